@@ -1,0 +1,1 @@
+//! Internal to Warpbound: launch bounds, their checks and AMDGPU attributes

@@ -1,0 +1,1 @@
+//! Internal to Warpbound: rewrites index arithmetic by its ranges

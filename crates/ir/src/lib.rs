@@ -1,0 +1,36 @@
+//! Internal to Warpbound, with no stable API: a safe layer over MLIR's C API.
+//!
+//! A [`Root`] is exclusive access to an op and all inside it. [`Root::edit`] lends out `Copy`
+//! handles ([`Op`], [`Value`], [`Block`], ...) that cannot outlive the closure. They never dangle:
+//! an erased op is only unlinked, and is freed when the closure returns. Stock passes, which do
+//! free ops, need the `Root` back. Indexing out of bounds panics, and [`guarded`] turns a panic
+//! into an error before it can reach C++.
+
+mod attr;
+mod block;
+mod build;
+mod context;
+mod diagnostic;
+mod effects;
+mod ffi;
+mod op;
+pub mod opt;
+pub mod pass;
+mod root;
+mod symbols;
+pub mod transform;
+mod types;
+mod value;
+
+pub use attr::{AffineExpr, AffineNode, Attr};
+pub use block::{Block, Region};
+pub use build::{Builder, NewOp, Predicate};
+pub use context::{Context, load_dialects, parse_module, register_dialects};
+pub use diagnostic::{Captured, Diagnostic, Failed, Location, Position, Severity, capture, guarded, report};
+pub use effects::{Effect, EffectKind};
+pub use op::Op;
+pub use root::{Root, inspect_value};
+pub use symbols::Symbols;
+pub use types::{DYNAMIC, MemRef, Space, Type};
+pub use value::Value;
+pub use warpbound_dialects::LLVM_BIN;

@@ -1,0 +1,57 @@
+//! Calls from the `transform.wb` ops into Rust.
+
+use crate::{
+    Context, Diagnostic, Op,
+    ffi::{call, string_ref},
+    guarded,
+    root::{Editing, with_stack},
+};
+use mlir_sys::MlirOperation;
+use std::{ffi::c_void, sync::OnceLock};
+use warpbound_dialects::ffi::{
+    wbTransformAddError, wbTransformAddNote, wbTransformAddResult, wbTransformLibrary,
+};
+
+/// Applies a transform op to its payload, and gives the ops of its result. Errors are silenceable,
+/// so they must leave the payload as it was.
+pub type Handler = for<'a> fn(Op<'a>, &[Op<'a>]) -> Result<Vec<Op<'a>>, Vec<Diagnostic<'a>>>;
+
+static HANDLER: OnceLock<Handler> = OnceLock::new();
+
+/// Says what the `transform.wb` ops do. The first call counts.
+pub fn set_handler(handler: Handler) {
+    HANDLER.get_or_init(|| handler);
+}
+
+pub(crate) unsafe extern "C" fn apply(
+    op: MlirOperation,
+    targets: *const MlirOperation,
+    count: usize,
+    outcome: *mut c_void,
+) -> bool {
+    let op = Op::expect(op);
+    let work = || {
+        let _editing = Editing::begin();
+        // SAFETY: the interpreter passes `count` live ops.
+        let targets: Vec<_> = (0..count).map(|i| Op::expect(unsafe { *targets.add(i) })).collect();
+        let handler = HANDLER.get().ok_or_else(|| op.error("Warpbound's passes are not registered"))?;
+        match with_stack(|| handler(op, &targets)) {
+            Ok(results) => results.iter().for_each(|result| call!(wbTransformAddResult(outcome, result.raw))),
+            Err(errors) => {
+                for (i, (at, text)) in errors.iter().flat_map(|error| error.parts.iter().enumerate()) {
+                    let add = if i == 0 { wbTransformAddError } else { wbTransformAddNote };
+                    call!(add(outcome, at.raw, string_ref(text)));
+                }
+            }
+        }
+        Ok(())
+    };
+    guarded(op.location(), work).is_ok()
+}
+
+impl<'a> Context<'a> {
+    /// The module of scripts that `--transform-preload-library` loaded.
+    pub fn transform_library(self) -> Option<Op<'a>> {
+        Op::wrap(call!(wbTransformLibrary(self.raw)))
+    }
+}

@@ -1,0 +1,1 @@
+//! Internal to Warpbound: outlines kernels and lowers them to NVVM and ROCDL

@@ -1,0 +1,1 @@
+//! Internal to Warpbound: maps scf.forall to a launch

@@ -1,0 +1,1 @@
+//! Internal to Warpbound: plans a launch for a loop nest

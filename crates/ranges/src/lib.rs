@@ -1,0 +1,1 @@
+//! Internal to Warpbound: integer ranges and symbolic index expressions

@@ -1,0 +1,1 @@
+//! Internal to Warpbound: runs kernels on the CPU or through the CUDA driver

@@ -1,0 +1,1 @@
+//! Takes scf.forall loops to NVIDIA and AMD GPUs through MLIR
