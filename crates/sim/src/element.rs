@@ -1,0 +1,163 @@
+//! The types of numbers that programs take and give.
+
+use half::{bf16, f16};
+use std::fmt;
+
+/// The type of an array's elements. `index` is [`Element::I64`], and an `i1` takes a byte.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Element {
+    /// A boolean.
+    I1,
+    /// An 8-bit integer.
+    I8,
+    /// A 16-bit integer.
+    I16,
+    /// A 32-bit integer.
+    I32,
+    /// A 64-bit integer, or `index`.
+    I64,
+    /// IEEE half precision.
+    F16,
+    /// The upper half of an `f32`.
+    BF16,
+    /// IEEE single precision.
+    F32,
+    /// IEEE double precision.
+    F64,
+}
+
+use Element::*;
+
+impl Element {
+    /// The element that MLIR spells so.
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        let name = if name == "index" { "i64" } else { name.trim_start_matches(['s', 'u']) };
+        [I1, I8, I16, I32, I64, F16, BF16, F32, F64].into_iter().find(|element| element.to_string() == name)
+    }
+
+    /// The bytes that one takes.
+    pub fn size(self) -> usize {
+        match self {
+            I1 | I8 => 1,
+            I16 | F16 | BF16 => 2,
+            I32 | F32 => 4,
+            I64 | F64 => 8,
+        }
+    }
+
+    pub(crate) fn is_float(self) -> bool {
+        matches!(self, F16 | BF16 | F32 | F64)
+    }
+
+    fn integer(self, bits: u64) -> i64 {
+        let spare = 64 - 8 * self.size();
+        if self == I1 { bits as i64 & 1 } else { (bits as i64) << spare >> spare }
+    }
+
+    /// The value of these bits. Integers count as signed.
+    pub(crate) fn decode(self, bits: u64) -> f64 {
+        match self {
+            F16 => f16::from_bits(bits as u16).to_f64(),
+            BF16 => bf16::from_bits(bits as u16).to_f64(),
+            F32 => f32::from_bits(bits as u32).into(),
+            F64 => f64::from_bits(bits),
+            _ => self.integer(bits) as f64,
+        }
+    }
+
+    pub(crate) fn encode(self, value: f64) -> u64 {
+        match self {
+            F16 => f16::from_f64(value).to_bits().into(),
+            BF16 => bf16::from_f64(value).to_bits().into(),
+            F32 => (value as f32).to_bits().into(),
+            F64 => value.to_bits(),
+            _ => value as i64 as u64,
+        }
+    }
+
+    /// The bits of a literal. An integer may be written signed or unsigned.
+    pub(crate) fn parse(self, text: &str) -> Option<u64> {
+        if self.is_float() {
+            return text.parse().ok().map(|value| self.encode(value));
+        }
+        let value = match (text, text.strip_prefix("0x")) {
+            ("true" | "false", _) if self == I1 => i128::from(text == "true"),
+            (_, Some(digits)) => i128::from_str_radix(digits, 16).ok()?,
+            _ => text.parse().ok()?,
+        };
+        let count = if self == I1 { 2 } else { 1i128 << (8 * self.size()) };
+        (-count / 2..count).contains(&value).then_some((value & (count - 1)) as u64)
+    }
+
+    pub(crate) fn format(self, bits: u64) -> String {
+        match self {
+            F64 => format!("{:?}", self.decode(bits)),
+            F16 | BF16 | F32 => format!("{:?}", self.decode(bits) as f32),
+            _ => self.integer(bits).to_string(),
+        }
+    }
+
+    /// Whether two values are equal, floats within `tolerance` of the larger or of 1.
+    pub(crate) fn agree(self, a: u64, b: u64, tolerance: Option<f64>) -> bool {
+        let usual = match self {
+            F16 => 2e-3,
+            BF16 => 2e-2,
+            F32 => 1e-5,
+            F64 => 1e-12,
+            _ => return self.integer(a) == self.integer(b),
+        };
+        let (a, b) = (self.decode(a), self.decode(b));
+        let is_near = (a - b).is_finite()
+            && (a - b).abs() <= tolerance.unwrap_or(usual) * a.abs().max(b.abs()).max(1.0);
+        a == b || a.is_nan() && b.is_nan() || is_near
+    }
+}
+
+impl fmt::Display for Element {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+pub(crate) mod sealed {
+    pub trait Bits: Copy {
+        const ELEMENT: super::Element;
+        fn into_word(self) -> u64;
+        fn from_word(bits: u64) -> Self;
+    }
+}
+
+/// A Rust type that is an [`Element`]: `bool`, the integers of 8 to 64 bits, `f32` and `f64`.
+pub trait Native: sealed::Bits {}
+
+macro_rules! native {
+    ($($ty:ty: $element:ident, $into:expr, $from:expr;)*) => {$(
+        impl Native for $ty {}
+        impl sealed::Bits for $ty {
+            const ELEMENT: Element = $element;
+            fn into_word(self) -> u64 {
+                let convert: fn(Self) -> u64 = $into;
+                convert(self)
+            }
+            fn from_word(bits: u64) -> Self {
+                let convert: fn(u64) -> Self = $from;
+                convert(bits)
+            }
+        }
+    )*};
+}
+
+native! {
+    bool: I1, u64::from, |bits| bits & 1 != 0;
+    i8: I8, |value| value as u64, |bits| bits as i8;
+    u8: I8, u64::from, |bits| bits as u8;
+    i16: I16, |value| value as u64, |bits| bits as i16;
+    u16: I16, u64::from, |bits| bits as u16;
+    i32: I32, |value| value as u64, |bits| bits as i32;
+    u32: I32, u64::from, |bits| bits as u32;
+    i64: I64, |value| value as u64, |bits| bits as i64;
+    u64: I64, |value| value, |bits| bits;
+    f32: F32, |value| value.to_bits().into(), |bits| f32::from_bits(bits as u32);
+    f64: F64, f64::to_bits, f64::from_bits;
+}

@@ -1,0 +1,95 @@
+//! Why a run stops.
+
+use std::fmt;
+use warpbound_ir::{Captured, Position};
+
+/// Why a program did not run to its end.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The module cannot be run, for reasons that have a place in it.
+    #[error("{}", .0.iter().map(Captured::to_string).collect::<Vec<_>>().join("\n"))]
+    Refused(Vec<Captured>),
+    /// The entry, an argument or a size does not fit the module.
+    #[error("{0}")]
+    Input(String),
+    /// The program went wrong while it ran.
+    #[error(transparent)]
+    Fault(#[from] Box<Fault>),
+    /// The CUDA driver is missing, or it failed.
+    #[error("{0}")]
+    Driver(String),
+    /// LLVM made no code.
+    #[error(transparent)]
+    Backend(#[from] warpbound_llvm::Error),
+}
+
+/// The kind of a [`Fault`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum FaultKind {
+    /// An id or size lies outside the range that it is annotated with.
+    Range,
+    /// An assumption, an overflow flag or an `amdgpu-no-*` attribute is false.
+    BrokenPromise,
+    /// A launch breaks a limit of the chip or a size that the kernel declares.
+    Launch,
+    /// The threads of a block do not meet at one barrier.
+    DivergentBarrier,
+    /// Threads wait for others that never come.
+    Deadlock,
+    /// An access is outside any buffer or misaligned, or memory has run out.
+    Memory,
+    /// Two threads of a block touch the same bytes, one writing, with no barrier between.
+    Race,
+    /// An integer division by zero, or one that overflows.
+    Division,
+    /// A trap, a failed assertion or unreachable code.
+    Trap,
+    /// Calls nest too deeply.
+    StackOverflow,
+    /// The run took more steps than allowed.
+    StepLimit,
+    /// The simulator cannot model an operation.
+    Unsupported,
+}
+
+/// Something that a program did wrong, and where.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Fault {
+    /// What kind it is.
+    pub kind: FaultKind,
+    /// What happened.
+    pub message: String,
+    /// The op at fault.
+    pub position: Option<Position>,
+    /// The other access of a race, or where another thread waits.
+    pub other_position: Option<Position>,
+    /// The block's x, y and z; `None` in host code.
+    pub block: Option<[u32; 3]>,
+    /// The thread's x, y and z; `None` in host code.
+    pub thread: Option<[u32; 3]>,
+}
+
+/// Ids or sizes as `(x, y, z)`.
+pub(crate) fn triple<T: fmt::Display>([x, y, z]: [T; 3]) -> String {
+    format!("({x}, {y}, {z})")
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(position) = &self.position {
+            write!(f, "{position}: ")?;
+        }
+        write!(f, "error: {}", self.message)?;
+        if let (Some(block), Some(thread)) = (self.block, self.thread) {
+            write!(f, " [block {}, thread {}]", triple(block), triple(thread))?;
+        }
+        match &self.other_position {
+            Some(position) => write!(f, "\n{position}: note: the other thread's operation"),
+            None => Ok(()),
+        }
+    }
+}
+
+impl std::error::Error for Fault {}
