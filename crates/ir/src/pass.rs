@@ -89,6 +89,11 @@ unsafe extern "C" fn run(op: MlirOperation, values: *const MlirStringRef, data: 
     root.guarded(|root| (pass.run)(root, &arguments)).is_ok()
 }
 
+/// Makes stock's passes known to MLIR, once.
+pub fn register_stock() {
+    melior::utility::register_all_passes();
+}
+
 impl Pass {
     /// Makes it known to flags, pipelines and `transform.apply_registered_pass`. Call it once.
     pub fn register(&'static self) {

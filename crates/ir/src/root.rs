@@ -156,16 +156,15 @@ impl<'r> Root<'r> {
     pub fn run_passes_on_devices(
         &mut self,
         pipeline: &str,
-        needs: impl for<'a> Fn(Op<'a>) -> bool,
+        needs: impl for<'a> Fn(usize, Op<'a>) -> bool,
     ) -> Result<(), Failed> {
-        let devices = self.pick(|root| devices(root).into_iter().filter(|&device| needs(device)).collect());
+        let devices = self.pick(|root| devices(root).into_iter().enumerate().filter(|&(i, device)| needs(i, device)).map(|entry| entry.1).collect());
         let (context, location) = (Op::expect(self.raw).context(), Op::expect(self.raw).location());
         let manager = || Manager::new(context, "gpu.module", pipeline).map_err(|error| location.error(error));
         if !devices.is_empty() {
             call!(wbLoadDependentDialects(manager()?.0));
         }
-        let pipeline = pipeline.to_owned();
-        parallel(context, &devices, &|_, mut root| root.run_passes(&pipeline)).map(drop)
+        parallel(context, &devices, &|_, mut root| root.run_passes(pipeline)).map(drop)
     }
 
     /// Runs `work` on each `gpu.module`, with its position among them, in parallel.

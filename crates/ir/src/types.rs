@@ -136,23 +136,42 @@ impl<'a> Type<'a> {
         } else if call!(mlirTypeIsAComplex(self.raw)) {
             repeated(Self::expect(call!(mlirComplexTypeGetElementType(self.raw))).layout()?, 2)
         } else if call!(mlirTypeIsALLVMStructType(self.raw)) {
-            let fields = 0..call!(mlirLLVMStructTypeGetNumElementTypes(self.raw));
-            let is_packed = call!(mlirLLVMStructTypeIsPacked(self.raw));
-            let (mut size, mut align) = (0u64, 1);
-            for field in fields {
-                let field =
-                    Self::expect(call!(mlirLLVMStructTypeGetElementType(self.raw, field))).layout()?;
-                let field_align = if is_packed { 1 } else { field.1 };
-                (size, align) =
-                    (size.next_multiple_of(field_align).checked_add(field.0)?, field_align.max(align));
-            }
+            let (size, align) = self.fields()?.into_iter().fold((0, 1), |(_, most), (field, start, align)| {
+                (start + field.layout().map_or(0, |layout| layout.0), align.max(most))
+            });
             Some((size.next_multiple_of(align), align))
         } else {
-            // The C API can neither recognize an LLVM array nor give its length.
-            let text = self.to_string();
-            let count = text.strip_prefix("!llvm.array<")?.split(' ').next()?.parse().ok()?;
-            repeated(Self::expect(call!(mlirLLVMArrayTypeGetElementType(self.raw))).layout()?, count)
+            let (element, count) = self.array()?;
+            repeated(element.layout()?, count)
         }
+    }
+
+    /// The type, offset and alignment of each field of an LLVM struct.
+    fn fields(self) -> Option<Vec<(Self, u64, u64)>> {
+        let (is_packed, mut end) = (call!(mlirLLVMStructTypeIsPacked(self.raw)), 0u64);
+        let field = |i| {
+            let field = Self::expect(call!(mlirLLVMStructTypeGetElementType(self.raw, i)));
+            let (size, align) = field.layout().map(|(size, align)| (size, if is_packed { 1 } else { align }))?;
+            let start = end.checked_next_multiple_of(align)?;
+            end = start.checked_add(size).filter(|&end| end < 1 << 62)?;
+            Some((field, start, align))
+        };
+        (0..call!(mlirLLVMStructTypeGetNumElementTypes(self.raw))).map(field).collect()
+    }
+
+    fn array(self) -> Option<(Self, u64)> {
+        // The C API can neither recognize an LLVM array nor give its length.
+        let count = self.to_string().strip_prefix("!llvm.array<")?.split(' ').next()?.parse().ok()?;
+        Some((Self::expect(call!(mlirLLVMArrayTypeGetElementType(self.raw))), count))
+    }
+
+    /// The type and byte offset of one member of an LLVM struct or array.
+    pub fn member(self, index: u64) -> Option<(Self, u64)> {
+        if call!(mlirTypeIsALLVMStructType(self.raw)) {
+            return self.fields()?.get(index as usize).map(|field| (field.0, field.1));
+        }
+        let element = self.array()?.0;
+        Some((element, element.layout()?.0.checked_mul(index)?))
     }
 
     /// The inputs and results of a builtin function type.

@@ -1,0 +1,157 @@
+//! What ops and the functions that they call can do.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use warpbound_ir::{EffectKind, Op, Space, Symbols, Value};
+use warpbound_plan::Unit;
+use warpbound_ranges::{Id, IdKind};
+
+/// The widest unit whose threads must all run `op`.
+pub fn collective(op: Op<'_>) -> Option<Unit> {
+    let name = if op.name() == "llvm.call_intrinsic" { op.string("intrin")?.trim_start_matches("llvm.") } else { op.name() };
+    let has = |words: &[&str]| words.iter().any(|word| name.contains(word));
+    match name.split('.').next()? {
+        "gpu" if matches!(name, "gpu.barrier" | "gpu.all_reduce") => Some(Unit::Block),
+        "gpu" if has(&["shuffle", "rotate", "subgroup_reduce", "subgroup_mma", "subgroup_broadcast", "warp_execute"]) => Some(Unit::Warp),
+        "simt" if name != "simt.suspend" => Some(Unit::Warp),
+        "nvgpu" | "nvvm" if has(&["warpgroup", "wgmma"]) => Some(Unit::Warpgroup),
+        "nvgpu" => Some(Unit::Warp),
+        "nvvm" | "rocdl" | "amdgcn" | "amdgpu" if Id::of(op).is_none() => {
+            let among_lanes = ["shfl", "shuffle", "vote", "ballot", "match", "redux", "elect", "activemask", "lane", "mbcnt", "permute", "swizzle", "dpp", "mma", "mfma", "matrix", "warp", "wave"];
+            if has(&among_lanes) {
+                Some(Unit::Warp)
+            } else {
+                (has(&["barrier", "cluster.arrive", "cluster.wait"]) && !has(&["mbarrier", "sched"])).then_some(Unit::Block)
+            }
+        }
+        _ => None,
+    }
+}
+
+pub fn ends_thread(op: Op<'_>) -> bool {
+    matches!(op.name(), "simt.exit" | "nvvm.exit") || (op.name() == "llvm.call_intrinsic" && matches!(op.string("intrin"), Some("llvm.nvvm.exit" | "llvm.amdgcn.endpgm")))
+}
+
+pub fn is_call(op: Op<'_>) -> bool {
+    matches!(op.name(), "func.call" | "llvm.call")
+}
+
+pub fn is_allocation(op: Op<'_>) -> bool {
+    matches!(op.name(), "memref.alloc" | "memref.alloca")
+}
+
+/// Calls `touch` with each buffer (`None` for any) that `op` itself may read or write (true).
+pub fn touches<'a>(op: Op<'a>, mut touch: impl FnMut(Option<Value<'a>>, bool)) {
+    let is_harmless = matches!(op.name(), "llvm.intr.assume" | "gpu.barrier" | "gpu.all_reduce" | "gpu.subgroup_reduce" | "gpu.shuffle" | "gpu.rotate" | "gpu.subgroup_broadcast" | "memref.dealloc");
+    if is_harmless || matches!(op.dialect(), "scf" | "simt") || op.is_function() || Id::of(op).is_some() {
+        return;
+    }
+    let Some(effects) = op.effects() else { return touch(None, true) };
+    for effect in effects {
+        match effect.kind {
+            EffectKind::Read => touch(effect.on, false),
+            EffectKind::Allocate if is_allocation(op) => {}
+            _ => touch(effect.on, true),
+        }
+    }
+}
+
+/// What running some code can involve.
+#[derive(Clone, Copy, Default)]
+pub struct Traits {
+    pub reads: bool,
+    pub writes: bool,
+    pub collective: Option<Unit>,
+    pub ends_thread: bool,
+    pub makes_shared_buffer: bool,
+    /// A bit for each [`IdKind`] that is read.
+    ids: u16,
+}
+
+impl Traits {
+    /// Of `op` alone, without its regions and callees.
+    fn own(op: Op<'_>) -> Self {
+        let mut traits = Self { collective: collective(op), ends_thread: ends_thread(op), ..Self::default() };
+        traits.ids = Id::of(op).map_or(0, |id| 1 << id.kind as u16);
+        traits.makes_shared_buffer = is_allocation(op) && op.result(0).ty().memref().is_some_and(|ty| ty.space() == Space::Workgroup);
+        touches(op, |_, writes| *(if writes { &mut traits.writes } else { &mut traits.reads }) = true);
+        traits
+    }
+
+    fn add(&mut self, other: Self) {
+        self.reads |= other.reads;
+        self.writes |= other.writes;
+        self.collective = self.collective.max(other.collective);
+        self.ends_thread |= other.ends_thread;
+        self.makes_shared_buffer |= other.makes_shared_buffer;
+        self.ids |= other.ids;
+    }
+
+    pub fn reads_any(self, kinds: &[IdKind]) -> bool {
+        kinds.iter().any(|&kind| self.ids >> kind as u16 & 1 == 1)
+    }
+
+    /// Whether the threads of a `unit` may do different things, or wait for each other.
+    pub fn is_cooperative(self, unit: Unit) -> bool {
+        self.collective.is_some() || self.reads_any(&[IdKind::Thread, IdKind::Global, IdKind::Lane]) || (unit > Unit::Warp && self.reads_any(&[IdKind::Subgroup]))
+    }
+}
+
+/// Looks into called functions, each once.
+#[derive(Default)]
+pub struct Callees<'a> {
+    tables: FxHashMap<Op<'a>, Symbols<'a>>,
+    traits: FxHashMap<Op<'a>, Traits>,
+}
+
+impl<'a> Callees<'a> {
+    /// The function with a body that `call` names.
+    fn definition(&mut self, call: Op<'a>) -> Option<Op<'a>> {
+        let module = call.ancestors().find(|op| op.is_module())?;
+        let callee = self.tables.entry(module).or_insert_with(|| Symbols::of(module)).callee(call)?;
+        (callee.region_count() > 0 && callee.region(0).entry().is_some()).then_some(callee)
+    }
+
+    /// The functions that calls under `ops` can reach.
+    pub fn functions_called_from(&mut self, ops: &[Op<'a>]) -> FxHashSet<Op<'a>> {
+        let (mut found, mut work) = (FxHashSet::default(), ops.to_vec());
+        while let Some(op) = work.pop() {
+            let callees: Vec<_> = op.find(is_call).into_iter().filter_map(|call| self.definition(call)).collect();
+            work.extend(callees.into_iter().filter(|&callee| found.insert(callee)));
+        }
+        found
+    }
+
+    /// The traits of `op` without its regions; for a call, of all that it can reach.
+    pub fn of(&mut self, op: Op<'a>) -> Traits {
+        let Some(callee) = is_call(op).then(|| self.definition(op)).flatten() else { return Traits::own(op) };
+        let (mut all, mut seen, mut work) = (Traits::default(), FxHashSet::from_iter([callee]), vec![callee]);
+        while let Some(function) = work.pop() {
+            if let Some(&known) = self.traits.get(&function) {
+                all.add(known);
+                continue;
+            }
+            for op in function.find(|_| true) {
+                match is_call(op).then(|| self.definition(op)).flatten() {
+                    Some(next) => work.extend(seen.insert(next).then_some(next)),
+                    None => all.add(Traits::own(op)),
+                }
+            }
+        }
+        // A function has one copy of a shared buffer for the whole block.
+        if all.makes_shared_buffer && all.collective.is_some() {
+            all.collective = Some(Unit::Block);
+        }
+        self.traits.insert(callee, all);
+        all
+    }
+
+    /// The traits of `op` and everything in it.
+    pub fn within(&mut self, op: Op<'a>) -> Traits {
+        let mut all = Traits::default();
+        op.walk_while(&mut |op| {
+            all.add(self.of(op));
+            true
+        });
+        all
+    }
+}
