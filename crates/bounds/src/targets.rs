@@ -1,0 +1,126 @@
+//! Which chip a piece of IR is for.
+
+use warpbound_ir::{Attr, Builder, Diagnostic, Op};
+use warpbound_ranges::WARP_SIZE;
+use warpbound_target::{Target, TargetError};
+
+const VERSION_FLAG: &str = "amdhsa_code_object_version";
+
+/// What the user said of the target. The IR supplies the rest.
+#[derive(Clone, Debug, Default)]
+pub struct TargetChoice {
+    /// The chip's name.
+    pub chip: Option<String>,
+    /// Lanes in a warp.
+    pub warp_size: Option<u32>,
+    /// AMD's code object version.
+    pub code_object_version: Option<u32>,
+}
+
+/// The text after `key` and a quote. The C API cannot read target attributes.
+fn quoted<'t>(text: &'t str, key: &str) -> Option<&'t str> {
+    text.split_once(&format!("{key} = \""))?.1.split('"').next()
+}
+
+fn wave_size(features: &str) -> Option<u32> {
+    [32, 64].into_iter().find(|size| features.contains(&format!("+wavefrontsize{size}")))
+}
+
+fn members(module: Op<'_>) -> impl Iterator<Item = Op<'_>> {
+    module.blocks().flat_map(|block| block.ops())
+}
+
+fn pinned_version(module: Op<'_>) -> Option<u32> {
+    let flags = members(module).filter(|op| op.name() == "llvm.module_flags").filter_map(|op| op.attr("flags")).flat_map(Attr::items);
+    let read = |flag: Attr<'_>| flag.to_string().split_once(&format!("\"{VERSION_FLAG}\", "))?.1.split(' ').next()?.parse::<u32>().ok();
+    flags.filter_map(read).next().map(|version| version / 100)
+}
+
+impl TargetChoice {
+    /// All of a known target.
+    pub fn of(target: Target) -> Self {
+        Self { chip: Some(target.chip().into()), warp_size: Some(target.warp_size()), code_object_version: target.code_object_version() }
+    }
+
+    /// What one op says: a module's target attribute, or its functions' `target_cpu`.
+    fn written_on(op: Op<'_>) -> Self {
+        let attrs = op.attr("targets").map(Attr::items).unwrap_or_default().into_iter().chain(op.attr("llvm.target"));
+        let text = attrs.map(|attr| attr.to_string()).find(|text| ["#nvvm.", "#rocdl.", "#llvm.target"].iter().any(|start| text.starts_with(start)));
+        let mut choice = Self::default();
+        if let Some(text) = text {
+            // The printer leaves out a chip that is the default.
+            let default = if text.starts_with("#rocdl") { "gfx900" } else { "sm_75" };
+            choice.chip = Some(quoted(&text, "chip").unwrap_or(default).into());
+            choice.warp_size = wave_size(&text);
+            choice.code_object_version = quoted(&text, "abi").and_then(|abi| abi.parse::<u32>().ok()).map(|version| version / 100);
+        } else if let Some(function) = [op].into_iter().chain(members(op).filter(|_| op.is_module())).find(|op| op.has("target_cpu")) {
+            choice.chip = function.string("target_cpu").map(Into::into);
+            choice.warp_size = function.attr("target_features").and_then(|features| wave_size(&features.to_string()));
+        }
+        choice.code_object_version = op.is_module().then(|| pinned_version(op)).flatten().or(choice.code_object_version);
+        choice
+    }
+
+    /// The target for `op`, if the user or the IR names one: on it, around it, or on its first device module.
+    pub fn find<'a>(&self, op: Op<'a>) -> Result<Option<Target>, Diagnostic<'a>> {
+        let mut written = Self::written_on(op);
+        if written.chip.is_none() {
+            let device = op.ancestors().find(|op| op.name() == "gpu.module");
+            let is_needed = self.chip.is_none() && op.name() != "gpu.module";
+            let others = device.map_or_else(|| if is_needed { op.ancestors().last().unwrap_or(op).device_modules() } else { Vec::new() }, |device| vec![device]);
+            written = others.into_iter().map(Self::written_on).find(|other| other.chip.is_some()).unwrap_or(written);
+        }
+        let Some(chip) = self.chip.as_ref().or(written.chip.as_ref()) else { return Ok(None) };
+        let build = || -> Result<Target, TargetError> {
+            let mut target = Target::new(chip)?;
+            if let Some(size) = self.warp_size.or(written.warp_size.filter(|_| written.chip.as_ref() == Some(chip))) {
+                target = target.with_warp_size(size)?;
+            }
+            match self.code_object_version.or(written.code_object_version.filter(|_| target.is_amd())) {
+                Some(version) => target.with_code_object_version(version),
+                None => Ok(target),
+            }
+        };
+        build().map(Some).map_err(|error| op.error(error.to_string()))
+    }
+
+    /// [`Self::find`], for work that cannot do without.
+    pub fn require<'a>(&self, op: Op<'a>) -> Result<Target, Diagnostic<'a>> {
+        self.find(op)?.ok_or_else(|| op.error("no chip is known: give one, such as chip=sm_90 or chip=gfx942, or attach a target to the gpu.module"))
+    }
+}
+
+/// Records on a `gpu.module` what it was lowered for.
+pub fn attach_target<'a>(module: Op<'a>, target: Target) -> Result<(), Diagnostic<'a>> {
+    let (context, features) = (module.context(), target.features());
+    let version = target.code_object_version();
+    let written = TargetChoice::written_on(module);
+    // One that the user attached may have options of its own, such as libraries to link.
+    let is_same = written.chip.as_deref() == Some(target.chip()) && module.attr("targets").is_some_and(|all| all.items().len() == 1 && all.to_string().contains(if target.is_amd() { &features } else { "+ptx" }));
+    if !is_same || written.code_object_version.or(version.map(|_| 6)) != version {
+        let text = match version {
+            None => format!("[#nvvm.target<O = 3, chip = \"{target}\", features = \"{features}\">]"),
+            Some(version) => {
+                let flags = if target.warp_size() == 32 { ", flags = {no_wave64}" } else { "" };
+                format!("[#rocdl.target<O = 3, chip = \"{target}\", features = \"{features}\", abi = \"{version}00\"{flags}>]")
+            }
+        };
+        module.set_attr("targets", context.parse_attr(&text));
+    }
+    let Some(version) = version else { return Ok(()) };
+    module.set_attr(WARP_SIZE, context.i64(target.warp_size().into()));
+    pin_version(module, version)
+}
+
+/// Implicit arguments move between code object versions, so code that knows them must say which.
+pub(crate) fn pin_version(module: Op<'_>, version: u32) -> Result<(), Diagnostic<'_>> {
+    match pinned_version(module) {
+        Some(pinned) if pinned == version => {}
+        Some(pinned) => return Err(module.error(format!("code object version is {version}, but the module is pinned to {pinned}"))),
+        None => {
+            let flags = module.context().parse_attr(&format!("[#llvm.mlir.module_flag<error, \"{VERSION_FLAG}\", {version}00 : i32>]"));
+            Builder::at_end(module.body(), module.location()).op("llvm.module_flags", &[]).attr("flags", flags).build();
+        }
+    }
+    Ok(())
+}
