@@ -1,1 +1,19 @@
-//! Internal to Warpbound: outlines kernels and lowers them to NVVM and ROCDL
+//! Internal to Warpbound, with no stable API: outlines kernels, lowers them to NVVM and ROCDL, and
+//! holds the pipeline and the table of passes.
+
+#![forbid(unsafe_code)]
+
+mod collectives;
+mod convert;
+mod direct;
+mod finish;
+mod functions;
+mod ids;
+mod lanes;
+mod math;
+mod outline;
+pub mod passes;
+mod pipeline;
+mod prepare;
+
+pub use pipeline::{IdReport, KernelReport, Lowered, Settings, lower};

@@ -1,0 +1,79 @@
+//! Stock's conversion for what is left, and the last steps on flat LLVM code.
+
+use crate::{direct::is_lowered, lanes::EXIT};
+use rustc_hash::FxHashSet;
+use warpbound_ir::{Builder, Failed, Op, report};
+use warpbound_target::Target;
+
+/// A number that makes an op unlike any other.
+const SITE: &str = "wb.site";
+
+/// The passes that lower the other dialects. Our own ops are gone by then.
+pub fn stock_passes(target: Target, bare_pointers: bool) -> String {
+    let options = format!("index-bitwidth=64 use-bare-ptr-memref-call-conv={bare_pointers}");
+    let convert = if target.is_amd() { format!("convert-gpu-to-rocdl{{chipset={} runtime=HIP {options}}}", stock_chipset(target)) } else { format!("convert-gpu-to-nvvm{{{options}}}") };
+    format!("expand-strided-metadata,lower-affine,convert-scf-to-cf,{convert},reconcile-unrealized-casts")
+}
+
+/// Stock cannot parse the names of generic chips.
+fn stock_chipset(target: Target) -> String {
+    if target.chip().ends_with("generic") { format!("gfx{}0", target.generation()) } else { target.chip().into() }
+}
+
+type Test = fn(Op<'_>) -> bool;
+
+/// Passes that must come before [`stock_passes`], each with a test for needing it.
+pub const EARLIER_PASSES: [(&str, Test); 3] = [
+    ("convert-nvgpu-to-nvvm", |op| op.dialect() == "nvgpu"),
+    ("convert-complex-to-standard", |op| op.dialect() == "complex"),
+    // Its rewrites of transfers, contractions and masks are not part of the GPU conversions.
+    ("expand-strided-metadata,convert-vector-to-llvm", |op| op.dialect() == "vector"),
+];
+
+fn is_convergent(op: Op<'_>) -> bool {
+    warpbound_map::collective(op).is_some()
+}
+
+/// Stock's conversions merge blocks that look alike, which would join lanes that a branch parted.
+pub fn keep_lane_ops_apart(device: Op<'_>) {
+    let ops = device.find(|op| is_convergent(op) || op.name().ends_with(".call") || op.has(EXIT));
+    ops.into_iter().enumerate().for_each(|(i, op)| op.set_attr(SITE, device.context().i64(i as i64)));
+}
+
+pub fn finish(device: Op<'_>, target: Target, went_through_stock: bool) -> Result<(), Failed> {
+    if went_through_stock {
+        device.find(|op| op.has(SITE)).into_iter().for_each(|op| op.remove_attr(SITE));
+        let mut left = device.find(|op| !is_lowered(op));
+        // A cast is only a symptom if the op beside it is left too.
+        if left.iter().any(|op| op.dialect() != "builtin") {
+            left.retain(|op| op.dialect() != "builtin");
+        }
+        report(left.into_iter().map(|op| op.error(format!("{} cannot be lowered for {target}", op.name()))))?;
+    }
+    for function in device.body().ops().into_iter().filter(|op| op.name() == "llvm.func") {
+        let found = function.find(|op| is_convergent(op) || matches!(op.name(), "llvm.call" | "llvm.call_intrinsic"));
+        // LLVM drops the attribute from a caller whose callees turn out not to need it.
+        if found.iter().any(|&op| is_convergent(op) || op.name() == "llvm.call") {
+            function.set_attr("convergent", device.context().unit());
+        }
+        found.iter().filter(|op| op.name() == "llvm.call" && !op.has("callee")).for_each(|op| op.set_attr("convergent", device.context().unit()));
+        let exits: Vec<_> = found.into_iter().filter(|op| op.has(EXIT)).collect();
+        if !exits.is_empty() {
+            exits.into_iter().rev().for_each(|exit| end_block_at(exit, target));
+            let reachable: FxHashSet<_> = function.region(0).blocks_in_flow_order().into_iter().collect();
+            function.blocks().filter(|block| !reachable.contains(block)).for_each(|block| block.erase());
+        }
+    }
+    Ok(())
+}
+
+/// `s_endpgm` would end the whole wave, so an AMD thread returns from its kernel.
+fn end_block_at(exit: Op<'_>, target: Target) {
+    let Some(block) = exit.block() else { return };
+    exit.remove_attr(EXIT);
+    block.ops().into_iter().rev().take_while(|&op| op != exit).for_each(Op::erase);
+    Builder::after(exit).op(if target.is_amd() { "llvm.return" } else { "llvm.unreachable" }, &[]).build();
+    if target.is_amd() {
+        exit.erase();
+    }
+}

@@ -1,0 +1,70 @@
+//! Brings device code down to loops, scalar accesses and `simt`, where the index optimizer can see it.
+
+use warpbound_ir::{Builder, Failed, Op, Root, report};
+
+type Test = fn(Op<'_>) -> bool;
+
+/// Stock's passes for ops that hide loops and indices, each with a test for needing it.
+const STRUCTURED: [(&str, Test); 3] = [
+    ("convert-linalg-to-loops", |op| op.dialect() == "linalg"),
+    ("convert-vector-to-scf{full-unroll=true}", |op| op.name().starts_with("vector.transfer_")),
+    ("lower-affine", is_structured_affine),
+];
+
+pub fn is_structured_affine(op: Op<'_>) -> bool {
+    op.dialect() == "affine" && (op.region_count() > 0 || ["load", "store", "prefetch", "dma"].iter().any(|word| op.name().contains(word)))
+}
+
+/// Every stock pass that [`expand_structured`] may run.
+pub fn structured_passes() -> String {
+    STRUCTURED.map(|step| step.0).join(",")
+}
+
+/// Runs those of stock's passes that some device module needs.
+pub fn expand_structured(root: &mut Root<'_>) -> Result<(), Failed> {
+    let may_matter = |op: Op<'_>| STRUCTURED.iter().any(|step| step.1(op));
+    if root.edit(|op| op.device_modules().into_iter().any(|device| device.any(may_matter))) {
+        for (passes, is_needed) in STRUCTURED {
+            root.run_passes_on_devices(passes, |_, device| device.any(is_needed))?;
+        }
+    }
+    Ok(())
+}
+
+/// Expands what we lower in terms of simpler ops, and gives each buffer its place.
+pub fn expand_own(device: Op<'_>, warp_size: u32) -> Result<(), Failed> {
+    let mut errors = Vec::new();
+    let found = device.find(|op| matches!(op.name(), "scf.forall" | "memref.copy" | "memref.alloc" | "memref.alloca" | "memref.dealloc") || crate::collectives::handles(op));
+    for &op in &found {
+        match op.name() {
+            "memref.copy" => copy_by_loops(op),
+            "scf.forall" => errors.extend(warpbound_map::Forall::read(op).err()),
+            _ if crate::collectives::handles(op) => crate::collectives::expand(op, warp_size),
+            _ => {}
+        }
+    }
+    if let Some(op) = found.iter().find(|op| op.name() == "scf.forall" && warpbound_map::Forall::read(**op).is_ok_and(|found| found.mapping.is_some())) {
+        errors.push(op.error("this loop has a mapping that was not applied: run --wb-map-forall first, or use --wb-lower"));
+    }
+    if !found.is_empty() {
+        warpbound_map::sequentialize_all(device);
+        errors.extend(warpbound_map::legalize_device_buffers(device));
+    }
+    report(errors)
+}
+
+/// Stock would call a host library.
+fn copy_by_loops(op: Op<'_>) {
+    let (source, target) = (op.operand(0), op.operand(1));
+    let (Some(ty), Some(_)) = (source.ty().memref(), target.ty().memref()) else { return };
+    let (mut at, mut indices) = (Builder::before(op), Vec::new());
+    for dim in 0..ty.shape.len() {
+        let size = at.op("memref.dim", &[source, at.index(dim as i64)]).value(at.context.index());
+        let (inside, index) = at.repeat(at.index(0), size, at.index(1));
+        indices.push(index);
+        at = inside;
+    }
+    let value = at.op("memref.load", &[&[source], &indices[..]].concat()).value(ty.element);
+    at.op("memref.store", &[&[value, target], &indices[..]].concat()).build();
+    op.erase();
+}
