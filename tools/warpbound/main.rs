@@ -1,1 +1,72 @@
-fn main() {}
+//! The everyday tool: compile, run and explain kernels.
+
+#![forbid(unsafe_code)]
+
+#[path = "../common/mod.rs"]
+mod common;
+mod compile;
+mod explain;
+mod input;
+mod run;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser};
+use common::Output;
+use std::{
+    fs,
+    io::{self, Write},
+    path::Path,
+    process::ExitCode,
+};
+
+/// Takes scf.forall loops and gpu dialect kernels to NVIDIA and AMD GPUs
+#[derive(Parser)]
+#[command(
+    name = "warpbound",
+    version,
+    after_help = "Input is MLIR text or bytecode of at most 1 GiB and 1,000 levels of nesting.\nExit status: 0 on success, 1 on bad input, 2 on bad usage."
+)]
+enum Command {
+    /// Compile to PTX, AMD assembly, a binary, LLVM IR or MLIR
+    Compile(compile::Args),
+    /// Run in the simulator or on a GPU
+    Run(run::Args),
+    /// Show each kernel's launch, ranges, barriers and memory, and the reasons
+    Explain(explain::Args),
+    /// Print a shell's completion script
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+fn main() -> ExitCode {
+    common::run(|| {
+        match Command::parse() {
+            Command::Compile(args) => compile::main(args),
+            Command::Run(args) => run::main(args),
+            Command::Explain(args) => explain::main(args),
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Command::command(), "warpbound", &mut script);
+                write_all(&[(Path::new("-"), &script)])
+            }
+        }
+        .map(|()| true)
+    })
+}
+
+/// Writes files, or standard output for `-`. No file changes unless all can be written.
+fn write_all(files: &[(&Path, &[u8])]) -> Result<()> {
+    let outputs = files.iter().map(|file| Output::new(file.0)).collect::<Result<Vec<_>>>()?;
+    for (output, (_, bytes)) in outputs.iter().zip(files) {
+        output.fill(|path| {
+            if path == "-" {
+                io::stdout().write_all(bytes).and_then(|()| io::stdout().flush())
+            } else {
+                fs::write(path, bytes)
+            }
+        })?;
+    }
+    outputs.into_iter().try_for_each(Output::keep)
+}

@@ -1,6 +1,12 @@
 //! The bounds of every function of a module, and the contradictions among their sources.
 
-use crate::{Bounds, Launch, attributes::{Declaration, Subject, declarations}, bounds::Size, graph::{CallGraph, has_body, linkage}, is_kernel, is_uniform};
+use crate::{
+    Bounds, Launch,
+    attributes::{Declaration, Subject, declarations},
+    bounds::Size,
+    graph::{CallGraph, has_body, linkage},
+    is_kernel, is_uniform,
+};
 use rustc_hash::FxHashMap;
 use warpbound_ir::{Diagnostic, Op};
 use warpbound_ranges::{Id, Range, WARP_SIZE, written_range};
@@ -54,12 +60,22 @@ pub(crate) fn axis_name(d: usize) -> String {
 
 impl<'a> Analysis<'a> {
     /// Analyses a module or one function, whose kernels host code starts with `launches`.
-    pub fn of(module: Op<'a>, target: Target, options: Options, launches: &[Launch]) -> Result<Self, Vec<Diagnostic<'a>>> {
+    pub fn of(
+        module: Op<'a>,
+        target: Target,
+        options: Options,
+        launches: &[Launch],
+    ) -> Result<Self, Vec<Diagnostic<'a>>> {
         let (analysis, errors) = Self::with_errors(module, target, options, launches);
         if errors.is_empty() { Ok(analysis) } else { Err(errors) }
     }
 
-    pub(crate) fn with_errors(module: Op<'a>, target: Target, options: Options, launches: &[Launch]) -> (Self, Vec<Diagnostic<'a>>) {
+    pub(crate) fn with_errors(
+        module: Op<'a>,
+        target: Target,
+        options: Options,
+        launches: &[Launch],
+    ) -> (Self, Vec<Diagnostic<'a>>) {
         let (graph, mut errors) = (CallGraph::of(module), Vec::new());
         errors.extend(check_warp_size(module, target));
         let mut by_kernel = FxHashMap::<_, Vec<_>>::default();
@@ -70,16 +86,19 @@ impl<'a> Analysis<'a> {
         }
         let kernels: Vec<_> = graph.functions.iter().map(|&function| is_kernel(function)).collect();
         // Code that others call is taken to run under this module's rule on partial blocks.
-        let all_uniform = graph.functions.iter().zip(&kernels).all(|(&function, &kernel)| !kernel || is_uniform(function));
+        let all_uniform =
+            graph.functions.iter().zip(&kernels).all(|(&function, &kernel)| !kernel || is_uniform(function));
         let unknown = |function: Op<'a>| {
             let mut bounds = chip;
-            bounds.is_uniform = !target.is_amd() || (is_uniform(function) && (all_uniform || is_kernel(function)));
+            bounds.is_uniform =
+                !target.is_amd() || (is_uniform(function) && (all_uniform || is_kernel(function)));
             bounds
         };
 
         let own = |i: usize| {
             let function = graph.functions[i];
-            let is_private = function.string("sym_visibility") == Some("private") || matches!(linkage(function).as_str(), "internal" | "private");
+            let is_private = function.string("sym_visibility") == Some("private")
+                || matches!(linkage(function).as_str(), "internal" | "private");
             (kernels[i] || !is_private || graph.is_address_taken(i)).then(|| unknown(function))
         };
         let mut unreached = FxHashMap::default();
@@ -87,7 +106,9 @@ impl<'a> Analysis<'a> {
             let function = graph.functions[i];
             let mut bounds = callers.unwrap_or_else(|| unknown(function));
             declare(function, target, options, &mut bounds, &mut errors);
-            if let Some(launches) = function.symbol_name().and_then(|name| by_kernel.get(name)).filter(|_| kernels[i]) {
+            if let Some(launches) =
+                function.symbol_name().and_then(|name| by_kernel.get(name)).filter(|_| kernels[i])
+            {
                 enforce(launches, options, &mut bounds);
             }
             bounds.settle();
@@ -97,7 +118,17 @@ impl<'a> Analysis<'a> {
         };
         let all = graph.flow_down(own, Bounds::cover, finish);
         let defined = (0..all.len()).filter(|&i| has_body(graph.functions[i]));
-        let scopes = defined.map(|i| Scope::new(graph.functions[i], kernels[i], all[i].unwrap_or_else(|| unreached[&i]), target, &mut errors)).collect();
+        let scopes = defined
+            .map(|i| {
+                Scope::new(
+                    graph.functions[i],
+                    kernels[i],
+                    all[i].unwrap_or_else(|| unreached[&i]),
+                    target,
+                    &mut errors,
+                )
+            })
+            .collect();
         (Self { target, scopes }, errors)
     }
 
@@ -124,13 +155,18 @@ impl Bounds {
 
 fn check_warp_size(op: Op<'_>, target: Target) -> Option<Diagnostic<'_>> {
     let relied = op.int(WARP_SIZE).filter(|&size| size != i64::from(target.warp_size()))?;
-    Some(op.error(format!("this code relies on warp size {relied}, but {target} has {}: map it with the chip given", target.warp_size())))
+    Some(op.error(format!(
+        "this code relies on warp size {relied}, but {target} has {}: map it with the chip given",
+        target.warp_size()
+    )))
 }
 
 /// What the op's own range says that `bounds` rule out.
 pub(crate) fn contradiction(op: Op<'_>, id: Id, bounds: &Bounds) -> Option<String> {
     let (written, size) = (written_range(op, id)?, bounds.size_of(id));
-    let claim = op.int("upper_bound").map_or_else(|| format!("range {written}"), |bound| format!("upper_bound {bound}"));
+    let claim = op
+        .int("upper_bound")
+        .map_or_else(|| format!("range {written}"), |bound| format!("upper_bound {bound}"));
     if written.is_empty() {
         return Some(format!("{claim} leaves {id} no value; the least bound is 1"));
     }
@@ -143,13 +179,21 @@ pub(crate) fn contradiction(op: Op<'_>, id: Id, bounds: &Bounds) -> Option<Strin
 }
 
 impl<'a> Scope<'a> {
-    fn new(op: Op<'a>, is_kernel: bool, bounds: Bounds, target: Target, errors: &mut Vec<Diagnostic<'a>>) -> Self {
+    fn new(
+        op: Op<'a>,
+        is_kernel: bool,
+        bounds: Bounds,
+        target: Target,
+        errors: &mut Vec<Diagnostic<'a>>,
+    ) -> Self {
         let (mut ids, mut wrong_warp) = (Vec::new(), check_warp_size(op, target));
         op.walk_while(&mut |reader| {
             let Some(id) = Id::of(reader) else { return true };
             wrong_warp = wrong_warp.take().or_else(|| check_warp_size(reader, target));
             if id.kind.needs_clusters() && target.limits().cluster_total.is_none() {
-                errors.push(reader.error(format!("{id} needs clusters, which {target} lacks; sm_90 and gfx1250 have them")));
+                errors.push(reader.error(format!(
+                    "{id} needs clusters, which {target} lacks; sm_90 and gfx1250 have them"
+                )));
             } else if let Some(message) = contradiction(reader, id, &bounds) {
                 errors.push(reader.error(message).note(op.location(), "the size holds for this code"));
             }
@@ -162,51 +206,91 @@ impl<'a> Scope<'a> {
 }
 
 /// Narrows `bounds` by what a function declares.
-pub(crate) fn declare<'a>(function: Op<'a>, target: Target, options: Options, bounds: &mut Bounds, errors: &mut Vec<Diagnostic<'a>>) {
+pub(crate) fn declare<'a>(
+    function: Op<'a>,
+    target: Target,
+    options: Options,
+    bounds: &mut Bounds,
+    errors: &mut Vec<Diagnostic<'a>>,
+) {
     let most = target.limits().cluster_total.unwrap_or(1);
     let mut cluster_total = Size { range: Range::new(1, most.into()), source: "the chip" };
     for declaration in declarations(function) {
-        let Ok(Declaration { name, subject, mut sizes }) = declaration.map_err(|name| errors.push(function.error(format!("{name} is not a valid list of sizes")))) else { continue };
+        let Ok(Declaration { name, subject, mut sizes }) = declaration
+            .map_err(|name| errors.push(function.error(format!("{name} is not a valid list of sizes"))))
+        else {
+            continue;
+        };
         if let [Some(x), Some(y), Some(z), None] = sizes {
             sizes[3] = Some(x.times(y).times(z));
         }
         let mut ignored = bounds.grid;
         let known: Vec<&mut Size> = match subject {
             Subject::Block => bounds.block.iter_mut().collect(),
-            Subject::Grid if options.grid_bounds == GridBounds::Hardware && name.ends_with("known_grid_size") => ignored.iter_mut().collect(),
+            Subject::Grid
+                if options.grid_bounds == GridBounds::Hardware && name.ends_with("known_grid_size") =>
+            {
+                ignored.iter_mut().collect()
+            }
             Subject::Grid => bounds.grid.iter_mut().collect(),
             Subject::Cluster => bounds.cluster.iter_mut().chain([&mut cluster_total]).collect(),
         };
         for (d, (size, declared)) in known.into_iter().zip(sizes).enumerate() {
             let Some(declared) = declared else { continue };
             // A bound on a block's product goes to the driver, so it must be legal in itself.
-            let is_illegal = subject == Subject::Block && size.source == "the chip" && declared.hi > size.range.hi;
+            let is_illegal =
+                subject == Subject::Block && size.source == "the chip" && declared.hi > size.range.hi;
             if declared.meet(size.range).is_empty() || is_illegal {
                 let declared = if is_illegal { Range::exactly(declared.hi) } else { declared };
-                let message = format!("{name} makes the {} size {} {declared}, but {} allows {}", subject.name(), axis_name(d), size.source, size.range);
+                let message = format!(
+                    "{name} makes the {} size {} {declared}, but {} allows {}",
+                    subject.name(),
+                    axis_name(d),
+                    size.source,
+                    size.range
+                );
                 let error = function.error(message);
-                errors.push(if size.source == "the chip" { error } else { error.note(function.location(), format!("{} is declared here or by a caller", size.source)) });
+                errors.push(if size.source == "the chip" {
+                    error
+                } else {
+                    error
+                        .note(function.location(), format!("{} is declared here or by a caller", size.source))
+                });
                 break;
             }
             size.narrow(declared, name);
         }
     }
     if cluster_total.source != "the chip" {
-        bounds.cluster.iter_mut().for_each(|size| size.narrow(Range::new(1, cluster_total.range.hi), cluster_total.source));
+        bounds
+            .cluster
+            .iter_mut()
+            .for_each(|size| size.narrow(Range::new(1, cluster_total.range.hi), cluster_total.source));
     }
     let least = |sizes: &[Size]| [0, 1, 2].map(|d| sizes[d].range.lo as i64);
     let broken = target.limits().check(least(&bounds.grid), least(&bounds.block));
-    errors.extend(broken.first().filter(|_| bounds.is_uniform).map(|violation| function.error(format!("the declared sizes cannot run on {target}: {violation}"))));
+    errors.extend(
+        broken.first().filter(|_| bounds.is_uniform).map(|violation| {
+            function.error(format!("the declared sizes cannot run on {target}: {violation}"))
+        }),
+    );
 }
 
 /// Narrows `bounds` by what a driver will check of a kernel's launches, once it is declared.
 fn enforce(launches: &[&Launch], options: Options, bounds: &mut Bounds) {
-    let hull = |size: &dyn Fn(&Launch) -> Range| launches.iter().map(|launch| size(launch)).reduce(Range::hull).unwrap_or(Range::ANY);
+    let hull = |size: &dyn Fn(&Launch) -> Range| {
+        launches.iter().map(|launch| size(launch)).reduce(Range::hull).unwrap_or(Range::ANY)
+    };
     let block = [0, 1, 2].map(|d| hull(&|launch| launch.block[d]));
     if block.iter().all(|size| size.constant().is_some()) {
         (0..3).for_each(|d| bounds.block[d].narrow(block[d], "the launches"));
     } else {
-        let total = hull(&|launch| launch.block.iter().fold(Range::exactly(1), |all, size| all.times(size.refined(Range::new(1, 1024)))));
+        let total = hull(&|launch| {
+            launch
+                .block
+                .iter()
+                .fold(Range::exactly(1), |all, size| all.times(size.refined(Range::new(1, 1024))))
+        });
         bounds.block[3].narrow(Range::new(1, total.hi), "the launches");
     }
     if options.grid_bounds == GridBounds::Launches {

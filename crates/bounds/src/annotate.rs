@@ -1,6 +1,10 @@
 //! Writes bounds into the IR.
 
-use crate::{Analysis, GridBounds, Scope, attributes::{FLAT_SIZE, MOST_GROUPS}, set_string_attr, string_attr};
+use crate::{
+    Analysis, GridBounds, Scope,
+    attributes::{FLAT_SIZE, MOST_GROUPS},
+    set_string_attr, string_attr,
+};
 use warpbound_ir::{Attr, Builder, Context, Op, Value};
 use warpbound_ranges::{Id, IdKind, RANGE_ATTR, Range, launch_arguments, written_range};
 use warpbound_target::Target;
@@ -25,7 +29,11 @@ fn set_range(op: Op<'_>, range: Range) {
     if old.is_some_and(|old| written.is_none() && !old.to_string().ends_with("-1, -1>")) {
         return;
     }
-    let Some(attr) = range_attr(context, written.map_or(range, |old| old.refined(range)), bits, op.dialect() == "nvvm") else { return };
+    let Some(attr) =
+        range_attr(context, written.map_or(range, |old| old.refined(range)), bits, op.dialect() == "nvvm")
+    else {
+        return;
+    };
     if op.name() == "llvm.call_intrinsic" || op.name().starts_with("rocdl.mbcnt") {
         let mut entries = on_result.map(Attr::entries).unwrap_or_default();
         entries.retain(|entry| entry.0 != "llvm.range");
@@ -38,20 +46,33 @@ fn set_range(op: Op<'_>, range: Range) {
 
 /// The second operand of an `mbcnt` of this half that counts all lanes.
 fn lane_count<'a>(op: Op<'a>, half: &str) -> Option<Value<'a>> {
-    let name = if op.name() == "llvm.call_intrinsic" { op.string("intrin")?.strip_prefix("llvm.amdgcn.") } else { op.name().strip_prefix("rocdl.") };
-    (name?.strip_prefix("mbcnt.")? == half && op.operand_count() == 2 && op.operand(0).constant() == Some(-1)).then(|| op.operand(1))
+    let name = if op.name() == "llvm.call_intrinsic" {
+        op.string("intrin")?.strip_prefix("llvm.amdgcn.")
+    } else {
+        op.name().strip_prefix("rocdl.")
+    };
+    (name?.strip_prefix("mbcnt.")? == half && op.operand_count() == 2 && op.operand(0).constant() == Some(-1))
+        .then(|| op.operand(1))
 }
 
 /// Puts ranges on the id reads that are NVVM, ROCDL or intrinsic calls already.
 pub fn annotate_lowered(analysis: &Analysis<'_>) {
     for scope in &analysis.scopes {
-        scope.ids.iter().filter(|id| id.0.dialect() != "gpu").for_each(|&(op, _, range)| set_range(op, range));
+        scope
+            .ids
+            .iter()
+            .filter(|id| id.0.dialect() != "gpu")
+            .for_each(|&(op, _, range)| set_range(op, range));
         if analysis.target.is_amd() {
             let lanes = scope.bounds.range(Id { kind: IdKind::Lane, axis: 0 });
             let is_low = |op| lane_count(op, "lo").and_then(Value::constant) == Some(0);
             // The low half counts all 32 lanes below a lane of the high half.
             scope.op.find(is_low).into_iter().for_each(|op| set_range(op, Range::new(0, lanes.hi.min(32))));
-            scope.op.find(|op| lane_count(op, "hi").and_then(Value::producer).is_some_and(is_low)).into_iter().for_each(|op| set_range(op, lanes));
+            scope
+                .op
+                .find(|op| lane_count(op, "hi").and_then(Value::producer).is_some_and(is_low))
+                .into_iter()
+                .for_each(|op| set_range(op, lanes));
         }
     }
 }
@@ -70,15 +91,22 @@ pub fn write_bounds(analysis: &Analysis<'_>, grid_bounds: GridBounds) {
             match range.constant() {
                 Some(value) => op.replace_with(&[Builder::before(op).index(value as i64)]),
                 // A bound on a lane id would bound the warp's size too.
-                None if id.kind == IdKind::Lane && !op.has("upper_bound") => op.set_attr("upper_bound", op.context().index().attr(analysis.target.warp_size().into())),
+                None if id.kind == IdKind::Lane && !op.has("upper_bound") => {
+                    op.set_attr("upper_bound", op.context().index().attr(analysis.target.warp_size().into()))
+                }
                 None if id.kind == IdKind::Lane => {}
                 None => op.set_attr("upper_bound", id.upper_bound(op.context(), range)),
             }
         }
         if scope.op.name() == "gpu.launch" {
             for (argument, id) in launch_arguments(scope.op).into_iter().filter(|entry| entry.0.is_used()) {
-                let (at, range) = (Builder::at_start(scope.op.body(), scope.op.location()), scope.bounds.range(id));
-                argument.replace_with(range.constant().map_or_else(|| id.build(at, Some(range)), |value| at.index(value as i64)));
+                let (at, range) =
+                    (Builder::at_start(scope.op.body(), scope.op.location()), scope.bounds.range(id));
+                argument.replace_with(
+                    range
+                        .constant()
+                        .map_or_else(|| id.build(at, Some(range)), |value| at.index(value as i64)),
+                );
             }
         }
     }
@@ -99,7 +127,11 @@ fn declare_to_driver(scope: &Scope<'_>, target: Target) {
             kernel.set_attr("rocdl.reqd_work_group_size", shape);
         }
         if bounds.grid.iter().any(|size| size.source != "the chip") {
-            set_string_attr(kernel, MOST_GROUPS, Some(&bounds.grid.map(|size| size.range.hi.to_string()).join(",")));
+            set_string_attr(
+                kernel,
+                MOST_GROUPS,
+                Some(&bounds.grid.map(|size| size.range.hi.to_string()).join(",")),
+            );
         }
         return;
     }
@@ -114,11 +146,15 @@ fn declare_to_driver(scope: &Scope<'_>, target: Target) {
     let declared = kernel.ints("nvvm.maxntid").map(|sizes| i128::from(sizes.iter().product::<i64>()));
     match exact {
         Some(shape) => replace(&["nvvm.maxntid"], "nvvm.reqntid", shape),
-        None if declared == Some(total.hi) || (total.hi == 1024 && string_attr(kernel, "nvvm.maxntid").is_none()) => {}
+        None if declared == Some(total.hi)
+            || (total.hi == 1024 && string_attr(kernel, "nvvm.maxntid").is_none()) => {}
         None => replace(&[], "nvvm.maxntid", context.i32s(&[total.hi as i32, 1, 1])),
     }
     let cluster = kernel.attr("known_cluster_size").or_else(|| kernel.attr("gpu.known_cluster_size"));
-    if let Some(cluster) = cluster.or_else(|| kernel.attr("nvvm.cluster_dim")).filter(|_| target.limits().cluster_total.is_some()) {
+    if let Some(cluster) = cluster
+        .or_else(|| kernel.attr("nvvm.cluster_dim"))
+        .filter(|_| target.limits().cluster_total.is_some())
+    {
         replace(&["nvvm.cluster_max_blocks", "nvvm.maxclusterrank"], "nvvm.cluster_dim", cluster);
     }
 }

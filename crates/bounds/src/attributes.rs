@@ -33,7 +33,13 @@ pub fn string_attr<'a>(function: Op<'a>, name: &str) -> Option<&'a str> {
 
 pub(crate) fn set_passthrough(function: Op<'_>, entries: &[(&str, &str)]) {
     let context = function.context();
-    let item = |&(name, value): &(&str, &str)| if value.is_empty() { context.string(name) } else { context.array(&[context.string(name), context.string(value)]) };
+    let item = |&(name, value): &(&str, &str)| {
+        if value.is_empty() {
+            context.string(name)
+        } else {
+            context.array(&[context.string(name), context.string(value)])
+        }
+    };
     function.set_attr("passthrough", context.array(&entries.iter().map(item).collect::<Vec<_>>()));
 }
 
@@ -114,17 +120,43 @@ pub(crate) fn declarations(function: Op<'_>) -> Vec<Result<Declaration, &'static
         let in_llvm = if name == "nvvm.cluster_max_blocks" { "nvvm.maxclusterrank" } else { name };
         let values = match (strings.iter().find(|entry| entry.0 == in_llvm), function.attr(name)) {
             (Some(entry), _) => numbers(entry.1),
-            (None, Some(attr)) => attr.ints().or_else(|| attr.int().map(|value| vec![value])).or_else(|| numbers(attr.string()?)),
+            (None, Some(attr)) => attr
+                .ints()
+                .or_else(|| attr.int().map(|value| vec![value]))
+                .or_else(|| numbers(attr.string()?)),
             (None, None) => return None,
         };
         let sizes = values.filter(|values| (1..=3).contains(&values.len())).and_then(|values| {
             let value = |d: usize| i128::from(values.get(d).copied().unwrap_or(1));
             let up_to = |most: i128| Some(Range::new(most.min(1), most));
             Some(match form {
-                Form::Exact => [Some(Range::exactly(value(0))), Some(Range::exactly(value(1))), Some(Range::exactly(value(2))), None],
+                Form::Exact => [
+                    Some(Range::exactly(value(0))),
+                    Some(Range::exactly(value(1))),
+                    Some(Range::exactly(value(2))),
+                    None,
+                ],
                 Form::EachAtMost => [up_to(value(0)), up_to(value(1)), up_to(value(2)), None],
-                Form::ProductAtMost => [None, None, None, up_to((0..3).map(value).find(|&size| size < 1).unwrap_or(value(0).saturating_mul(value(1)).saturating_mul(value(2))))],
-                Form::ProductBetween => [None, None, None, Some((values.len() == 2 && value(0) <= value(1)).then(|| Range::new(value(0), value(1)))?)],
+                Form::ProductAtMost => [
+                    None,
+                    None,
+                    None,
+                    up_to(
+                        (0..3)
+                            .map(value)
+                            .find(|&size| size < 1)
+                            .unwrap_or(value(0).saturating_mul(value(1)).saturating_mul(value(2))),
+                    ),
+                ],
+                Form::ProductBetween => [
+                    None,
+                    None,
+                    None,
+                    Some(
+                        (values.len() == 2 && value(0) <= value(1))
+                            .then(|| Range::new(value(0), value(1)))?,
+                    ),
+                ],
             })
         });
         Some(sizes.map(|sizes| Declaration { name, subject, sizes }).ok_or(name))

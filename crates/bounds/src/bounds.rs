@@ -35,7 +35,8 @@ pub struct Bounds {
 impl Bounds {
     /// All that the chip allows.
     pub fn of_chip(target: Target) -> Self {
-        let (limits, size) = (target.limits(), |most: u64| Size { range: Range::new(1, most.into()), source: "the chip" });
+        let (limits, size) =
+            (target.limits(), |most: u64| Size { range: Range::new(1, most.into()), source: "the chip" });
         let [x, y, z] = limits.block;
         Self {
             block: [x, y, z, limits.block_total].map(size),
@@ -58,7 +59,10 @@ impl Bounds {
             self.block[d].narrow(Range::new(1, total.range.hi / others), total.source);
             if let Some(items) = self.work_items {
                 let (items, block) = (i128::from(items), self.block[d].range.lo);
-                self.grid[d].narrow(Range::new(1, if self.is_uniform { items / block } else { (items - 1) / block + 1 }), "the chip");
+                self.grid[d].narrow(
+                    Range::new(1, if self.is_uniform { items / block } else { (items - 1) / block + 1 }),
+                    "the chip",
+                );
             }
             self.cluster[d].narrow(Range::new(1, self.grid[d].range.hi), self.grid[d].source);
         }
@@ -68,7 +72,10 @@ impl Bounds {
     pub(crate) fn cover(&mut self, other: &Self) {
         let ours = self.block.iter_mut().chain(&mut self.grid).chain(&mut self.cluster);
         for (size, other) in ours.zip(other.block.iter().chain(&other.grid).chain(&other.cluster)) {
-            *size = Size { range: size.range.hull(other.range), source: if other.range.hi > size.range.hi { other.source } else { size.source } };
+            *size = Size {
+                range: size.range.hull(other.range),
+                source: if other.range.hi > size.range.hi { other.source } else { size.source },
+            };
         }
         self.is_uniform &= other.is_uniform;
     }
@@ -96,8 +103,11 @@ impl Bounds {
     /// The size that `id` reads or counts up to.
     pub(crate) fn size_of(&self, id: Id) -> Size {
         use IdKind::*;
-        let actual = |size: Size| if self.is_uniform { size } else { Size { range: Range::new(1, size.range.hi), ..size } };
-        let (block, grid, cluster, total) = (self.block[id.axis], self.grid[id.axis], self.cluster[id.axis], actual(self.block[3]));
+        let actual = |size: Size| {
+            if self.is_uniform { size } else { Size { range: Range::new(1, size.range.hi), ..size } }
+        };
+        let (block, grid, cluster, total) =
+            (self.block[id.axis], self.grid[id.axis], self.cluster[id.axis], actual(self.block[3]));
         let ceil = |a: i128, b: i128| (a + b - 1) / b;
         match id.kind {
             Thread | BlockDim => actual(block),
@@ -107,8 +117,17 @@ impl Bounds {
                 Size { range: grid.range.times(actual(block).range).refined(items), ..grid }
             }
             Lane | SubgroupSize => Size { range: Range::exactly(self.warp_size), source: "the chip" },
-            Subgroup | SubgroupCount => Size { range: Range::new(ceil(total.range.lo, self.warp_size), ceil(total.range.hi, self.warp_size)), ..total },
-            Cluster | ClusterCount => Size { range: Range::new(ceil(grid.range.lo, cluster.range.hi), ceil(grid.range.hi, cluster.range.lo)), ..grid },
+            Subgroup | SubgroupCount => Size {
+                range: Range::new(ceil(total.range.lo, self.warp_size), ceil(total.range.hi, self.warp_size)),
+                ..total
+            },
+            Cluster | ClusterCount => Size {
+                range: Range::new(
+                    ceil(grid.range.lo, cluster.range.hi),
+                    ceil(grid.range.hi, cluster.range.lo),
+                ),
+                ..grid
+            },
             ClusterBlock | ClusterSize => cluster,
         }
     }

@@ -1,6 +1,10 @@
 //! The call graph of one module.
 
-use petgraph::{Direction, algo::kosaraju_scc, graph::{DiGraph, NodeIndex}};
+use petgraph::{
+    Direction,
+    algo::kosaraju_scc,
+    graph::{DiGraph, NodeIndex},
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 use warpbound_ir::{Attr, Op};
 
@@ -27,10 +31,19 @@ pub(crate) fn direct_callee(op: Op<'_>) -> Option<&str> {
 impl<'a> CallGraph<'a> {
     /// The graph of a module's functions, or of one function whose callers are not known.
     pub fn of(scope: Op<'a>) -> Self {
-        let members = if scope.is_function() { vec![scope] } else { scope.blocks().flat_map(|block| block.ops()).collect() };
+        let members = if scope.is_function() {
+            vec![scope]
+        } else {
+            scope.blocks().flat_map(|block| block.ops()).collect()
+        };
         let functions: Vec<_> = members.iter().copied().filter(|op| op.is_function()).collect();
-        let positions = functions.iter().enumerate().filter_map(|(i, function)| Some((function.symbol_name()?, i))).collect();
-        let mut graph = Self { functions, positions, calls: DiGraph::new(), address_taken: FxHashSet::default() };
+        let positions = functions
+            .iter()
+            .enumerate()
+            .filter_map(|(i, function)| Some((function.symbol_name()?, i)))
+            .collect();
+        let mut graph =
+            Self { functions, positions, calls: DiGraph::new(), address_taken: FxHashSet::default() };
         graph.functions.iter().for_each(|_| _ = graph.calls.add_node(()));
         graph.address_taken.extend(scope.symbol_name().filter(|_| scope.is_function()));
         if graph.functions.len() == 1 && crate::is_kernel(graph.functions[0]) {
@@ -40,7 +53,9 @@ impl<'a> CallGraph<'a> {
             let caller = member.symbol_name().and_then(|name| graph.position(name));
             member.walk_while(&mut |op| {
                 match (caller, direct_callee(op).and_then(|name| graph.position(name))) {
-                    (Some(caller), Some(callee)) => _ = graph.calls.add_edge(NodeIndex::new(caller), NodeIndex::new(callee), ()),
+                    (Some(caller), Some(callee)) => {
+                        _ = graph.calls.add_edge(NodeIndex::new(caller), NodeIndex::new(callee), ())
+                    }
                     _ => graph.address_taken.extend(op.symbol_refs()),
                 }
                 true
@@ -67,13 +82,20 @@ impl<'a> CallGraph<'a> {
 
     /// Gives each function a fact that covers all its callers'. `own` is a function's fact from
     /// callers outside the graph, and `finish` narrows what reached it, if anything did.
-    pub fn flow_down<T: Clone>(&self, mut own: impl FnMut(usize) -> Option<T>, cover: impl Fn(&mut T, &T), mut finish: impl FnMut(usize, Option<T>) -> Option<T>) -> Vec<Option<T>> {
+    pub fn flow_down<T: Clone>(
+        &self,
+        mut own: impl FnMut(usize) -> Option<T>,
+        cover: impl Fn(&mut T, &T),
+        mut finish: impl FnMut(usize, Option<T>) -> Option<T>,
+    ) -> Vec<Option<T>> {
         let mut facts = vec![None; self.functions.len()];
         // This one does not recurse, and yields callees first.
         for component in kosaraju_scc(&self.calls).into_iter().rev() {
             let mut hull = None::<T>;
             for member in component.iter().map(|node| node.index()) {
-                for fact in own(member).iter().chain(self.callers(member).filter_map(|caller| facts[caller].as_ref())) {
+                for fact in
+                    own(member).iter().chain(self.callers(member).filter_map(|caller| facts[caller].as_ref()))
+                {
                     cover(hull.get_or_insert_with(|| fact.clone()), fact);
                 }
             }

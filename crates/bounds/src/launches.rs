@@ -42,11 +42,15 @@ impl<'a> Launches<'a> {
                     facts.get_or_insert_with(|| (scope, Facts::of(scope))).1.range(value)
                 })
             };
-            let [grid, block, cluster] = launch_sizes(op).map(|sizes| sizes.map(|sizes| sizes.map(&mut range)));
-            let shared_bytes = op.operand_groups()[10].first().map_or(Range::exactly(0), |&bytes| range(bytes));
+            let [grid, block, cluster] =
+                launch_sizes(op).map(|sizes| sizes.map(|sizes| sizes.map(&mut range)));
+            let shared_bytes =
+                op.operand_groups()[10].first().map_or(Range::exactly(0), |&bytes| range(bytes));
             let path = op.attr("kernel").and_then(|kernel| kernel.symbol_path());
             let container = op.ancestors().find(|op| op.is_module()).filter(|&module| root.contains(module));
-            let device = container.zip(path).and_then(|(module, path)| tables.entry(module).or_insert_with(|| Symbols::of(module)).get(path.0));
+            let device = container.zip(path).and_then(|(module, path)| {
+                tables.entry(module).or_insert_with(|| Symbols::of(module)).get(path.0)
+            });
             let kernel = path.map(|path| path.1.to_owned()).unwrap_or_default();
             Some((op, Launch { kernel, grid: grid?, block: block?, cluster, shared_bytes }, device))
         };

@@ -31,33 +31,56 @@ fn members(module: Op<'_>) -> impl Iterator<Item = Op<'_>> {
 }
 
 fn pinned_version(module: Op<'_>) -> Option<u32> {
-    let flags = members(module).filter(|op| op.name() == "llvm.module_flags").filter_map(|op| op.attr("flags")).flat_map(Attr::items);
-    let read = |flag: Attr<'_>| flag.to_string().split_once(&format!("\"{VERSION_FLAG}\", "))?.1.split(' ').next()?.parse::<u32>().ok();
+    let flags = members(module)
+        .filter(|op| op.name() == "llvm.module_flags")
+        .filter_map(|op| op.attr("flags"))
+        .flat_map(Attr::items);
+    let read = |flag: Attr<'_>| {
+        flag.to_string()
+            .split_once(&format!("\"{VERSION_FLAG}\", "))?
+            .1
+            .split(' ')
+            .next()?
+            .parse::<u32>()
+            .ok()
+    };
     flags.filter_map(read).next().map(|version| version / 100)
 }
 
 impl TargetChoice {
     /// All of a known target.
     pub fn of(target: Target) -> Self {
-        Self { chip: Some(target.chip().into()), warp_size: Some(target.warp_size()), code_object_version: target.code_object_version() }
+        Self {
+            chip: Some(target.chip().into()),
+            warp_size: Some(target.warp_size()),
+            code_object_version: target.code_object_version(),
+        }
     }
 
     /// What one op says: a module's target attribute, or its functions' `target_cpu`.
     fn written_on(op: Op<'_>) -> Self {
-        let attrs = op.attr("targets").map(Attr::items).unwrap_or_default().into_iter().chain(op.attr("llvm.target"));
-        let text = attrs.map(|attr| attr.to_string()).find(|text| ["#nvvm.", "#rocdl.", "#llvm.target"].iter().any(|start| text.starts_with(start)));
+        let attrs =
+            op.attr("targets").map(Attr::items).unwrap_or_default().into_iter().chain(op.attr("llvm.target"));
+        let text = attrs
+            .map(|attr| attr.to_string())
+            .find(|text| ["#nvvm.", "#rocdl.", "#llvm.target"].iter().any(|start| text.starts_with(start)));
         let mut choice = Self::default();
         if let Some(text) = text {
             // The printer leaves out a chip that is the default.
             let default = if text.starts_with("#rocdl") { "gfx900" } else { "sm_75" };
             choice.chip = Some(quoted(&text, "chip").unwrap_or(default).into());
             choice.warp_size = wave_size(&text);
-            choice.code_object_version = quoted(&text, "abi").and_then(|abi| abi.parse::<u32>().ok()).map(|version| version / 100);
-        } else if let Some(function) = [op].into_iter().chain(members(op).filter(|_| op.is_module())).find(|op| op.has("target_cpu")) {
+            choice.code_object_version =
+                quoted(&text, "abi").and_then(|abi| abi.parse::<u32>().ok()).map(|version| version / 100);
+        } else if let Some(function) =
+            [op].into_iter().chain(members(op).filter(|_| op.is_module())).find(|op| op.has("target_cpu"))
+        {
             choice.chip = function.string("target_cpu").map(Into::into);
-            choice.warp_size = function.attr("target_features").and_then(|features| wave_size(&features.to_string()));
+            choice.warp_size =
+                function.attr("target_features").and_then(|features| wave_size(&features.to_string()));
         }
-        choice.code_object_version = op.is_module().then(|| pinned_version(op)).flatten().or(choice.code_object_version);
+        choice.code_object_version =
+            op.is_module().then(|| pinned_version(op)).flatten().or(choice.code_object_version);
         choice
     }
 
@@ -67,13 +90,22 @@ impl TargetChoice {
         if written.chip.is_none() {
             let device = op.ancestors().find(|op| op.name() == "gpu.module");
             let is_needed = self.chip.is_none() && op.name() != "gpu.module";
-            let others = device.map_or_else(|| if is_needed { op.ancestors().last().unwrap_or(op).device_modules() } else { Vec::new() }, |device| vec![device]);
-            written = others.into_iter().map(Self::written_on).find(|other| other.chip.is_some()).unwrap_or(written);
+            let others = device.map_or_else(
+                || if is_needed { op.ancestors().last().unwrap_or(op).device_modules() } else { Vec::new() },
+                |device| vec![device],
+            );
+            written = others
+                .into_iter()
+                .map(Self::written_on)
+                .find(|other| other.chip.is_some())
+                .unwrap_or(written);
         }
         let Some(chip) = self.chip.as_ref().or(written.chip.as_ref()) else { return Ok(None) };
         let build = || -> Result<Target, TargetError> {
             let mut target = Target::new(chip)?;
-            if let Some(size) = self.warp_size.or(written.warp_size.filter(|_| written.chip.as_ref() == Some(chip))) {
+            if let Some(size) =
+                self.warp_size.or(written.warp_size.filter(|_| written.chip.as_ref() == Some(chip)))
+            {
                 target = target.with_warp_size(size)?;
             }
             match self.code_object_version.or(written.code_object_version.filter(|_| target.is_amd())) {
@@ -96,13 +128,19 @@ pub fn attach_target<'a>(module: Op<'a>, target: Target) -> Result<(), Diagnosti
     let version = target.code_object_version();
     let written = TargetChoice::written_on(module);
     // One that the user attached may have options of its own, such as libraries to link.
-    let is_same = written.chip.as_deref() == Some(target.chip()) && module.attr("targets").is_some_and(|all| all.items().len() == 1 && all.to_string().contains(if target.is_amd() { &features } else { "+ptx" }));
+    let is_same = written.chip.as_deref() == Some(target.chip())
+        && module.attr("targets").is_some_and(|all| {
+            all.items().len() == 1
+                && all.to_string().contains(if target.is_amd() { &features } else { "+ptx" })
+        });
     if !is_same || written.code_object_version.or(version.map(|_| 6)) != version {
         let text = match version {
             None => format!("[#nvvm.target<O = 3, chip = \"{target}\", features = \"{features}\">]"),
             Some(version) => {
                 let flags = if target.warp_size() == 32 { ", flags = {no_wave64}" } else { "" };
-                format!("[#rocdl.target<O = 3, chip = \"{target}\", features = \"{features}\", abi = \"{version}00\"{flags}>]")
+                format!(
+                    "[#rocdl.target<O = 3, chip = \"{target}\", features = \"{features}\", abi = \"{version}00\"{flags}>]"
+                )
             }
         };
         module.set_attr("targets", context.parse_attr(&text));
@@ -116,10 +154,18 @@ pub fn attach_target<'a>(module: Op<'a>, target: Target) -> Result<(), Diagnosti
 pub(crate) fn pin_version(module: Op<'_>, version: u32) -> Result<(), Diagnostic<'_>> {
     match pinned_version(module) {
         Some(pinned) if pinned == version => {}
-        Some(pinned) => return Err(module.error(format!("code object version is {version}, but the module is pinned to {pinned}"))),
+        Some(pinned) => {
+            return Err(module
+                .error(format!("code object version is {version}, but the module is pinned to {pinned}")));
+        }
         None => {
-            let flags = module.context().parse_attr(&format!("[#llvm.mlir.module_flag<error, \"{VERSION_FLAG}\", {version}00 : i32>]"));
-            Builder::at_end(module.body(), module.location()).op("llvm.module_flags", &[]).attr("flags", flags).build();
+            let flags = module.context().parse_attr(&format!(
+                "[#llvm.mlir.module_flag<error, \"{VERSION_FLAG}\", {version}00 : i32>]"
+            ));
+            Builder::at_end(module.body(), module.location())
+                .op("llvm.module_flags", &[])
+                .attr("flags", flags)
+                .build();
         }
     }
     Ok(())

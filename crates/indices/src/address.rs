@@ -15,19 +15,22 @@ const NO_UNSIGNED_WRAP: i32 = 4;
 
 /// LLVM's address space for a memref, as stock's conversions choose it.
 pub fn address_space(ty: &MemRef<'_>, target: Target) -> Option<u32> {
-    ty.space.and_then(|space| space.int()).and_then(|number| u32::try_from(number).ok()).or(match ty.space() {
-        Space::Generic => Some(0),
-        Space::Global => Some(GLOBAL),
-        Space::Workgroup => Some(3),
-        Space::Private => Some(if target.is_amd() { 5 } else { 0 }),
-        Space::Other => None,
-    })
+    ty.space.and_then(|space| space.int()).and_then(|number| u32::try_from(number).ok()).or(
+        match ty.space() {
+            Space::Generic => Some(0),
+            Space::Global => Some(GLOBAL),
+            Space::Workgroup => Some(3),
+            Space::Private => Some(if target.is_amd() { 5 } else { 0 }),
+            Space::Other => None,
+        },
+    )
 }
 
 /// The struct that a memref of this rank becomes.
 pub fn descriptor_type(pointer: Type<'_>, rank: usize) -> Type<'_> {
     let space = pointer.pointer_space().unwrap_or(0);
-    let arrays = if rank == 0 { String::new() } else { format!(", array<{rank} x i64>, array<{rank} x i64>") };
+    let arrays =
+        if rank == 0 { String::new() } else { format!(", array<{rank} x i64>, array<{rank} x i64>") };
     pointer.context().parse_type(&format!("!llvm.struct<(ptr<{space}>, ptr<{space}>, i64{arrays})>"))
 }
 
@@ -42,17 +45,27 @@ impl<'a> Emitter<'a> {
     pub fn field(&mut self, memref: Value<'a>, position: &[i64], ty: Type<'a>) -> Value<'a> {
         let (context, shape) = (self.context(), memref.ty().memref());
         let space = shape.as_ref().zip(self.target).and_then(|(shape, target)| address_space(shape, target));
-        let descriptor = descriptor_type(context.pointer(space.unwrap_or(0)), shape.map_or(0, |shape| shape.shape.len()));
+        let descriptor =
+            descriptor_type(context.pointer(space.unwrap_or(0)), shape.map_or(0, |shape| shape.shape.len()));
         let whole = self.unary("builtin.unrealized_conversion_cast", memref, descriptor);
-        let key = Key::Op("llvm.extractvalue", [Some(whole), None], ty, position.iter().fold(0, |all, i| all * 1024 + i));
-        self.places.make(key, &[whole], |at| at.op("llvm.extractvalue", &[whole]).attr("position", context.i64s(position)).value(ty))
+        let key = Key::Op(
+            "llvm.extractvalue",
+            [Some(whole), None],
+            ty,
+            position.iter().fold(0, |all, i| all * 1024 + i),
+        );
+        self.places.make(key, &[whole], |at| {
+            at.op("llvm.extractvalue", &[whole]).attr("position", context.i64s(position)).value(ty)
+        })
     }
 
     fn step(&mut self, pointer: Value<'a>, index: Value<'a>, element: Type<'a>, flags: i32) -> Value<'a> {
         let key = Key::Op("llvm.getelementptr", [Some(pointer), Some(index)], element, flags.into());
         self.places.make(key, &[pointer, index], |at| {
-            let attrs = [("elem_type", element.as_attr()), ("rawConstantIndices", at.context.i32s(&[i32::MIN]))];
-            let op = at.op("llvm.getelementptr", &[pointer, index]).attrs(attrs).results([pointer.ty()]).build();
+            let attrs =
+                [("elem_type", element.as_attr()), ("rawConstantIndices", at.context.i32s(&[i32::MIN]))];
+            let op =
+                at.op("llvm.getelementptr", &[pointer, index]).attrs(attrs).results([pointer.ty()]).build();
             if flags != 0 {
                 op.set_property("noWrapFlags", at.context.i32(flags));
             }
@@ -61,29 +74,54 @@ impl<'a> Emitter<'a> {
     }
 
     /// Adds `offset` elements to a pointer. The offset is known to lie in `range`.
-    fn advance(&mut self, pointer: Value<'a>, offset: Expr, range: Range, element: Type<'a>, in_bounds: bool) -> Value<'a> {
-        let (i64, flags) = (self.context().int(64), if in_bounds { IN_BOUNDS | if range.lo >= 0 { NO_UNSIGNED_WRAP } else { 0 } } else { 0 });
+    fn advance(
+        &mut self,
+        pointer: Value<'a>,
+        offset: Expr,
+        range: Range,
+        element: Type<'a>,
+        in_bounds: bool,
+    ) -> Value<'a> {
+        let (i64, flags) = (
+            self.context().int(64),
+            if in_bounds { IN_BOUNDS | if range.lo >= 0 { NO_UNSIGNED_WRAP } else { 0 } } else { 0 },
+        );
         if let Some(constant) = self.range(offset).constant() {
             let index = (constant != 0).then(|| self.constant(i64, constant));
             return index.map_or(pointer, |index| self.step(pointer, index, element, flags));
         }
         let bytes = element.layout().map_or(1, |layout| i128::from(layout.0));
         // AMD's loads take a 32-bit byte offset, and NVIDIA's multiply-add scales an index for free.
-        let in_bytes = self.target.is_some_and(Target::is_amd) && range.times(Range::exactly(bytes)).within(Range::unsigned(32));
-        let (offset, element) = if in_bytes { (self.facts.algebra.scale(offset, bytes), self.context().int(8)) } else { (offset, element) };
+        let in_bytes = self.target.is_some_and(Target::is_amd)
+            && range.times(Range::exactly(bytes)).within(Range::unsigned(32));
+        let (offset, element) = if in_bytes {
+            (self.facts.algebra.scale(offset, bytes), self.context().int(8))
+        } else {
+            (offset, element)
+        };
         let mut index = self.emit(offset, if range.fits(32) { 32 } else { 64 });
         index.range = range;
         let index = self.convert(index, i64);
         self.step(pointer, index, element, flags)
     }
 
-    fn pointer_to(&mut self, memref: Value<'a>, indices: &[Value<'a>], element: Type<'a>, is_in_bounds: bool) -> Option<Value<'a>> {
+    fn pointer_to(
+        &mut self,
+        memref: Value<'a>,
+        indices: &[Value<'a>],
+        element: Type<'a>,
+        is_in_bounds: bool,
+    ) -> Option<Value<'a>> {
         let (view, context) = (View::of(memref, &mut self.facts)?, self.context());
         let space = address_space(&view.root.ty().memref()?, self.target?)?;
         let mut pointer = self.field(view.root, &[1], context.pointer(space));
         // The host can only pass device memory.
-        let is_parameter = |kernel: Op<'a>| kernel.has("gpu.kernel") && view.root.block() == Some(kernel.body());
-        if view.root.producer().is_none() && view.root.ty().memref()?.space.is_none() && view.root.block()?.parent().is_some_and(is_parameter) {
+        let is_parameter =
+            |kernel: Op<'a>| kernel.has("gpu.kernel") && view.root.block() == Some(kernel.body());
+        if view.root.producer().is_none()
+            && view.root.ty().memref()?.space.is_none()
+            && view.root.block()?.parent().is_some_and(is_parameter)
+        {
             pointer = self.unary("llvm.addrspacecast", pointer, context.pointer(GLOBAL));
         }
         pointer = self.advance(pointer, view.shift, self.range(view.shift), context.int(8), false);
@@ -100,7 +138,10 @@ impl<'a> Emitter<'a> {
         let constant = self.facts.algebra.sum(offset).constant;
         let variable = self.facts.algebra.offset(offset, -constant.clamp(-1 << 20, 1 << 20));
         let variable_range = self.range(variable).refined(range.minus(Range::exactly(constant)));
-        if constant == 0 || constant.abs() > 1 << 20 || (range.fits(32) && !variable_range.within(Range::unsigned(32))) {
+        if constant == 0
+            || constant.abs() > 1 << 20
+            || (range.fits(32) && !variable_range.within(Range::unsigned(32)))
+        {
             return Some(self.advance(pointer, offset, range, element, is_in_bounds));
         }
         // Between the base and an address in bounds, every address is.
@@ -122,25 +163,44 @@ impl<'a> Emitter<'a> {
         let value_type = if position == 0 { op.result(0).ty() } else { operands[0].ty() };
         let element = if held.is_index() { context.int(64) } else { held };
         let moved = if value_type.is_index() { element } else { value_type };
-        let is_plain = |ty: Type<'a>| is_llvm_scalar(ty.scalar()) && ty.vector().is_none_or(|(shape, scalar)| shape.len() == 1 && scalar.scalar_bits().is_some_and(|bits| bits >= 8 && bits.is_power_of_two()));
+        let is_plain = |ty: Type<'a>| {
+            is_llvm_scalar(ty.scalar())
+                && ty.vector().is_none_or(|(shape, scalar)| {
+                    shape.len() == 1
+                        && scalar.scalar_bits().is_some_and(|bits| bits >= 8 && bits.is_power_of_two())
+                })
+        };
         let update = if op.name() == "memref.atomic_rmw" { Some(atomic_kind(op)?) } else { None };
         if !is_plain(element) || !is_plain(moved) {
             return None;
         }
         // A vector may start out of bounds.
-        let pointer = self.pointer_to(operands[position], &operands[position + 1..], element, op.dialect() == "memref")?;
+        let pointer = self.pointer_to(
+            operands[position],
+            &operands[position + 1..],
+            element,
+            op.dialect() == "memref",
+        )?;
         let at = Builder::before(op);
         let stored = (position == 1).then(|| self.operand_as(operands[0], moved));
         let alignment = op.attr("alignment").or(element.layout().map(|layout| context.i64(layout.1 as i64)));
         let new = match (stored, update) {
             (None, _) => at.op("llvm.load", &[pointer]).results([moved]),
             (Some(value), None) => at.op("llvm.store", &[value, pointer]),
-            (Some(value), Some(kind)) => at.op("llvm.atomicrmw", &[pointer, value]).attr("bin_op", context.i64(kind)).attr("ordering", context.i64(ACQUIRE_RELEASE)).results([moved]),
+            (Some(value), Some(kind)) => at
+                .op("llvm.atomicrmw", &[pointer, value])
+                .attr("bin_op", context.i64(kind))
+                .attr("ordering", context.i64(ACQUIRE_RELEASE))
+                .results([moved]),
         };
         let is_nontemporal = op.int("nontemporal").is_some_and(|flag| flag != 0);
-        let new = new.optional("alignment", alignment).optional("nontemporal", is_nontemporal.then(|| context.unit())).build();
+        let new = new
+            .optional("alignment", alignment)
+            .optional("nontemporal", is_nontemporal.then(|| context.unit()))
+            .build();
         // Users of an integer are rewritten from its leaf; the cast keeps any others well typed.
-        let results: Vec<_> = new.results().into_iter().map(|value| at.cast("arith.index_cast", value, value_type)).collect();
+        let results: Vec<_> =
+            new.results().into_iter().map(|value| at.cast("arith.index_cast", value, value_type)).collect();
         if let (Some(&result), true) = (results.first(), value_type.is_signless()) {
             self.facts.alias(result, op.result(0));
             self.leaves.insert(op.result(0), new.result(0));
@@ -157,5 +217,8 @@ const ACQUIRE_RELEASE: i64 = 6;
 fn atomic_kind(op: Op<'_>) -> Option<i64> {
     // `arith`'s addf, addi, andi, assign, maxs, maxu, mins, minu, ori and xori.
     let kind = op.int("kind")?;
-    [(0, 11), (1, 1), (2, 3), (3, 0), (6, 7), (7, 9), (10, 8), (11, 10), (14, 5), (15, 6)].iter().find(|row| row.0 == kind).map(|row| row.1)
+    [(0, 11), (1, 1), (2, 3), (3, 0), (6, 7), (7, 9), (10, 8), (11, 10), (14, 5), (15, 6)]
+        .iter()
+        .find(|row| row.0 == kind)
+        .map(|row| row.1)
 }

@@ -35,13 +35,20 @@ impl<'a> Emitter<'a> {
         let bits = if divisor < 1 << 31 { Self::width_for(&[self.range(dividend)]) } else { 64 };
         let x = self.emit(dividend, bits);
         if divisor.count_ones() == 1 {
-            return self.with_constant(if x.range.lo >= 0 { "arith.shrui" } else { "arith.shrsi" }, x.value, divisor.ilog2().into());
+            return self.with_constant(
+                if x.range.lo >= 0 { "arith.shrui" } else { "arith.shrsi" },
+                x.value,
+                divisor.ilog2().into(),
+            );
         } else if x.range.lo >= 0 {
             return self.natural_quotient(x, divisor, bits);
         }
         // Below zero, x / d is !(!x / d).
         let sign = self.with_constant("arith.shrsi", x.value, i128::from(bits) - 1);
-        let folded = Known { value: self.binary("arith.xori", x.value, sign, None), range: Range::new(0, x.range.hi.max(!x.range.lo)) };
+        let folded = Known {
+            value: self.binary("arith.xori", x.value, sign, None),
+            range: Range::new(0, x.range.hi.max(!x.range.lo)),
+        };
         let quotient = self.natural_quotient(folded, divisor, bits);
         self.binary("arith.xori", quotient, sign, None)
     }
@@ -69,20 +76,32 @@ impl<'a> Emitter<'a> {
     /// merge. A mask stays where that saves no term.
     pub fn without_remainders(&mut self, expr: Expr) -> (Terms, i128) {
         let sum = self.facts.algebra.sum(expr).clone();
-        let (mut terms, mut constant): (Terms, _) = (sum.terms.iter().map(|&(atom, factor)| (self.facts.algebra.single(atom), factor)).collect(), sum.constant);
+        let (mut terms, mut constant): (Terms, _) = (
+            sum.terms.iter().map(|&(atom, factor)| (self.facts.algebra.single(atom), factor)).collect(),
+            sum.constant,
+        );
         let mut masks = Vec::new();
         loop {
-            let remainders = terms.iter().filter_map(|&(term, factor)| match self.facts.algebra.as_atom(term)? {
-                Atom::Remainder(dividend, divisor) if !masks.contains(&term) => Some((term, factor, dividend, divisor)),
-                _ => None,
-            });
-            let Some((term, factor, dividend, divisor)) = remainders.min_by_key(|found| found.3.count_ones() == 1) else { return (terms, constant) };
+            let remainders =
+                terms.iter().filter_map(|&(term, factor)| match self.facts.algebra.as_atom(term)? {
+                    Atom::Remainder(dividend, divisor) if !masks.contains(&term) => {
+                        Some((term, factor, dividend, divisor))
+                    }
+                    _ => None,
+                });
+            let Some((term, factor, dividend, divisor)) =
+                remainders.min_by_key(|found| found.3.count_ones() == 1)
+            else {
+                return (terms, constant);
+            };
             let (mut expanded, mut expanded_constant) = (terms.clone(), constant);
             add_term(&mut expanded, term, -factor);
             let quotient = self.facts.algebra.plain_quotient(dividend, divisor);
             // Only the low 64 bits of a factor ever reach a register.
             let low = |number: i128| i128::from(number as i64);
-            for (part, factor) in [(dividend, low(factor)), (quotient, low(low(factor).wrapping_mul(-divisor)))] {
+            for (part, factor) in
+                [(dividend, low(factor)), (quotient, low(low(factor).wrapping_mul(-divisor)))]
+            {
                 // A dividend of several terms is in a register anyway.
                 let sum = self.facts.algebra.sum(part).clone();
                 let is_present = |emitter: &mut Self, atom| {
@@ -93,7 +112,9 @@ impl<'a> Emitter<'a> {
                     add_term(&mut expanded, part, factor);
                     continue;
                 }
-                sum.terms.iter().for_each(|&(atom, k)| add_term(&mut expanded, self.facts.algebra.single(atom), low(k.wrapping_mul(factor))));
+                sum.terms.iter().for_each(|&(atom, k)| {
+                    add_term(&mut expanded, self.facts.algebra.single(atom), low(k.wrapping_mul(factor)))
+                });
                 expanded_constant = low(expanded_constant.wrapping_add(sum.constant.wrapping_mul(factor)));
             }
             if divisor.count_ones() == 1 && expanded.len() > terms.len() {

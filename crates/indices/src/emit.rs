@@ -3,7 +3,10 @@
 //! A register of `bits` holds an expression's low bits. Sums and products are right in any width,
 //! so they use the one that their user needs; division and comparison need the whole value.
 
-use crate::{Wide, place::{Key, Places}};
+use crate::{
+    Wide,
+    place::{Key, Places},
+};
 use rustc_hash::FxHashMap;
 use warpbound_ir::{Context, Type, Value};
 use warpbound_ranges::{Atom, Expr, Facts, Range};
@@ -42,7 +45,13 @@ pub fn no_wrap_flags(ranges: [Range; 3], bits: u32) -> Option<&'static str> {
 
 impl<'a> Emitter<'a> {
     pub fn new(facts: Facts<'a>, target: Option<Target>, reports: bool) -> Self {
-        Self { facts, places: Places::default(), leaves: FxHashMap::default(), target, wide: reports.then(Vec::new) }
+        Self {
+            facts,
+            places: Places::default(),
+            leaves: FxHashMap::default(),
+            target,
+            wide: reports.then(Vec::new),
+        }
     }
 
     pub fn context(&self) -> Context<'a> {
@@ -62,13 +71,22 @@ impl<'a> Emitter<'a> {
     }
 
     pub fn unary(&mut self, name: &'static str, operand: Value<'a>, ty: Type<'a>) -> Value<'a> {
-        self.places.make(Key::Op(name, [Some(operand), None], ty, 0), &[operand], |at| at.op(name, &[operand]).value(ty))
+        self.places.make(Key::Op(name, [Some(operand), None], ty, 0), &[operand], |at| {
+            at.op(name, &[operand]).value(ty)
+        })
     }
 
-    pub fn binary(&mut self, name: &'static str, a: Value<'a>, b: Value<'a>, flags: Option<&'static str>) -> Value<'a> {
+    pub fn binary(
+        &mut self,
+        name: &'static str,
+        a: Value<'a>,
+        b: Value<'a>,
+        flags: Option<&'static str>,
+    ) -> Value<'a> {
         let flags = flags.map(|text| self.context().parse_attr(text));
         let key = Key::Op(name, [Some(a), Some(b)], a.ty(), flags.map_or(0, |attr| attr.to_raw().ptr as i64));
-        self.places.make(key, &[a, b], |at| at.op(name, &[a, b]).optional("overflowFlags", flags).value(a.ty()))
+        self.places
+            .make(key, &[a, b], |at| at.op(name, &[a, b]).optional("overflowFlags", flags).value(a.ty()))
     }
 
     pub fn with_constant(&mut self, name: &'static str, a: Value<'a>, b: i128) -> Value<'a> {
@@ -78,7 +96,15 @@ impl<'a> Emitter<'a> {
 
     /// An add, subtract or multiply with the flags that its ranges prove.
     pub fn arithmetic(&mut self, name: &'static str, a: Known<'a>, b: Known<'a>, range: Range) -> Known<'a> {
-        Known { value: self.binary(name, a.value, b.value, no_wrap_flags([a.range, b.range, range], bits_of(a.value))), range }
+        Known {
+            value: self.binary(
+                name,
+                a.value,
+                b.value,
+                no_wrap_flags([a.range, b.range, range], bits_of(a.value)),
+            ),
+            range,
+        }
     }
 
     pub fn scaled(&mut self, a: Known<'a>, factor: i128) -> Known<'a> {
@@ -132,7 +158,11 @@ impl<'a> Emitter<'a> {
             }
             _ => self.sum(expr, bits),
         };
-        if bits == 64 && !range.fits(32) && !matches!(atom, Some(Atom::Value(_) | Atom::Size(..) | Atom::Stride(..) | Atom::Offset(_))) && range.constant().is_none() {
+        if bits == 64
+            && !range.fits(32)
+            && !matches!(atom, Some(Atom::Value(_) | Atom::Size(..) | Atom::Stride(..) | Atom::Offset(_)))
+            && range.constant().is_none()
+        {
             self.note_wide(expr);
         }
         Known { value: self.places.remember(key, value), range }
@@ -147,8 +177,13 @@ impl<'a> Emitter<'a> {
         match atom {
             Atom::Value(value) => value,
             Atom::Size(memref, dim) => {
-                let (index, position) = (self.context().index(), self.constant(self.context().index(), dim as i128));
-                self.places.make(Key::Op("memref.dim", [Some(memref), Some(position)], index, 0), &[memref], |at| at.op("memref.dim", &[memref, position]).value(index))
+                let (index, position) =
+                    (self.context().index(), self.constant(self.context().index(), dim as i128));
+                self.places.make(
+                    Key::Op("memref.dim", [Some(memref), Some(position)], index, 0),
+                    &[memref],
+                    |at| at.op("memref.dim", &[memref, position]).value(index),
+                )
             }
             Atom::Stride(memref, dim) => self.field(memref, &[4, dim as i64], self.context().int(64)),
             Atom::Offset(memref) => self.field(memref, &[2], self.context().int(64)),
@@ -165,7 +200,11 @@ impl<'a> Emitter<'a> {
             Atom::Min(a, b) | Atom::Max(a, b) => {
                 let width = Self::width_for(&[self.range(a), self.range(b)]);
                 let (a, b) = (self.emit(a, width), self.emit(b, width));
-                let names = if matches!(atom, Atom::Min(..)) { ["arith.minsi", "arith.minui"] } else { ["arith.maxsi", "arith.maxui"] };
+                let names = if matches!(atom, Atom::Min(..)) {
+                    ["arith.minsi", "arith.minui"]
+                } else {
+                    ["arith.maxsi", "arith.maxui"]
+                };
                 self.binary(names[usize::from(a.range.lo >= 0 && b.range.lo >= 0)], a.value, b.value, None)
             }
         }
@@ -173,9 +212,14 @@ impl<'a> Emitter<'a> {
 
     fn sum(&mut self, expr: Expr, bits: u32) -> Value<'a> {
         let (terms, constant) = self.without_remainders(expr);
-        let mut parts: Vec<_> = terms.into_iter().map(|(term, factor)| (self.emit(term, bits), factor, self.facts.algebra.varies(term))).collect();
+        let mut parts: Vec<_> = terms
+            .into_iter()
+            .map(|(term, factor)| (self.emit(term, bits), factor, self.facts.algebra.varies(term)))
+            .collect();
         // Partial sums that a loop or a whole block can share come first.
-        parts.sort_by_key(|&(part, factor, varies)| (self.places.loops_around(part.value), varies, factor < 0));
+        parts.sort_by_key(|&(part, factor, varies)| {
+            (self.places.loops_around(part.value), varies, factor < 0)
+        });
         if constant != 0 || parts.is_empty() {
             let value = self.constant(self.register(bits), constant);
             let position = if parts.first().is_some_and(|part| part.1 < 0) { 0 } else { parts.len() };
@@ -183,8 +227,10 @@ impl<'a> Emitter<'a> {
         }
         let mut total = self.scaled(parts[0].0, parts[0].1);
         for (i, &(part, factor, _)) in parts.iter().enumerate().skip(1) {
-            let (name, part) = if factor == -1 { ("arith.subi", part) } else { ("arith.addi", self.scaled(part, factor)) };
-            let range = if factor == -1 { total.range.minus(part.range) } else { total.range.plus(part.range) };
+            let (name, part) =
+                if factor == -1 { ("arith.subi", part) } else { ("arith.addi", self.scaled(part, factor)) };
+            let range =
+                if factor == -1 { total.range.minus(part.range) } else { total.range.plus(part.range) };
             // The whole may have a tighter range than its parts show, unless a factor was cut.
             let is_whole = i + 1 == parts.len() && self.range(expr).within(range) && range.fits(63);
             total = self.arithmetic(name, total, part, if is_whole { self.range(expr) } else { range });
@@ -200,14 +246,20 @@ impl<'a> Emitter<'a> {
         let reason = match self.widest_leaf(expr) {
             Some(Atom::Value(value)) => {
                 let kind = value.producer().map_or("an argument or loop counter", |op| op.name());
-                let place = value.location().position().map(|position| format!(" at {position}")).unwrap_or_default();
+                let place =
+                    value.location().position().map(|position| format!(" at {position}")).unwrap_or_default();
                 format!("it depends on {kind}{place}, which has no 32-bit bound")
             }
-            Some(_) => "it depends on a run-time size, stride or offset of a memref, which has no 32-bit bound".into(),
+            Some(_) => {
+                "it depends on a run-time size, stride or offset of a memref, which has no 32-bit bound"
+                    .into()
+            }
             None => format!("its values, {range}, do not fit 32 bits"),
         };
         let found = Wide { position: op.location().position(), op: op.name().into(), reason };
-        if let Some(all) = self.wide.as_mut().filter(|all| all.last().is_none_or(|last| (&last.position, &last.op) != (&found.position, &found.op))) {
+        if let Some(all) = self.wide.as_mut().filter(|all| {
+            all.last().is_none_or(|last| (&last.position, &last.op) != (&found.position, &found.op))
+        }) {
             all.push(found);
         }
     }
@@ -219,7 +271,9 @@ impl<'a> Emitter<'a> {
             match self.facts.algebra.atom(id) {
                 _ if self.range(single).fits(32) => None,
                 Atom::Quotient(a, _) | Atom::Remainder(a, _) | Atom::Wrapped(a) => self.widest_leaf(a),
-                Atom::Product(a, b) | Atom::Min(a, b) | Atom::Max(a, b) => self.widest_leaf(a).or_else(|| self.widest_leaf(b)),
+                Atom::Product(a, b) | Atom::Min(a, b) | Atom::Max(a, b) => {
+                    self.widest_leaf(a).or_else(|| self.widest_leaf(b))
+                }
                 leaf => Some(leaf),
             }
         })

@@ -74,13 +74,23 @@ impl<'a> Places<'a> {
     }
 
     /// The value named `key`, built if need be by an op that is safe to run anywhere.
-    pub fn make(&mut self, key: Key<'a>, operands: &[Value<'a>], build: impl FnOnce(Builder<'a>) -> Value<'a>) -> Value<'a> {
+    pub fn make(
+        &mut self,
+        key: Key<'a>,
+        operands: &[Value<'a>],
+        build: impl FnOnce(Builder<'a>) -> Value<'a>,
+    ) -> Value<'a> {
         self.get(key).unwrap_or_else(|| {
             let outermost = operands.iter().map(|&operand| self.depth(operand)).max().unwrap_or(0);
             // Leaving a branch saves nothing, and costs the threads that do not take it.
-            let in_same_loop = self.frames[outermost..].iter().take_while(|frame| frame.loops == self.frames[outermost].loops);
+            let in_same_loop = self.frames[outermost..]
+                .iter()
+                .take_while(|frame| frame.loops == self.frames[outermost].loops);
             let frame = if operands.is_empty() { self.frames.first() } else { in_same_loop.last() };
-            let value = build(Builder::before(frame.map_or(self.current(), |frame| frame.at)).located(self.current().location()));
+            let value = build(
+                Builder::before(frame.map_or(self.current(), |frame| frame.at))
+                    .located(self.current().location()),
+            );
             self.remember(key, value)
         })
     }

@@ -1,6 +1,9 @@
 //! Walks a function and gives each op its operands in their cheapest form.
 
-use crate::{NO_WRAP, emit::{Emitter, bits_of, no_wrap_flags}};
+use crate::{
+    NO_WRAP,
+    emit::{Emitter, bits_of, no_wrap_flags},
+};
 use warpbound_ir::{Builder, Op, Predicate, Type, Value};
 use warpbound_ranges::{Atom, Facts, IntOp, Range, predicate_of};
 
@@ -46,7 +49,9 @@ impl<'a> Emitter<'a> {
             match self.facts.definition(result) {
                 Some(definition) => {
                     let value = match result.ty() {
-                        ty if ty.is_index() => self.emit(definition, Self::width_for(&[self.range(expr)])).value,
+                        ty if ty.is_index() => {
+                            self.emit(definition, Self::width_for(&[self.range(expr)])).value
+                        }
                         ty => self.materialize(definition, ty),
                     };
                     self.leaves.insert(result, value);
@@ -62,7 +67,10 @@ impl<'a> Emitter<'a> {
         if self.dissolve(op) || self.rewrite_access(op).is_some() {
             return;
         }
-        if op.name() == "llvm.intr.assume" && op.operand_count() == 1 && self.facts.range(op.operand(0)) == Range::exactly(-1) {
+        if op.name() == "llvm.intr.assume"
+            && op.operand_count() == 1
+            && self.facts.range(op.operand(0)) == Range::exactly(-1)
+        {
             // What it says is in the ranges now.
             return op.erase();
         }
@@ -109,15 +117,22 @@ impl<'a> Emitter<'a> {
             // Without the least value, no signed division can overflow.
             _ => !binary.is_unsigned() && all.within(Range::new(-i128::from(i32::MAX), i32::MAX.into())),
         };
-        let widest = if a.fits(32) { if b.fits(32) { op.result(0) } else { op.operand(1) } } else { op.operand(0) };
+        let widest =
+            if a.fits(32) { if b.fits(32) { op.result(0) } else { op.operand(1) } } else { op.operand(0) };
         let ty = self.narrowed(widest, is_narrow);
         let ([left, right], at) = ([0, 1].map(|i| self.operand_as(op.operand(i), ty)), Builder::before(op));
         if binary == IntOp::CeilDivU {
-            let rounded = at.with_constant("arith.addi", at.binary("arith.divui", at.with_constant("arith.subi", left, 1), right), 1);
+            let rounded = at.with_constant(
+                "arith.addi",
+                at.binary("arith.divui", at.with_constant("arith.subi", left, 1), right),
+                1,
+            );
             return at.select(at.compare(Predicate::Eq, left, at.int(ty, 0)), left, rounded);
         }
         let can_wrap = matches!(binary, IntOp::Add | IntOp::Sub | IntOp::Mul | IntOp::Shl);
-        let proved = no_wrap_flags([a, b, result], bits_of(left)).filter(|_| can_wrap).map(|flags| at.context.parse_attr(flags));
+        let proved = no_wrap_flags([a, b, result], bits_of(left))
+            .filter(|_| can_wrap)
+            .map(|flags| at.context.parse_attr(flags));
         let promised = op.attr("overflowFlags").filter(|_| ty == op.result(0).ty());
         at.op(binary.name(), &[left, right]).optional("overflowFlags", proved.or(promised)).value(ty)
     }
@@ -155,7 +170,8 @@ impl<'a> Emitter<'a> {
         }
         let [lower, upper, step] = [0, 1, 2].map(|i| self.facts.range(op.operand(i)));
         let all = lower.hull(upper).hull(step).hull(Range::exactly(upper.hi - 1 + step.hi));
-        let is_narrow = all.within(if op.has("unsignedCmp") { Range::unsigned(31) } else { Range::signed(32) });
+        let is_narrow =
+            all.within(if op.has("unsignedCmp") { Range::unsigned(31) } else { Range::signed(32) });
         let (wide, ty) = (counter.ty(), self.narrowed(op.operand(1), is_narrow));
         if !is_narrow {
             return 0;

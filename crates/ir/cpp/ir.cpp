@@ -23,7 +23,7 @@ void wbEmitDiagnostic(bool isError, const MlirLocation *locations, const MlirStr
 
 // Parsing a file's worth of ops under the file's name.
 MlirModule wbParseModule(MlirContext context, MlirStringRef source, MlirStringRef name) {
-  ParserConfig config(unwrap(context));
+  ParserConfig config(unwrap(context), /*verifyAfterParse=*/false);
   return wrap(parseSourceString<ModuleOp>(unwrap(source), config, unwrap(name)).release());
 }
 

@@ -118,6 +118,12 @@ bool wbOptParseFlags(int argc, const char **argv, MlirDialectRegistry registry,
   return !config.shouldShowDialects() && !config.shouldListPasses();
 }
 
+// Prints the dialects or passes that the flags ask for.
+bool wbOptList(MlirDialectRegistry registry) {
+  const char *name = "warpbound-opt";
+  return succeeded(MlirOptMain(1, const_cast<char **>(&name), "-", "-", *unwrap(registry)));
+}
+
 // Runs mlir-opt on input that is already read. `output` is a path, or "-".
 bool wbOptRun(MlirDialectRegistry registry, MlirStringRef source, MlirStringRef name,
               MlirStringRef output, int *writeError) {

@@ -22,12 +22,7 @@ pub fn register_dialects(registry: &DialectRegistry) {
     call!(wbRegisterTransformOps(registry.to_raw(), crate::transform::apply));
 }
 
-/// Loads registered dialects by name.
-pub fn load_dialects(context: &melior::Context, names: &[&str]) {
-    Context::expect(context.to_raw()).load(names);
-}
-
-/// Parses text or bytecode. Problems go to the context's diagnostic handlers.
+/// Parses text or bytecode, and does not verify it. Problems go to the context's diagnostic handlers.
 pub fn parse_module<'c>(
     context: &'c melior::Context,
     source: &[u8],

@@ -2,7 +2,7 @@
 
 use crate::{
     Context,
-    ffi::{call, handle, owned_by_context, printed, string_ref},
+    ffi::{call, handle, owned_by_context, printable, printed, string_ref},
 };
 use mlir_sys::{MlirDiagnostic, MlirLocation, MlirLogicalResult};
 use std::{
@@ -17,6 +17,8 @@ handle! {
     /// Where an op came from.
     Location(MlirLocation)
 }
+
+printable!(Location, mlirLocationPrint);
 
 /// A place in a source file.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -217,4 +219,19 @@ pub fn capture<T>(context: melior::ContextRef<'_>, work: impl FnOnce() -> T) -> 
     let result = work();
     drop(attached);
     (result, sink.found.into_inner().unwrap_or_else(PoisonError::into_inner))
+}
+
+impl Captured {
+    /// An error with no notes.
+    #[doc(hidden)]
+    pub fn error(position: Option<Position>, message: String) -> Self {
+        Self { severity: Severity::Error, position, message, notes: Vec::new() }
+    }
+}
+
+impl Position {
+    /// A place in a file.
+    pub fn new(file: impl Into<String>, line: u32, column: u32) -> Self {
+        Self { file: file.into(), line, column }
+    }
 }

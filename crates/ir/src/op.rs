@@ -35,6 +35,12 @@ impl<'a> Op<'a> {
         Location::expect(call!(mlirOperationGetLocation(self.raw)))
     }
 
+    /// Attaches metadata, such as a debug scope, to its location.
+    pub fn add_to_location(self, metadata: Attr<'a>) {
+        let fused = call!(mlirLocationFusedGet(self.context().raw, 1, &self.location().raw, metadata.raw));
+        call!(mlirOperationSetLocation(self.raw, fused));
+    }
+
     /// An error at its location, not yet reported.
     pub fn error(self, message: impl Into<String>) -> Diagnostic<'a> {
         self.location().error(message)

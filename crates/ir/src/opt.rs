@@ -21,6 +21,7 @@ unsafe extern "C" {
         input: *mut MlirStringRef,
         output: *mut MlirStringRef,
     ) -> bool;
+    fn wbOptList(registry: MlirDialectRegistry) -> bool;
     fn wbOptRun(
         registry: MlirDialectRegistry,
         source: MlirStringRef,
@@ -59,6 +60,11 @@ impl Driver {
         // SAFETY: the glue keeps both names for the life of the process.
         let path = |name| PathBuf::from(OsStr::from_bytes(unsafe { bytes(name) }));
         Self { registry, input: reads.then(|| path(input)), output: path(output) }
+    }
+
+    /// Prints the listing that the flags ask for.
+    pub fn list(&self) -> bool {
+        call!(wbOptList(self.registry.to_raw()))
     }
 
     /// Processes `source` into the file `output`. False means that errors were printed.

@@ -1,11 +1,11 @@
 //! Exclusive access to IR, and the life of erased ops.
 
 use crate::{
-    Block, Context, Failed, Op, Value,
+    Block, Context, Failed, Op,
     ffi::{call, printed, string_ref},
     guarded,
 };
-use melior::ir::{Module, ValueLike};
+use melior::ir::Module;
 use mlir_sys::{MlirBlock, MlirOperation, MlirPassManager};
 use rustc_hash::FxHashMap;
 use std::{cell::RefCell, ffi::c_void, marker::PhantomData, sync::Mutex};
@@ -73,12 +73,6 @@ impl Drop for Editing {
 /// MLIR and our passes recurse once for each level of nesting, whatever thread calls them.
 pub(crate) fn with_stack<T>(work: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(6 << 20, 64 << 20, work)
-}
-
-/// Lends out a handle to a value of the caller's IR, to read only.
-pub fn inspect_value<T>(value: melior::ir::Value<'_, '_>, read: impl for<'a> FnOnce(Value<'a>) -> T) -> T {
-    let _editing = Editing::begin();
-    with_stack(|| read(Value::expect(value.to_raw())))
 }
 
 /// Exclusive access to an op and all inside it.
@@ -158,7 +152,14 @@ impl<'r> Root<'r> {
         pipeline: &str,
         needs: impl for<'a> Fn(usize, Op<'a>) -> bool,
     ) -> Result<(), Failed> {
-        let devices = self.pick(|root| devices(root).into_iter().enumerate().filter(|&(i, device)| needs(i, device)).map(|entry| entry.1).collect());
+        let devices = self.pick(|root| {
+            devices(root)
+                .into_iter()
+                .enumerate()
+                .filter(|&(i, device)| needs(i, device))
+                .map(|entry| entry.1)
+                .collect()
+        });
         let (context, location) = (Op::expect(self.raw).context(), Op::expect(self.raw).location());
         let manager = || Manager::new(context, "gpu.module", pipeline).map_err(|error| location.error(error));
         if !devices.is_empty() {

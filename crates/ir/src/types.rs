@@ -136,9 +136,10 @@ impl<'a> Type<'a> {
         } else if call!(mlirTypeIsAComplex(self.raw)) {
             repeated(Self::expect(call!(mlirComplexTypeGetElementType(self.raw))).layout()?, 2)
         } else if call!(mlirTypeIsALLVMStructType(self.raw)) {
-            let (size, align) = self.fields()?.into_iter().fold((0, 1), |(_, most), (field, start, align)| {
-                (start + field.layout().map_or(0, |layout| layout.0), align.max(most))
-            });
+            let (size, align) =
+                self.fields()?.into_iter().fold((0, 1), |(_, most), (field, start, align)| {
+                    (start + field.layout().map_or(0, |layout| layout.0), align.max(most))
+                });
             Some((size.next_multiple_of(align), align))
         } else {
             let (element, count) = self.array()?;
@@ -151,7 +152,8 @@ impl<'a> Type<'a> {
         let (is_packed, mut end) = (call!(mlirLLVMStructTypeIsPacked(self.raw)), 0u64);
         let field = |i| {
             let field = Self::expect(call!(mlirLLVMStructTypeGetElementType(self.raw, i)));
-            let (size, align) = field.layout().map(|(size, align)| (size, if is_packed { 1 } else { align }))?;
+            let (size, align) =
+                field.layout().map(|(size, align)| (size, if is_packed { 1 } else { align }))?;
             let start = end.checked_next_multiple_of(align)?;
             end = start.checked_add(size).filter(|&end| end < 1 << 62)?;
             Some((field, start, align))

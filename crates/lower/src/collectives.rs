@@ -4,7 +4,8 @@ use warpbound_ir::{Builder, Op, Predicate, Value};
 use warpbound_ranges::{Id, IdKind};
 
 pub fn handles(op: Op<'_>) -> bool {
-    matches!(op.name(), "gpu.shuffle" | "gpu.rotate" | "gpu.subgroup_broadcast" | "gpu.subgroup_reduce") || (op.name() == "gpu.all_reduce" && op.region(0).blocks().len() <= 1)
+    matches!(op.name(), "gpu.shuffle" | "gpu.rotate" | "gpu.subgroup_broadcast" | "gpu.subgroup_reduce")
+        || (op.name() == "gpu.all_reduce" && op.region(0).blocks().len() <= 1)
 }
 
 struct Warp<'a> {
@@ -16,17 +17,31 @@ struct Warp<'a> {
 
 pub fn expand(op: Op<'_>, warp_size: u32) {
     let at = Builder::before(op);
-    let warp = Warp { at, size: warp_size.into(), lane: at.resize_unsigned(read(at, IdKind::Lane, 0), at.context.int(32)) };
+    let warp = Warp {
+        at,
+        size: warp_size.into(),
+        lane: at.resize_unsigned(read(at, IdKind::Lane, 0), at.context.int(32)),
+    };
     let value = op.operand(0);
     let results = match op.name() {
         "gpu.shuffle" => warp.shuffle_op(op),
         "gpu.rotate" => {
             let (offset, width) = (op.int("offset").unwrap_or(0), op.int("width").unwrap_or(1));
-            let rotated = warp.shuffle(at, warp.active(), value, at.with_constant("arith.addi", warp.lane, offset), width);
+            let rotated = warp.shuffle(
+                at,
+                warp.active(),
+                value,
+                at.with_constant("arith.addi", warp.lane, offset),
+                width,
+            );
             vec![rotated, at.compare(Predicate::Ult, warp.lane, warp.int(width))]
         }
-        "gpu.subgroup_broadcast" if op.operand_count() > 1 => vec![warp.shuffle(at, warp.active(), value, op.operand(1), warp.size)],
-        "gpu.subgroup_broadcast" => vec![at.op("simt.read_first_lane", &[warp.active(), value]).value(value.ty())],
+        "gpu.subgroup_broadcast" if op.operand_count() > 1 => {
+            vec![warp.shuffle(at, warp.active(), value, op.operand(1), warp.size)]
+        }
+        "gpu.subgroup_broadcast" => {
+            vec![at.op("simt.read_first_lane", &[warp.active(), value]).value(value.ty())]
+        }
         "gpu.subgroup_reduce" if op.has("uniform") => vec![warp.reduce_whole(op)],
         "gpu.subgroup_reduce" => vec![warp.reduce_active(op)],
         _ => vec![warp.reduce_block(op)],
@@ -43,7 +58,11 @@ fn combine<'a>(at: Builder<'a>, op: Op<'a>, a: Value<'a>, b: Value<'a>) -> Value
     let Some(kind) = op.attr("op").map(|kind| kind.keyword()) else {
         let copy = at.copy(op);
         let mut steps = copy.body().ops();
-        copy.body().arguments().into_iter().zip([a, b]).for_each(|(argument, value)| argument.replace_with(value));
+        copy.body()
+            .arguments()
+            .into_iter()
+            .zip([a, b])
+            .for_each(|(argument, value)| argument.replace_with(value));
         let result = steps.pop().map_or(a, |end| end.operand(0));
         steps.into_iter().for_each(|step| at.take(step));
         copy.erase();
@@ -58,10 +77,23 @@ fn combine<'a>(at: Builder<'a>, op: Op<'a>, a: Value<'a>, b: Value<'a>) -> Value
 }
 
 /// An `scf.for` that carries values; `turn` gives the next ones.
-fn fold<'a>(at: Builder<'a>, bounds: [Value<'a>; 3], first: &[Value<'a>], turn: impl FnOnce(Builder<'a>, Value<'a>, &[Value<'a>]) -> Vec<Value<'a>>) -> Value<'a> {
-    let op = at.op("scf.for", &[&bounds[..], first].concat()).results(first.iter().map(|value| value.ty())).regions(1).build();
+fn fold<'a>(
+    at: Builder<'a>,
+    bounds: [Value<'a>; 3],
+    first: &[Value<'a>],
+    turn: impl FnOnce(Builder<'a>, Value<'a>, &[Value<'a>]) -> Vec<Value<'a>>,
+) -> Value<'a> {
+    let op = at
+        .op("scf.for", &[&bounds[..], first].concat())
+        .results(first.iter().map(|value| value.ty()))
+        .regions(1)
+        .build();
     let body = op.region(0).add_block();
-    let arguments: Vec<_> = [&bounds[..1], first].concat().iter().map(|value| body.add_argument(value.ty(), at.location)).collect();
+    let arguments: Vec<_> = [&bounds[..1], first]
+        .concat()
+        .iter()
+        .map(|value| body.add_argument(value.ty(), at.location))
+        .collect();
     let inside = Builder::at_end(body, at.location);
     inside.op("scf.yield", &turn(inside, arguments[0], &arguments[1..])).build();
     op.result(0)
@@ -79,12 +111,26 @@ impl<'a> Warp<'a> {
     /// The mask of the first `count` lanes, of which there is at least one.
     fn first_lanes(&self, count: Value<'a>) -> Value<'a> {
         let (at, i64) = (self.at, self.at.context.int(64));
-        at.binary("arith.shrui", at.int(i64, -1), at.resize_unsigned(at.binary("arith.subi", self.int(64), count), i64))
+        at.binary(
+            "arith.shrui",
+            at.int(i64, -1),
+            at.resize_unsigned(at.binary("arith.subi", self.int(64), count), i64),
+        )
     }
 
-    fn shuffle(&self, at: Builder<'a>, mask: Value<'a>, value: Value<'a>, source: Value<'a>, width: i64) -> Value<'a> {
-        let moved = if value.ty().int_bits() == Some(1) { at.resize_unsigned(value, self.lane.ty()) } else { value };
-        let result = at.op("simt.shuffle_idx", &[mask, moved, source, at.int(self.lane.ty(), width)]).value(moved.ty());
+    fn shuffle(
+        &self,
+        at: Builder<'a>,
+        mask: Value<'a>,
+        value: Value<'a>,
+        source: Value<'a>,
+        width: i64,
+    ) -> Value<'a> {
+        let moved =
+            if value.ty().int_bits() == Some(1) { at.resize_unsigned(value, self.lane.ty()) } else { value };
+        let result = at
+            .op("simt.shuffle_idx", &[mask, moved, source, at.int(self.lane.ty(), width)])
+            .value(moved.ty());
         at.resize_unsigned(result, value.ty())
     }
 
@@ -99,8 +145,10 @@ impl<'a> Warp<'a> {
         // Lanes past the width that run it anyway take part with their own values.
         let (is_valid, mask) = (at.compare(Predicate::Ult, source, width), at.int(at.context.int(64), -1));
         let is_full = width.constant().is_some_and(|width| width >= self.size);
-        let mask = if is_full { mask } else { at.binary("arith.ori", self.first_lanes(width), self.active()) };
-        let segment = if width.constant().is_some_and(|width| width <= 32) && self.size > 32 { 32 } else { self.size };
+        let mask =
+            if is_full { mask } else { at.binary("arith.ori", self.first_lanes(width), self.active()) };
+        let segment =
+            if width.constant().is_some_and(|width| width <= 32) && self.size > 32 { 32 } else { self.size };
         vec![self.shuffle(at, mask, op.operand(0), at.select(is_valid, source, self.lane), segment), is_valid]
     }
 
@@ -114,7 +162,8 @@ impl<'a> Warp<'a> {
     /// Reduces over all lanes of the warp, which are fewer in the block's last one.
     fn reduce_whole(&self, op: Op<'a>) -> Value<'a> {
         let (at, (size, stride, place)) = (self.at, self.cluster(op));
-        let threads = (0..3).map(|axis| read(at, IdKind::BlockDim, axis)).reduce(|a, b| at.binary("arith.muli", a, b));
+        let threads =
+            (0..3).map(|axis| read(at, IdKind::BlockDim, axis)).reduce(|a, b| at.binary("arith.muli", a, b));
         let before = at.with_constant("arith.muli", read(at, IdKind::Subgroup, 0), self.size);
         let left = at.binary("arith.subi", threads.unwrap_or(before), before);
         let count = at.resize_unsigned(at.with_constant("arith.minsi", left, self.size), self.lane.ty());
@@ -130,27 +179,42 @@ impl<'a> Warp<'a> {
 
     /// Reduces over whichever lanes are here, one at a time.
     fn reduce_active(&self, op: Op<'a>) -> Value<'a> {
-        let (at, (size, stride, place), mask, value) = (self.at, self.cluster(op), self.active(), op.operand(0));
+        let (at, (size, stride, place), mask, value) =
+            (self.at, self.cluster(op), self.active(), op.operand(0));
         let first = at.with_constant("arith.andi", self.lane, !place);
-        fold(at, [0, size * stride, stride].map(|bound| self.int(bound)), &[value, at.int(at.context.int(1), 0)], |at, offset, carried| {
-            let source = at.binary("arith.addi", first, offset);
-            let is_here = at.resize_unsigned(at.binary("arith.shrui", mask, at.resize_unsigned(source, mask.ty())), carried[1].ty());
-            let next = self.shuffle(at, mask, value, source, size * stride);
-            let total = at.select(carried[1], combine(at, op, carried[0], next), next);
-            vec![at.select(is_here, total, carried[0]), at.binary("arith.ori", carried[1], is_here)]
-        })
+        fold(
+            at,
+            [0, size * stride, stride].map(|bound| self.int(bound)),
+            &[value, at.int(at.context.int(1), 0)],
+            |at, offset, carried| {
+                let source = at.binary("arith.addi", first, offset);
+                let is_here = at.resize_unsigned(
+                    at.binary("arith.shrui", mask, at.resize_unsigned(source, mask.ty())),
+                    carried[1].ty(),
+                );
+                let next = self.shuffle(at, mask, value, source, size * stride);
+                let total = at.select(carried[1], combine(at, op, carried[0], next), next);
+                vec![at.select(is_here, total, carried[0]), at.binary("arith.ori", carried[1], is_here)]
+            },
+        )
     }
 
     fn reduce_block(&self, op: Op<'a>) -> Value<'a> {
         let (at, partial) = (self.at, self.reduce_whole(op));
-        let ty = partial.ty().buffer(&[1024 / self.size], Some(at.context.parse_attr("#gpu.address_space<workgroup>")));
+        let ty = partial
+            .ty()
+            .buffer(&[1024 / self.size], Some(at.context.parse_attr("#gpu.address_space<workgroup>")));
         let slots = at.grouped("memref.alloca", &[&[], &[]]).value(ty);
         let warp = read(at, IdKind::Subgroup, 0);
-        at.when(at.compare(Predicate::Eq, self.lane, self.int(0))).op("memref.store", &[partial, slots, warp]).build();
+        at.when(at.compare(Predicate::Eq, self.lane, self.int(0)))
+            .op("memref.store", &[partial, slots, warp])
+            .build();
         at.op("gpu.barrier", &[]).build();
         let load = |at: Builder<'a>, slot| at.op("memref.load", &[slots, slot]).value(partial.ty());
         let bounds = [at.index(1), read(at, IdKind::SubgroupCount, 0), at.index(1)];
-        let total = fold(at, bounds, &[load(at, at.index(0))], |at, slot, carried| vec![combine(at, op, carried[0], load(at, slot))]);
+        let total = fold(at, bounds, &[load(at, at.index(0))], |at, slot, carried| {
+            vec![combine(at, op, carried[0], load(at, slot))]
+        });
         // The next time round writes the slots again.
         at.op("gpu.barrier", &[]).build();
         total

@@ -5,29 +5,56 @@ use warpbound_bounds::{Analysis, Launch, attach_target, is_kernel, write_bounds}
 use warpbound_ir::{Failed, Op, Symbols, report};
 use warpbound_target::Target;
 
-pub fn analyse<'a>(scope: Op<'a>, target: Target, settings: &Settings, launches: &[Launch]) -> Result<Analysis<'a>, Failed> {
-    Analysis::of(scope, target, settings.bounds, launches).map_err(|errors| report(errors).err().unwrap_or(Failed))
+pub fn analyse<'a>(
+    scope: Op<'a>,
+    target: Target,
+    settings: &Settings,
+    launches: &[Launch],
+) -> Result<Analysis<'a>, Failed> {
+    Analysis::of(scope, target, settings.bounds, launches)
+        .map_err(|errors| report(errors).err().unwrap_or(Failed))
 }
 
 /// Returns whether ops are left for stock's conversion.
-pub fn convert(device: Op<'_>, target: Target, settings: &Settings, launches: &[Launch]) -> Result<bool, Failed> {
-    let (own, other) = if target.is_amd() { ("rocdl", ["nvvm", "nvgpu", "llvm.nvvm."]) } else { ("nvvm", ["rocdl", "amdgpu", "llvm.amdgcn."]) };
-    let is_foreign = |op: Op<'_>| other.contains(&op.dialect()) || (op.name() == "llvm.call_intrinsic" && op.string("intrin").is_some_and(|name| name.starts_with(other[2])));
-    report(device.find(is_foreign).into_iter().map(|op| op.error(format!("{} is for another vendor than {target}", op.string("intrin").unwrap_or(op.name())))))?;
+pub fn convert(
+    device: Op<'_>,
+    target: Target,
+    settings: &Settings,
+    launches: &[Launch],
+) -> Result<bool, Failed> {
+    let (own, other) = if target.is_amd() {
+        ("rocdl", ["nvvm", "nvgpu", "llvm.nvvm."])
+    } else {
+        ("nvvm", ["rocdl", "amdgpu", "llvm.amdgcn."])
+    };
+    let is_foreign = |op: Op<'_>| {
+        other.contains(&op.dialect())
+            || (op.name() == "llvm.call_intrinsic"
+                && op.string("intrin").is_some_and(|name| name.starts_with(other[2])))
+    };
+    report(device.find(is_foreign).into_iter().map(|op| {
+        op.error(format!("{} is for another vendor than {target}", op.string("intrin").unwrap_or(op.name())))
+    }))?;
     report(lanes::lower(device, target))?;
 
     let analysis = analyse(device, target, settings, launches)?;
     write_bounds(&analysis, settings.bounds.grid_bounds);
     attach_target(device, target)?;
     math::lower(device, target);
-    let mut functions = Functions { target, bare_pointers: settings.bare_pointers, symbols: Symbols::of(device) };
+    let mut functions =
+        Functions { target, bare_pointers: settings.bare_pointers, symbols: Symbols::of(device) };
     for scope in &analysis.scopes {
         let (function, context) = (scope.op, device.context());
         ids::lower(scope, target);
         functions.lower_allocas(function)?;
-        if is_kernel(function) && function.attr("CConv").is_none_or(|convention| convention.keyword() == "ccc") {
+        if is_kernel(function)
+            && function.attr("CConv").is_none_or(|convention| convention.keyword() == "ccc")
+        {
             function.set_attr(&format!("{own}.kernel"), context.unit());
-        } else if function.name() == "func.func" && function.string("sym_visibility") == Some("private") && !function.has("llvm.linkage") {
+        } else if function.name() == "func.func"
+            && function.string("sym_visibility") == Some("private")
+            && !function.has("llvm.linkage")
+        {
             function.set_attr("llvm.linkage", context.parse_attr("#llvm.linkage<internal>"));
         }
         if function.name() == "gpu.func" && scope.is_kernel {

@@ -12,7 +12,8 @@ pub fn is_llvm_value(ty: Type<'_>) -> bool {
 
 /// An op's fast-math flags as LLVM's attribute, if it has any.
 pub fn fast_math(op: Op<'_>) -> Option<(&'static str, Attr<'_>)> {
-    let flags = op.attr("fastmath").filter(|&flags| flags != op.context().parse_attr("#arith.fastmath<none>"))?;
+    let flags =
+        op.attr("fastmath").filter(|&flags| flags != op.context().parse_attr("#arith.fastmath<none>"))?;
     Some(("fastmathFlags", op.context().parse_attr(&flags.to_string().replace("#arith.", "#llvm."))))
 }
 
@@ -74,9 +75,15 @@ fn is_known(op: Op<'_>) -> bool {
         _ if is_lowered(op) => true,
         "scf.for" => has_plain_types() && op.discardable_attrs().iter().all(|attr| attr.0 == NO_WRAP),
         "scf.if" | "scf.yield" => has_plain_types(),
-        BRIDGE => op.operand_count() == 1 && op.result_count() == 1 && [op.operand(0), op.result(0)].iter().all(|value| value.ty().int_bits() == Some(64)),
+        BRIDGE => {
+            op.operand_count() == 1
+                && op.result_count() == 1
+                && [op.operand(0), op.result(0)].iter().all(|value| value.ty().int_bits() == Some(64))
+        }
         "vector.broadcast" => has_plain_types() && op.operand(0).ty().vector().is_none(),
-        name => twin(name).is_some() && has_plain_types() && (name != "arith.truncf" || !op.has("roundingmode")),
+        name => {
+            twin(name).is_some() && has_plain_types() && (name != "arith.truncf" || !op.has("roundingmode"))
+        }
     }
 }
 
@@ -114,7 +121,9 @@ fn constant<'a>(at: Builder<'a>, ty: Type<'a>, value: i64) -> Value<'a> {
 fn translate<'a>(op: Op<'a>, mut name: &str) -> Value<'a> {
     let (at, ty, operands) = (Builder::before(op), op.result(0).ty(), op.operands());
     let attr = match name {
-        "llvm.mlir.constant" => op.attr("value").map(|value| ("value", value.int().map_or(value, |number| ty.attr(number)))),
+        "llvm.mlir.constant" => {
+            op.attr("value").map(|value| ("value", value.int().map_or(value, |number| ty.attr(number))))
+        }
         "llvm.icmp" | "llvm.fcmp" => op.attr("predicate").map(|predicate| ("predicate", predicate)),
         "llvm.sext" | "llvm.zext" if operands[0].ty() == ty => return operands[0],
         "llvm.sext" | "llvm.zext" if operands[0].ty().scalar().int_bits() > ty.scalar().int_bits() => {
@@ -122,8 +131,13 @@ fn translate<'a>(op: Op<'a>, mut name: &str) -> Value<'a> {
             None
         }
         "llvm.shufflevector" => {
-            let (empty, count) = (at.op("llvm.mlir.poison", &[]).value(ty), ty.vector().map_or(1, |(shape, _)| shape[0] as usize));
-            let first = at.op("llvm.insertelement", &[empty, operands[0], constant(at, at.context.int(32), 0)]).value(ty);
+            let (empty, count) = (
+                at.op("llvm.mlir.poison", &[]).value(ty),
+                ty.vector().map_or(1, |(shape, _)| shape[0] as usize),
+            );
+            let first = at
+                .op("llvm.insertelement", &[empty, operands[0], constant(at, at.context.int(32), 0)])
+                .value(ty);
             return at.op(name, &[first, empty]).attr("mask", at.context.i32s(&vec![0; count])).value(ty);
         }
         _ => None,
@@ -131,8 +145,16 @@ fn translate<'a>(op: Op<'a>, mut name: &str) -> Value<'a> {
     let flags = (name.starts_with("llvm.f") && !name.starts_with("llvm.fp")).then(|| fast_math(op)).flatten();
     let new = at.op(name, &operands).attrs(attr).attrs(flags).results([ty]).build();
     // LLVM's flags are bits: 1 for nsw and 2 for nuw.
-    let spellings = ["#arith.overflow<none>", "#arith.overflow<nsw>", "#arith.overflow<nuw>", "#arith.overflow<nsw, nuw>"];
-    if let Some(bits @ 1..) = op.attr("overflowFlags").and_then(|flags| spellings.iter().position(|text| at.context.parse_attr(text) == flags)) {
+    let spellings = [
+        "#arith.overflow<none>",
+        "#arith.overflow<nsw>",
+        "#arith.overflow<nuw>",
+        "#arith.overflow<nsw, nuw>",
+    ];
+    if let Some(bits @ 1..) = op
+        .attr("overflowFlags")
+        .and_then(|flags| spellings.iter().position(|text| at.context.parse_attr(text) == flags))
+    {
         new.set_property("overflowFlags", at.context.i32(bits as i32));
     }
     new.result(0)
@@ -173,8 +195,13 @@ fn flatten_choice<'a>(op: Op<'a>, block: Block<'a>) -> Block<'a> {
         (last, yielded) = flatten_body(body, *target);
         branch(last, after, &yielded, op);
     }
-    Builder::at_end(block, op.location()).grouped("llvm.cond_br", &[&[op.operand(0)], &[], &[]]).successors(&targets).build();
-    op.replace_with(&op.results().iter().map(|result| after.add_argument(result.ty(), op.location())).collect::<Vec<_>>());
+    Builder::at_end(block, op.location())
+        .grouped("llvm.cond_br", &[&[op.operand(0)], &[], &[]])
+        .successors(&targets)
+        .build();
+    op.replace_with(
+        &op.results().iter().map(|result| after.add_argument(result.ty(), op.location())).collect::<Vec<_>>(),
+    );
     after
 }
 
@@ -182,15 +209,24 @@ fn flatten_loop<'a>(op: Op<'a>, block: Block<'a>) -> Block<'a> {
     let (operands, header) = (op.operands(), block.add_successor_block());
     let (body, context) = (header.add_successor_block(), op.context());
     let after = body.add_successor_block();
-    op.body().arguments().into_iter().for_each(|old| old.replace_with(header.add_argument(old.ty(), old.location())));
+    op.body()
+        .arguments()
+        .into_iter()
+        .for_each(|old| old.replace_with(header.add_argument(old.ty(), old.location())));
     let (carried, at) = (header.arguments(), Builder::at_end(header, op.location()));
     branch(block, header, &[&operands[..1], &operands[3..]].concat(), op);
     let below = if op.has("unsignedCmp") { Predicate::Ult } else { Predicate::Slt };
-    let continues = at.op("llvm.icmp", &[carried[0], operands[1]]).attr("predicate", context.i64(below as i64)).value(context.int(1));
+    let continues = at
+        .op("llvm.icmp", &[carried[0], operands[1]])
+        .attr("predicate", context.i64(below as i64))
+        .value(context.int(1));
     at.grouped("llvm.cond_br", &[&[continues], &[], &[]]).successors(&[body, after]).build();
 
     let (last, yielded) = flatten_body(op.body(), body);
-    let next = Builder::at_end(last, op.location()).op("llvm.add", &[carried[0], operands[2]]).results([carried[0].ty()]).build();
+    let next = Builder::at_end(last, op.location())
+        .op("llvm.add", &[carried[0], operands[2]])
+        .results([carried[0].ty()])
+        .build();
     if op.has(NO_WRAP) {
         next.set_property("overflowFlags", context.i32(1));
     }

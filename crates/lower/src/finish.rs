@@ -11,13 +11,21 @@ const SITE: &str = "wb.site";
 /// The passes that lower the other dialects. Our own ops are gone by then.
 pub fn stock_passes(target: Target, bare_pointers: bool) -> String {
     let options = format!("index-bitwidth=64 use-bare-ptr-memref-call-conv={bare_pointers}");
-    let convert = if target.is_amd() { format!("convert-gpu-to-rocdl{{chipset={} runtime=HIP {options}}}", stock_chipset(target)) } else { format!("convert-gpu-to-nvvm{{{options}}}") };
+    let convert = if target.is_amd() {
+        format!("convert-gpu-to-rocdl{{chipset={} runtime=HIP {options}}}", stock_chipset(target))
+    } else {
+        format!("convert-gpu-to-nvvm{{{options}}}")
+    };
     format!("expand-strided-metadata,lower-affine,convert-scf-to-cf,{convert},reconcile-unrealized-casts")
 }
 
 /// Stock cannot parse the names of generic chips.
 fn stock_chipset(target: Target) -> String {
-    if target.chip().ends_with("generic") { format!("gfx{}0", target.generation()) } else { target.chip().into() }
+    if target.chip().ends_with("generic") {
+        format!("gfx{}0", target.generation())
+    } else {
+        target.chip().into()
+    }
 }
 
 type Test = fn(Op<'_>) -> bool;
@@ -51,12 +59,16 @@ pub fn finish(device: Op<'_>, target: Target, went_through_stock: bool) -> Resul
         report(left.into_iter().map(|op| op.error(format!("{} cannot be lowered for {target}", op.name()))))?;
     }
     for function in device.body().ops().into_iter().filter(|op| op.name() == "llvm.func") {
-        let found = function.find(|op| is_convergent(op) || matches!(op.name(), "llvm.call" | "llvm.call_intrinsic"));
+        let found =
+            function.find(|op| is_convergent(op) || matches!(op.name(), "llvm.call" | "llvm.call_intrinsic"));
         // LLVM drops the attribute from a caller whose callees turn out not to need it.
         if found.iter().any(|&op| is_convergent(op) || op.name() == "llvm.call") {
             function.set_attr("convergent", device.context().unit());
         }
-        found.iter().filter(|op| op.name() == "llvm.call" && !op.has("callee")).for_each(|op| op.set_attr("convergent", device.context().unit()));
+        found
+            .iter()
+            .filter(|op| op.name() == "llvm.call" && !op.has("callee"))
+            .for_each(|op| op.set_attr("convergent", device.context().unit()));
         let exits: Vec<_> = found.into_iter().filter(|op| op.has(EXIT)).collect();
         if !exits.is_empty() {
             exits.into_iter().rev().for_each(|exit| end_block_at(exit, target));

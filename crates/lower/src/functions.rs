@@ -16,7 +16,9 @@ fn llvm_type(ty: Type<'_>) -> Option<Type<'_>> {
     } else if let Some((shape, element)) = ty.vector() {
         let (last, outer) = shape.split_last().unwrap_or((&1, &[]));
         let row = format!("vector<{last}x{}>", llvm_type(element)?);
-        Some(context.parse_type(&outer.iter().rev().fold(row, |inner, count| format!("!llvm.array<{count} x {inner}>"))))
+        Some(context.parse_type(
+            &outer.iter().rev().fold(row, |inner, count| format!("!llvm.array<{count} x {inner}>")),
+        ))
     } else {
         let part = text().strip_prefix("complex<")?.trim_end_matches('>').to_owned();
         Some(context.parse_type(&format!("!llvm.struct<({part}, {part})>")))
@@ -41,14 +43,22 @@ impl<'a> Descriptor<'a> {
             [4, dim] => (*strides.get(dim as usize)?, 1 + rank + dim as usize),
             _ => return None,
         };
-        if known == DYNAMIC { self.numbers.get(number).copied() } else { Some(at.int(at.context.int(64), known)) }
+        if known == DYNAMIC {
+            self.numbers.get(number).copied()
+        } else {
+            Some(at.int(at.context.int(64), known))
+        }
     }
 
     /// Gives the users of `memref` the fields that they read. Others get a struct that is built at `at`.
     fn replace(&self, memref: Value<'a>, at: Builder<'a>) {
         for (user, _) in memref.uses() {
             let is_bridge = user.name() == "builtin.unrealized_conversion_cast";
-            let readers = if is_bridge { user.result(0).uses().into_iter().map(|entry| entry.0).collect() } else { vec![user] };
+            let readers = if is_bridge {
+                user.result(0).uses().into_iter().map(|entry| entry.0).collect()
+            } else {
+                vec![user]
+            };
             for reader in readers {
                 let position = match reader.name() {
                     "llvm.extractvalue" => reader.ints("position"),
@@ -64,11 +74,18 @@ impl<'a> Descriptor<'a> {
             }
         }
         if memref.is_used() {
-            let (ty, rank) = (descriptor_type(self.pointers[0].ty(), self.ty.shape.len()), self.ty.shape.len() as i64);
+            let (ty, rank) =
+                (descriptor_type(self.pointers[0].ty(), self.ty.shape.len()), self.ty.shape.len() as i64);
             let mut whole = at.op("llvm.mlir.poison", &[]).value(ty);
-            for position in (0..3).map(|i| vec![i]).chain((3..5).flat_map(|list| (0..rank).map(move |dim| vec![list, dim]))) {
+            for position in (0..3)
+                .map(|i| vec![i])
+                .chain((3..5).flat_map(|list| (0..rank).map(move |dim| vec![list, dim])))
+            {
                 let field = self.field(at, &position);
-                whole = at.op("llvm.insertvalue", &[&[whole], field.as_slice()].concat()).attr("position", at.context.i64s(&position)).value(ty);
+                whole = at
+                    .op("llvm.insertvalue", &[&[whole], field.as_slice()].concat())
+                    .attr("position", at.context.i64s(&position))
+                    .value(ty);
             }
             memref.replace_with(at.bridge(whole, memref.ty()));
         }
@@ -84,48 +101,97 @@ pub struct Functions<'a> {
 impl<'a> Functions<'a> {
     fn pointer_type(&self, value: Value<'a>, ty: &MemRef<'a>) -> Result<Type<'a>, Diagnostic<'a>> {
         let space = address_space(ty, self.target).filter(|_| ty.strides().is_some());
-        space.map(|space| ty.ty.context().pointer(space)).ok_or_else(|| value.location().error(format!("{} has a memory space or layout that cannot be lowered", ty.ty)))
+        space.map(|space| ty.ty.context().pointer(space)).ok_or_else(|| {
+            value.location().error(format!("{} has a memory space or layout that cannot be lowered", ty.ty))
+        })
     }
 
     /// The type and size of a buffer that the kernel makes.
     fn storage(value: Value<'a>) -> Result<(MemRef<'a>, u64), Diagnostic<'a>> {
         let ty = value.ty().memref().filter(|ty| ty.is_row_major());
-        ty.and_then(|ty| Some((ty.clone(), ty.bytes()?))).ok_or_else(|| value.location().error(format!("a buffer of type {} has no static size and default layout", value.ty())))
+        ty.and_then(|ty| Some((ty.clone(), ty.bytes()?))).ok_or_else(|| {
+            value
+                .location()
+                .error(format!("a buffer of type {} has no static size and default layout", value.ty()))
+        })
     }
 
-    fn point_at(&self, memref: Value<'a>, ty: MemRef<'a>, pointer: Value<'a>, at: Builder<'a>) -> Result<(), Diagnostic<'a>> {
+    fn point_at(
+        &self,
+        memref: Value<'a>,
+        ty: MemRef<'a>,
+        pointer: Value<'a>,
+        at: Builder<'a>,
+    ) -> Result<(), Diagnostic<'a>> {
         let pointer = at.cast("llvm.addrspacecast", pointer, self.pointer_type(memref, &ty)?);
         Descriptor { ty, pointers: [pointer; 2], numbers: Vec::new() }.replace(memref, at);
         Ok(())
     }
 
-    fn private_buffer(&self, memref: Value<'a>, alignment: Option<i64>, at: Builder<'a>) -> Result<(), Diagnostic<'a>> {
+    fn private_buffer(
+        &self,
+        memref: Value<'a>,
+        alignment: Option<i64>,
+        at: Builder<'a>,
+    ) -> Result<(), Diagnostic<'a>> {
         let ((ty, bytes), context) = (Self::storage(memref)?, at.context);
         let alignment = alignment.unwrap_or(1).max(ty.element.layout().map_or(1, |layout| layout.1 as i64));
-        let attrs = [("elem_type", context.parse_type(&format!("!llvm.array<{bytes} x i8>")).as_attr()), ("alignment", context.i64(alignment))];
+        let attrs = [
+            ("elem_type", context.parse_type(&format!("!llvm.array<{bytes} x i8>")).as_attr()),
+            ("alignment", context.i64(alignment)),
+        ];
         // AMD's stack has an address space of its own, whatever the memref's is.
-        let pointer = at.op("llvm.alloca", &[at.int(context.int(32), 1)]).attrs(attrs).value(context.pointer(if self.target.is_amd() { 5 } else { 0 }));
+        let pointer = at
+            .op("llvm.alloca", &[at.int(context.int(32), 1)])
+            .attrs(attrs)
+            .value(context.pointer(if self.target.is_amd() { 5 } else { 0 }));
         self.point_at(memref, ty, pointer, at)
     }
 
-    fn shared_buffer(&mut self, memref: Value<'a>, alignment: Option<i64>, function: Op<'a>, at: Builder<'a>) -> Result<(), Diagnostic<'a>> {
+    fn shared_buffer(
+        &mut self,
+        memref: Value<'a>,
+        alignment: Option<i64>,
+        function: Op<'a>,
+        at: Builder<'a>,
+    ) -> Result<(), Diagnostic<'a>> {
         let ((ty, bytes), context) = (Self::storage(memref)?, at.context);
         // As wide as vector accesses want, but never so wide that buffers need padding between them.
-        let natural = (1 << bytes.trailing_zeros().min(4)).max(ty.element.layout().map_or(1, |layout| layout.1 as i64));
+        let natural =
+            (1 << bytes.trailing_zeros().min(4)).max(ty.element.layout().map_or(1, |layout| layout.1 as i64));
         let attrs = [
             ("global_type", context.parse_type(&format!("!llvm.array<{bytes} x i8>")).as_attr()),
             ("linkage", context.parse_attr("#llvm.linkage<internal>")),
             ("addr_space", context.i32(3)),
             ("alignment", context.i64(alignment.unwrap_or(1).max(natural))),
         ];
-        let global = Builder::before(function).located(memref.location()).op("llvm.mlir.global", &[]).attrs(attrs).regions(1).build();
+        let global = Builder::before(function)
+            .located(memref.location())
+            .op("llvm.mlir.global", &[])
+            .attrs(attrs)
+            .regions(1)
+            .build();
         let name = self.symbols.define(global, "__wb_shared");
-        self.point_at(memref, ty, at.op("llvm.mlir.addressof", &[]).attr("global_name", context.symbol(name)).value(context.pointer(3)), at)
+        self.point_at(
+            memref,
+            ty,
+            at.op("llvm.mlir.addressof", &[])
+                .attr("global_name", context.symbol(name))
+                .value(context.pointer(3)),
+            at,
+        )
     }
 
     /// Lowers the `memref.alloca`s of any function.
     pub fn lower_allocas(&self, function: Op<'a>) -> Result<(), Diagnostic<'a>> {
-        let is_static = |op: Op<'a>| op.name() == "memref.alloca" && op.result(0).ty().memref().is_some_and(|ty| ty.space() != Space::Workgroup && ty.bytes().is_some());
+        let is_static = |op: Op<'a>| {
+            op.name() == "memref.alloca"
+                && op
+                    .result(0)
+                    .ty()
+                    .memref()
+                    .is_some_and(|ty| ty.space() != Space::Workgroup && ty.bytes().is_some())
+        };
         for op in function.find(is_static) {
             self.private_buffer(op.result(0), op.int("alignment"), Builder::before(op))?;
             op.erase();
@@ -135,30 +201,62 @@ impl<'a> Functions<'a> {
 
     /// The parameters that stand for one argument of a kernel.
     fn parameter_types(&self, argument: Value<'a>) -> Result<Vec<Type<'a>>, Diagnostic<'a>> {
-        let refuse = |reason: &str| argument.location().error(format!("a kernel cannot take {}{reason}", argument.ty()));
-        let Some(ty) = argument.ty().memref() else { return Ok(vec![llvm_type(argument.ty()).ok_or_else(|| refuse(""))?]) };
+        let refuse = |reason: &str| {
+            argument.location().error(format!("a kernel cannot take {}{reason}", argument.ty()))
+        };
+        let Some(ty) = argument.ty().memref() else {
+            return Ok(vec![llvm_type(argument.ty()).ok_or_else(|| refuse(""))?]);
+        };
         let pointer = self.pointer_type(argument, &ty)?;
         if !self.bare_pointers {
             return Ok([vec![pointer; 2], vec![ty.ty.context().int(64); 1 + 2 * ty.shape.len()]].concat());
         }
-        let is_static = !ty.shape.contains(&DYNAMIC) && ty.strides().is_some_and(|(strides, offset)| offset != DYNAMIC && !strides.contains(&DYNAMIC));
-        is_static.then(|| vec![pointer]).ok_or_else(|| refuse(" as a bare pointer: its shape and layout must be static"))
+        let is_static = !ty.shape.contains(&DYNAMIC)
+            && ty.strides().is_some_and(|(strides, offset)| offset != DYNAMIC && !strides.contains(&DYNAMIC));
+        is_static
+            .then(|| vec![pointer])
+            .ok_or_else(|| refuse(" as a bare pointer: its shape and layout must be static"))
     }
 
     pub fn lower_kernel(&mut self, kernel: Op<'a>) -> Result<(), Diagnostic<'a>> {
         let ([arguments, shared, private], context) = (Kernel(kernel).arguments(), kernel.context());
-        let types = arguments.iter().map(|&argument| self.parameter_types(argument)).collect::<Result<Vec<_>, _>>()?;
+        let types = arguments
+            .iter()
+            .map(|&argument| self.parameter_types(argument))
+            .collect::<Result<Vec<_>, _>>()?;
         let attr_of = |list: &str, i: usize| kernel.attr(list).and_then(|all| all.items().get(i).copied());
         let mut attrs = kernel.discardable_attrs();
         attrs.retain(|attr| !matches!(attr.0, "workgroup_attributions" | SHARED_ALIGNMENT));
-        let known = ["known_block_size", "known_grid_size", "known_cluster_size"].into_iter().zip(["gpu.known_block_size", "gpu.known_grid_size", "gpu.known_cluster_size"]);
-        attrs.extend(known.filter(|names| !kernel.has(names.1)).filter_map(|(old, new)| Some((new, kernel.attr(old)?))));
+        let known = ["known_block_size", "known_grid_size", "known_cluster_size"].into_iter().zip([
+            "gpu.known_block_size",
+            "gpu.known_grid_size",
+            "gpu.known_cluster_size",
+        ]);
+        attrs.extend(
+            known
+                .filter(|names| !kernel.has(names.1))
+                .filter_map(|(old, new)| Some((new, kernel.attr(old)?))),
+        );
         attrs.push(("function_type", context.llvm_procedure(&types.concat()).as_attr()));
         if kernel.has("arg_attrs") {
             // A memref's attributes describe the pointer that accesses use.
-            let for_llvm = |i: usize| attr_of("arg_attrs", i).map(Attr::entries).unwrap_or_default().into_iter().filter(|entry| entry.0.starts_with("llvm.")).collect::<Vec<_>>();
-            let each = types.iter().enumerate().flat_map(|(i, parts)| (0..parts.len()).map(move |part| if part == usize::from(parts.len() > 1) { for_llvm(i) } else { Vec::new() }));
-            attrs.push(("arg_attrs", context.array(&each.map(|entries| context.dictionary(&entries)).collect::<Vec<_>>())));
+            let for_llvm = |i: usize| {
+                attr_of("arg_attrs", i)
+                    .map(Attr::entries)
+                    .unwrap_or_default()
+                    .into_iter()
+                    .filter(|entry| entry.0.starts_with("llvm."))
+                    .collect::<Vec<_>>()
+            };
+            let each = types.iter().enumerate().flat_map(|(i, parts)| {
+                (0..parts.len()).map(move |part| {
+                    if part == usize::from(parts.len() > 1) { for_llvm(i) } else { Vec::new() }
+                })
+            });
+            attrs.push((
+                "arg_attrs",
+                context.array(&each.map(|entries| context.dictionary(&entries)).collect::<Vec<_>>()),
+            ));
         }
         let function = Builder::before(kernel).op("llvm.func", &[]).attrs(attrs).regions(1).build();
         let entry = function.region(0).add_block();
@@ -166,23 +264,39 @@ impl<'a> Functions<'a> {
         kernel.region(0).blocks().into_iter().skip(1).rev().for_each(|block| block.move_after(entry));
 
         // The first op may be replaced on the way, so new ops go before a marker.
-        let marker = Builder::at_start(entry, kernel.location()).op("llvm.mlir.poison", &[]).results([context.int(1)]).build();
+        let marker = Builder::at_start(entry, kernel.location())
+            .op("llvm.mlir.poison", &[])
+            .results([context.int(1)])
+            .build();
         let at = Builder::before(marker);
         for (argument, types) in arguments.into_iter().zip(types) {
-            let parts: Vec<_> = types.into_iter().map(|ty| entry.add_argument(ty, argument.location())).collect();
+            let parts: Vec<_> =
+                types.into_iter().map(|ty| entry.add_argument(ty, argument.location())).collect();
             match argument.ty().memref() {
-                Some(ty) => Descriptor { ty, pointers: [parts[0], parts[1.min(parts.len() - 1)]], numbers: parts.into_iter().skip(2).collect() }.replace(argument, at),
+                Some(ty) => Descriptor {
+                    ty,
+                    pointers: [parts[0], parts[1.min(parts.len() - 1)]],
+                    numbers: parts.into_iter().skip(2).collect(),
+                }
+                .replace(argument, at),
                 None => argument.replace_with(at.bridge(parts[0], argument.ty())),
             }
         }
         let alignment = |list, i| attr_of(list, i).and_then(|attrs| attrs.get("llvm.align")?.int());
         for (i, buffer) in shared.into_iter().enumerate().filter(|entry| entry.1.is_used()) {
-            self.shared_buffer(buffer, alignment("workgroup_attrib_attrs", i).max(kernel.int(SHARED_ALIGNMENT)), function, at)?;
+            self.shared_buffer(
+                buffer,
+                alignment("workgroup_attrib_attrs", i).max(kernel.int(SHARED_ALIGNMENT)),
+                function,
+                at,
+            )?;
         }
         for (i, buffer) in private.into_iter().enumerate() {
             self.private_buffer(buffer, alignment("private_attrib_attrs", i), at)?;
         }
-        for end in function.blocks().filter_map(|block| block.terminator()).filter(|end| end.name() == "gpu.return") {
+        for end in
+            function.blocks().filter_map(|block| block.terminator()).filter(|end| end.name() == "gpu.return")
+        {
             Builder::before(end).op("llvm.return", &[]).build();
             end.erase();
         }

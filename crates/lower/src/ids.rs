@@ -9,7 +9,8 @@ use warpbound_target::{AXES, Target};
 /// Replaces the `gpu` id ops of a function, and ROCDL's size ops, which would call a library.
 pub fn lower(scope: &Scope<'_>, target: Target) {
     for &(op, id, range) in &scope.ids {
-        let is_library_call = op.dialect() == "rocdl" && matches!(id.kind, IdKind::BlockDim | IdKind::GridDim);
+        let is_library_call =
+            op.dialect() == "rocdl" && matches!(id.kind, IdKind::BlockDim | IdKind::GridDim);
         // Those with one value were folded when the bounds were written.
         if op.block().is_none() || !(op.dialect() == "gpu" || is_library_call) {
             continue;
@@ -18,7 +19,9 @@ pub fn lower(scope: &Scope<'_>, target: Target) {
         let value = reader.read_in(id, range);
         // Code that was narrowed takes the register as it is.
         for (user, _) in op.result(0).uses() {
-            if matches!(user.name(), "arith.index_cast" | "arith.index_castui") && user.result(0).ty() == value.ty() {
+            if matches!(user.name(), "arith.index_cast" | "arith.index_castui")
+                && user.result(0).ty() == value.ty()
+            {
                 user.replace_with(&[value]);
             }
         }
@@ -54,7 +57,12 @@ impl<'a> Reader<'a, '_> {
 
     /// `a * b + c`, which does not wrap.
     fn multiply_add(&self, a: Value<'a>, b: Value<'a>, c: Value<'a>) -> Value<'a> {
-        let exact = |name, a: Value<'a>, b| self.at.op(name, &[a, b]).attr("overflowFlags", self.at.context.parse_attr("#arith.overflow<nuw>")).value(a.ty());
+        let exact = |name, a: Value<'a>, b| {
+            self.at
+                .op(name, &[a, b])
+                .attr("overflowFlags", self.at.context.parse_attr("#arith.overflow<nuw>"))
+                .value(a.ty())
+        };
         if a.constant() == Some(0) { c } else { exact("arith.addi", exact("arith.muli", a, b), c) }
     }
 
@@ -68,27 +76,56 @@ impl<'a> Reader<'a, '_> {
         let derived = match id.kind {
             Global => {
                 let ty = at.context.int(if range.fits(32) { 32 } else { 64 });
-                let size = if self.target.is_amd() { self.nominal_block(axis) } else { self.read(BlockDim, axis) };
-                let [block, size, thread] = [self.read(Block, axis), size, self.read(Thread, axis)].map(|part| at.resize_unsigned(part, ty));
+                let size =
+                    if self.target.is_amd() { self.nominal_block(axis) } else { self.read(BlockDim, axis) };
+                let [block, size, thread] = [self.read(Block, axis), size, self.read(Thread, axis)]
+                    .map(|part| at.resize_unsigned(part, ty));
                 self.multiply_add(block, size, thread)
             }
             Subgroup => {
-                let row = self.multiply_add(self.read(Thread, 2), self.read(BlockDim, 1), self.read(Thread, 1));
-                at.with_constant("arith.divui", self.multiply_add(row, self.read(BlockDim, 0), self.read(Thread, 0)), lanes)
+                let row =
+                    self.multiply_add(self.read(Thread, 2), self.read(BlockDim, 1), self.read(Thread, 1));
+                at.with_constant(
+                    "arith.divui",
+                    self.multiply_add(row, self.read(BlockDim, 0), self.read(Thread, 0)),
+                    lanes,
+                )
             }
             SubgroupCount => {
                 let rows = at.binary("arith.muli", self.read(BlockDim, 1), self.read(BlockDim, 2));
-                at.with_constant("arith.divui", self.multiply_add(rows, self.read(BlockDim, 0), self.int((lanes - 1).into())), lanes)
+                at.with_constant(
+                    "arith.divui",
+                    self.multiply_add(rows, self.read(BlockDim, 0), self.int((lanes - 1).into())),
+                    lanes,
+                )
             }
-            _ if !self.target.is_amd() => return self.register(&format!("nvvm.read.ptx.sreg.{}", id.kind.nvvm_name()), id, range),
-            Thread | Block | Cluster => return self.register(&format!("rocdl.{}", id.kind.amd_name()), id, range),
+            _ if !self.target.is_amd() => {
+                return self.register(&format!("nvvm.read.ptx.sreg.{}", id.kind.nvvm_name()), id, range);
+            }
+            Thread | Block | Cluster => {
+                return self.register(&format!("rocdl.{}", id.kind.amd_name()), id, range);
+            }
             Lane => {
-                let low = self.ranged("llvm.amdgcn.mbcnt.lo", &[self.int(-1), self.int(0)], Range::new(0, range.hi.min(32)));
-                return if lanes == 32 { low } else { self.ranged("llvm.amdgcn.mbcnt.hi", &[self.int(-1), low], range) };
+                let low = self.ranged(
+                    "llvm.amdgcn.mbcnt.lo",
+                    &[self.int(-1), self.int(0)],
+                    Range::new(0, range.hi.min(32)),
+                );
+                return if lanes == 32 {
+                    low
+                } else {
+                    self.ranged("llvm.amdgcn.mbcnt.hi", &[self.int(-1), low], range)
+                };
             }
-            ClusterBlock => return self.ranged(&format!("llvm.amdgcn.cluster.workgroup.id.{}", AXES[axis]), &[], range),
+            ClusterBlock => {
+                return self.ranged(&format!("llvm.amdgcn.cluster.workgroup.id.{}", AXES[axis]), &[], range);
+            }
             ClusterSize => {
-                let last = self.ranged(&format!("llvm.amdgcn.cluster.workgroup.max.id.{}", AXES[axis]), &[], range.minus(Range::exactly(1)));
+                let last = self.ranged(
+                    &format!("llvm.amdgcn.cluster.workgroup.max.id.{}", AXES[axis]),
+                    &[],
+                    range.minus(Range::exactly(1)),
+                );
                 return at.with_constant("arith.addi", last, 1);
             }
             ClusterCount => at.binary("arith.divui", self.read(GridDim, axis), self.read(ClusterSize, axis)),
@@ -119,16 +156,24 @@ impl<'a> Reader<'a, '_> {
 
     fn ranged(&self, name: &str, operands: &[Value<'a>], range: Range) -> Value<'a> {
         let context = self.at.context;
-        let attrs = range_attr(context, range, 32, false).map(|range| context.array(&[context.dictionary(&[("llvm.range", range)])]));
+        let attrs = range_attr(context, range, 32, false)
+            .map(|range| context.array(&[context.dictionary(&[("llvm.range", range)])]));
         intrinsic(self.at, name, operands).optional("res_attrs", attrs).value(context.int(32))
     }
 
     fn load(&self, (table, start, bits): Field, axis: usize) -> Value<'a> {
         let (at, context, bytes) = (self.at, self.at.context, bits as i32 / 8);
         let base = intrinsic(at, table, &[]).value(context.pointer(4));
-        let attrs = [("elem_type", context.int(8).as_attr()), ("rawConstantIndices", context.i32s(&[start + bytes * axis as i32]))];
+        let attrs = [
+            ("elem_type", context.int(8).as_attr()),
+            ("rawConstantIndices", context.i32s(&[start + bytes * axis as i32])),
+        ];
         let entry = at.op("llvm.getelementptr", &[base]).attrs(attrs).value(base.ty());
-        let value = at.op("llvm.load", &[entry]).attr("invariant", context.unit()).attr("alignment", context.i64(bytes.into())).value(context.int(bits));
+        let value = at
+            .op("llvm.load", &[entry])
+            .attr("invariant", context.unit())
+            .attr("alignment", context.i64(bytes.into()))
+            .value(context.int(bits));
         at.resize_unsigned(value, context.int(32))
     }
 
@@ -138,7 +183,10 @@ impl<'a> Reader<'a, '_> {
 
     fn nominal_block(&self, axis: usize) -> Value<'a> {
         let known = self.bounds.nominal_block(axis).constant();
-        known.map_or_else(|| self.load(if self.has_implicit_sizes() { NOMINAL_BLOCK } else { PACKET_BLOCK }, axis), |size| self.int(size))
+        known.map_or_else(
+            || self.load(if self.has_implicit_sizes() { NOMINAL_BLOCK } else { PACKET_BLOCK }, axis),
+            |size| self.int(size),
+        )
     }
 
     fn amd_block(&self, axis: usize) -> Value<'a> {
@@ -148,20 +196,38 @@ impl<'a> Reader<'a, '_> {
         }
         let block = self.read(IdKind::Block, axis);
         if self.has_implicit_sizes() {
-            return at.select(at.compare(Predicate::Ult, block, self.load(FULL_BLOCKS, axis)), nominal, self.load(PARTIAL_BLOCK, axis));
+            return at.select(
+                at.compare(Predicate::Ult, block, self.load(FULL_BLOCKS, axis)),
+                nominal,
+                self.load(PARTIAL_BLOCK, axis),
+            );
         }
-        at.binary("arith.minui", nominal, at.binary("arith.subi", self.load(PACKET_ITEMS, axis), at.binary("arith.muli", block, nominal)))
+        at.binary(
+            "arith.minui",
+            nominal,
+            at.binary("arith.subi", self.load(PACKET_ITEMS, axis), at.binary("arith.muli", block, nominal)),
+        )
     }
 
     fn amd_grid(&self, axis: usize) -> Value<'a> {
         let at = self.at;
         match (self.has_implicit_sizes(), self.bounds.is_uniform) {
             (true, true) => self.load(FULL_BLOCKS, axis),
-            (true, false) => at.binary("arith.addi", self.load(FULL_BLOCKS, axis), at.with_constant("arith.minui", self.load(PARTIAL_BLOCK, axis), 1)),
-            (false, true) => at.binary("arith.divui", self.load(PACKET_ITEMS, axis), self.nominal_block(axis)),
+            (true, false) => at.binary(
+                "arith.addi",
+                self.load(FULL_BLOCKS, axis),
+                at.with_constant("arith.minui", self.load(PARTIAL_BLOCK, axis), 1),
+            ),
+            (false, true) => {
+                at.binary("arith.divui", self.load(PACKET_ITEMS, axis), self.nominal_block(axis))
+            }
             (false, false) => {
                 let last_item = at.with_constant("arith.subi", self.load(PACKET_ITEMS, axis), 1);
-                at.with_constant("arith.addi", at.binary("arith.divui", last_item, self.nominal_block(axis)), 1)
+                at.with_constant(
+                    "arith.addi",
+                    at.binary("arith.divui", last_item, self.nominal_block(axis)),
+                    1,
+                )
             }
         }
     }

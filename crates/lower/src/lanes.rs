@@ -48,7 +48,9 @@ pub fn lower(device: Op<'_>, target: Target) -> Vec<Diagnostic<'_>> {
 }
 
 pub fn intrinsic<'a>(at: Builder<'a>, name: &str, operands: &[Value<'a>]) -> NewOp<'a, 'static> {
-    at.grouped("llvm.call_intrinsic", &[operands, &[]]).attr("intrin", at.context.string(name)).attr("op_bundle_sizes", at.context.i32s(&[]))
+    at.grouped("llvm.call_intrinsic", &[operands, &[]])
+        .attr("intrin", at.context.string(name))
+        .attr("op_bundle_sizes", at.context.i32s(&[]))
 }
 
 impl<'a> Site<'a> {
@@ -80,12 +82,18 @@ impl<'a> Site<'a> {
 
     fn first_lane(self) -> Value<'a> {
         let mask = self.mask();
-        let zeros = self.at.op("llvm.intr.cttz", &[mask]).attr("is_zero_poison", self.at.context.int(1).attr(1)).value(mask.ty());
+        let zeros = self
+            .at
+            .op("llvm.intr.cttz", &[mask])
+            .attr("is_zero_poison", self.at.context.int(1).attr(1))
+            .value(mask.ty());
         self.at.resize_unsigned(zeros, self.word())
     }
 
     fn since_sm_30(self) -> Result<Self, String> {
-        (self.target.generation() >= 30).then_some(self).ok_or_else(|| format!("{} needs sm_30 or later, but the chip is {}", self.op.name(), self.target))
+        (self.target.generation() >= 30).then_some(self).ok_or_else(|| {
+            format!("{} needs sm_30 or later, but the chip is {}", self.op.name(), self.target)
+        })
     }
 
     /// Moves the value operand in pieces of 32 bits.
@@ -98,30 +106,53 @@ impl<'a> Site<'a> {
             Some(&[count]) => count as u32,
             Some(_) => return Err(format!("{} takes vectors of one dimension, not {ty}", self.op.name())),
         };
-        let integers = count.map_or(at.context.int(scalar_bits), |_| at.context.parse_type(&format!("vector<{elements}xi{scalar_bits}>")));
+        let integers = count.map_or(at.context.int(scalar_bits), |_| {
+            at.context.parse_type(&format!("vector<{elements}xi{scalar_bits}>"))
+        });
         let retype = if ty.scalar().is_index() { "arith.index_cast" } else { "arith.bitcast" };
-        let bits = at.cast("llvm.bitcast", at.cast(retype, value, integers), at.context.int(scalar_bits * elements));
+        let bits =
+            at.cast("llvm.bitcast", at.cast(retype, value, integers), at.context.int(scalar_bits * elements));
         let piece = |start: u32| {
-            let shift = |name, value| if start == 0 { value } else { at.with_constant(name, value, start.into()) };
-            shift("arith.shli", at.resize_unsigned(transfer(at.resize_unsigned(shift("arith.shrui", bits), self.word())), bits.ty()))
+            let shift =
+                |name, value| if start == 0 { value } else { at.with_constant(name, value, start.into()) };
+            shift(
+                "arith.shli",
+                at.resize_unsigned(
+                    transfer(at.resize_unsigned(shift("arith.shrui", bits), self.word())),
+                    bits.ty(),
+                ),
+            )
         };
-        let joined = (0..scalar_bits * elements).step_by(32).map(piece).reduce(|a, b| at.binary("arith.ori", a, b));
+        let joined =
+            (0..scalar_bits * elements).step_by(32).map(piece).reduce(|a, b| at.binary("arith.ori", a, b));
         Ok(joined.map(|joined| at.cast(retype, at.cast("llvm.bitcast", joined, integers), ty)))
     }
 
     /// A shuffle, given how to fetch a word from a lane of the same segment.
     fn shuffle(self, fetch: impl Fn(Value<'a>, Value<'a>) -> Value<'a>) -> Lowered<'a> {
-        let (at, index, width, lanes) = (self.at, self.op.operand(2), self.op.operand(3), self.target.warp_size());
-        if let Some(width) = width.constant().filter(|&width| width > lanes.into() || width.count_ones() != 1) {
-            return Err(format!("shuffle width {width} is not a power of two up to the warp size {lanes} of {}", self.target));
+        let (at, index, width, lanes) =
+            (self.at, self.op.operand(2), self.op.operand(3), self.target.warp_size());
+        if let Some(width) = width.constant().filter(|&width| width > lanes.into() || width.count_ones() != 1)
+        {
+            return Err(format!(
+                "shuffle width {width} is not a power of two up to the warp size {lanes} of {}",
+                self.target
+            ));
         }
         let mut source = at.binary("arith.andi", index, at.with_constant("arith.subi", width, 1));
         if width.constant() != Some(lanes.into()) {
             let lane = at.resize_unsigned(Id { kind: IdKind::Lane, axis: 0 }.build(at, None), self.word());
-            source = at.binary("arith.ori", at.binary("arith.andi", lane, at.binary("arith.subi", self.int(0), width)), source);
+            source = at.binary(
+                "arith.ori",
+                at.binary("arith.andi", lane, at.binary("arith.subi", self.int(0), width)),
+                source,
+            );
         }
         let mask = self.mask();
-        let is_in_mask = at.resize_unsigned(at.binary("arith.shrui", mask, at.resize_unsigned(source, mask.ty())), at.context.int(1));
+        let is_in_mask = at.resize_unsigned(
+            at.binary("arith.shrui", mask, at.resize_unsigned(source, mask.ty())),
+            at.context.int(1),
+        );
         self.in_words(|word| at.select(is_in_mask, fetch(word, source), self.int(0)))
     }
 
@@ -129,7 +160,13 @@ impl<'a> Site<'a> {
     fn fenced(self, scope: &str, barrier: NewOp<'a, '_>) -> Lowered<'a> {
         const ACQUIRE: i64 = 4;
         const RELEASE: i64 = 5;
-        let fence = |ordering| self.at.op("llvm.fence", &[]).attr("ordering", self.at.context.i64(ordering)).attr("syncscope", self.at.context.string(scope)).build();
+        let fence = |ordering| {
+            self.at
+                .op("llvm.fence", &[])
+                .attr("ordering", self.at.context.i64(ordering))
+                .attr("syncscope", self.at.context.string(scope))
+                .build()
+        };
         fence(RELEASE);
         barrier.build();
         fence(ACQUIRE);
@@ -149,7 +186,11 @@ fn nvvm_lane_mask(site: Site<'_>) -> Lowered<'_> {
 fn nvvm_ballot(site: Site<'_>) -> Lowered<'_> {
     let mask = site.since_sm_30()?.mask();
     // Before sm_70 the vote also counts active lanes outside the mask.
-    site.as_mask(site.at.binary("arith.andi", site.call("llvm.nvvm.vote.ballot.sync", &[mask, site.op.operand(1)]), mask))
+    site.as_mask(site.at.binary(
+        "arith.andi",
+        site.call("llvm.nvvm.vote.ballot.sync", &[mask, site.op.operand(1)]),
+        mask,
+    ))
 }
 
 fn nvvm_read_first(site: Site<'_>) -> Lowered<'_> {
@@ -167,7 +208,11 @@ fn nvvm_sync_lanes(site: Site<'_>) -> Lowered<'_> {
 }
 
 fn nvvm_suspend(site: Site<'_>) -> Lowered<'_> {
-    if site.target.generation() < 70 { Ok(None) } else { site.perform("llvm.nvvm.nanosleep", &[site.int(64)]) }
+    if site.target.generation() < 70 {
+        Ok(None)
+    } else {
+        site.perform("llvm.nvvm.nanosleep", &[site.int(64)])
+    }
 }
 
 fn nvvm_exit(site: Site<'_>) -> Lowered<'_> {
@@ -215,7 +260,10 @@ fn amd_read_first(site: Site<'_>) -> Lowered<'_> {
     let inside = Site { at: Builder::at_end(turns.region(0).add_block(), at.location), ..site };
     let served = inside.call("llvm.amdgcn.readfirstlane", &[first]);
     let value = inside.in_words(|word| inside.call("llvm.amdgcn.readlane", &[word, served]))?;
-    inside.at.op("scf.condition", &[&[inside.at.compare(Predicate::Ne, served, first)], value.as_slice()].concat()).build();
+    inside
+        .at
+        .op("scf.condition", &[&[inside.at.compare(Predicate::Ne, served, first)], value.as_slice()].concat())
+        .build();
     let again = turns.region(1).add_block();
     again.add_argument(turns.result(0).ty(), at.location);
     Builder::at_end(again, at.location).op("scf.yield", &[]).build();
@@ -223,7 +271,9 @@ fn amd_read_first(site: Site<'_>) -> Lowered<'_> {
 }
 
 fn amd_shuffle(site: Site<'_>) -> Lowered<'_> {
-    site.shuffle(|word, source| site.call("llvm.amdgcn.ds.bpermute", &[site.at.with_constant("arith.shli", source, 2), word]))
+    site.shuffle(|word, source| {
+        site.call("llvm.amdgcn.ds.bpermute", &[site.at.with_constant("arith.shli", source, 2), word])
+    })
 }
 
 /// On gfx10 and gfx11, `ds_bpermute` stays within each half of a wave64.
@@ -232,9 +282,14 @@ fn wave64_shuffle(site: Site<'_>) -> Lowered<'_> {
     match site.target.generation() {
         100..110 if width.is_none_or(|width| width > 32) => {
             let width = width.map_or("not a constant".into(), |width| width.to_string());
-            Err(format!("shuffle width is {width}, but {} in wave64 can only shuffle within 32 lanes", site.target))
+            Err(format!(
+                "shuffle width is {width}, but {} in wave64 can only shuffle within 32 lanes",
+                site.target
+            ))
         }
-        110..120 if width.is_none_or(|width| width > 32) => site.shuffle(|word, source| site.call("llvm.amdgcn.wave.shuffle", &[word, source])),
+        110..120 if width.is_none_or(|width| width > 32) => {
+            site.shuffle(|word, source| site.call("llvm.amdgcn.wave.shuffle", &[word, source]))
+        }
         _ => amd_shuffle(site),
     }
 }
@@ -249,7 +304,10 @@ fn amd_suspend(site: Site<'_>) -> Lowered<'_> {
 
 fn amd_exit(site: Site<'_>) -> Lowered<'_> {
     if !site.op.ancestors().find(|op| op.is_function()).is_some_and(warpbound_bounds::is_kernel) {
-        return Err(format!("simt.exit in a device function would end the whole wave on {}: inline the function into its kernel", site.target));
+        return Err(format!(
+            "simt.exit in a device function would end the whole wave on {}: inline the function into its kernel",
+            site.target
+        ));
     }
     site.exit("llvm.amdgcn.endpgm")
 }

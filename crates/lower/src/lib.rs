@@ -10,10 +10,12 @@ mod finish;
 mod functions;
 mod ids;
 mod lanes;
+mod lines;
 mod math;
 mod outline;
 pub mod passes;
 mod pipeline;
 mod prepare;
 
+pub use lines::add_line_tables;
 pub use pipeline::{IdReport, KernelReport, Lowered, Settings, lower};

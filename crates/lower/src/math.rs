@@ -36,7 +36,9 @@ fn native(op: Op<'_>, target: Target) -> Option<&'static str> {
 }
 
 pub fn lower(device: Op<'_>, target: Target) {
-    for op in device.find(|op| op.dialect() == "math" || op.name().starts_with("arith.m") || op.name() == "cf.assert") {
+    for op in device
+        .find(|op| op.dialect() == "math" || op.name().starts_with("arith.m") || op.name() == "cf.assert")
+    {
         let at = Builder::before(op);
         if op.name() == "cf.assert" {
             // Stock would call the host's `abort` on AMD.
@@ -44,7 +46,9 @@ pub fn lower(device: Op<'_>, target: Target) {
                 at.when(at.with_constant("arith.xori", op.operand(0), 1)).op("llvm.intr.trap", &[]).build();
                 op.erase();
             }
-        } else if let Some(name) = native(op, target).filter(|_| op.operand(0).ty().is_index() || is_llvm_value(op.operand(0).ty())) {
+        } else if let Some(name) =
+            native(op, target).filter(|_| op.operand(0).ty().is_index() || is_llvm_value(op.operand(0).ty()))
+        {
             op.replace_with(&[call(at, op, name)]);
         }
     }
@@ -53,7 +57,11 @@ pub fn lower(device: Op<'_>, target: Target) {
 fn call<'a>(at: Builder<'a>, op: Op<'a>, name: &str) -> Value<'a> {
     let (context, ty) = (at.context, op.result(0).ty());
     let plain = |ty: warpbound_ir::Type<'a>| if ty.is_index() { context.int(64) } else { ty };
-    let operands: Vec<_> = op.operands().into_iter().map(|value| at.cast("arith.index_cast", value, plain(value.ty()))).collect();
+    let operands: Vec<_> = op
+        .operands()
+        .into_iter()
+        .map(|value| at.cast("arith.index_cast", value, plain(value.ty())))
+        .collect();
     let attr = match op.name() {
         "math.ctlz" | "math.cttz" => Some(("is_zero_poison", context.int(1).attr(0))),
         "math.absi" => Some(("is_int_min_poison", context.int(1).attr(0))),

@@ -8,7 +8,8 @@ use warpbound_ranges::{Facts, Range, assume_range, launch_arguments, launch_size
 
 /// Outlines the launches of `module` and of the builtin modules in it.
 pub fn outline(module: Op<'_>, grid_bounds: GridBounds) -> Vec<Diagnostic<'_>> {
-    let mut outliner = Outliner { symbols: None, module, copied: FxHashSet::default(), errors: Vec::new(), grid_bounds };
+    let mut outliner =
+        Outliner { symbols: None, module, copied: FxHashSet::default(), errors: Vec::new(), grid_bounds };
     let mut work = Vec::new();
     for member in module.body().ops() {
         match member.name() {
@@ -35,12 +36,18 @@ fn nested_launch(op: Op<'_>) -> Diagnostic<'_> {
 }
 
 fn is_shared_global(global: Op<'_>) -> bool {
-    global.int("addr_space") == Some(3) || global.attr("type").and_then(|ty| ty.as_type()?.memref()).is_some_and(|ty| ty.space() == Space::Workgroup)
+    global.int("addr_space") == Some(3)
+        || global
+            .attr("type")
+            .and_then(|ty| ty.as_type()?.memref())
+            .is_some_and(|ty| ty.space() == Space::Workgroup)
 }
 
 /// A copy of such a global in a device module would drift from the host's.
 fn is_host_variable(global: Op<'_>) -> bool {
-    matches!(global.name(), "memref.global" | "llvm.mlir.global") && !global.has("constant") && !is_shared_global(global)
+    matches!(global.name(), "memref.global" | "llvm.mlir.global")
+        && !global.has("constant")
+        && !is_shared_global(global)
 }
 
 struct Outliner<'a> {
@@ -59,18 +66,30 @@ impl<'a> Outliner<'a> {
 
     /// The values from outside that the launch uses, after those that are better made inside have been.
     fn captures(&mut self, launch: Op<'a>) -> Vec<Value<'a>> {
-        let global = |outliner: &mut Self, op: Op<'a>| outliner.symbols().get(op.attr("name").filter(|_| op.name() == "memref.get_global")?.symbol()?);
+        let global = |outliner: &mut Self, op: Op<'a>| {
+            outliner.symbols().get(op.attr("name").filter(|_| op.name() == "memref.get_global")?.symbol()?)
+        };
         for op in launch.find(|op| op.name() == "memref.get_global") {
             if global(self, op).is_some_and(is_host_variable) {
                 op.move_before(launch);
             }
         }
-        let (mut captured, mut inside, start) = (Vec::new(), FxHashMap::default(), Builder::at_start(launch.body(), launch.location()));
+        let (mut captured, mut inside, start) =
+            (Vec::new(), FxHashMap::default(), Builder::at_start(launch.body(), launch.location()));
         let mut own: FxHashSet<_> = launch.blocks().collect();
         for user in launch.find(|op| op != launch) {
             own.extend(user.blocks());
-            for (position, value) in user.operands().into_iter().enumerate().filter(|entry| !entry.1.block().is_some_and(|block| own.contains(&block))) {
-                let is_free = |op: &Op<'a>| op.operand_count() == 0 && (op.name().ends_with(".constant") || global(self, *op).is_some_and(|global| !is_host_variable(global)));
+            for (position, value) in user
+                .operands()
+                .into_iter()
+                .enumerate()
+                .filter(|entry| !entry.1.block().is_some_and(|block| own.contains(&block)))
+            {
+                let is_free = |op: &Op<'a>| {
+                    op.operand_count() == 0
+                        && (op.name().ends_with(".constant")
+                            || global(self, *op).is_some_and(|global| !is_host_variable(global)))
+                };
                 let new = *inside.entry(value).or_insert_with(|| match value.producer().filter(is_free) {
                     Some(op) => start.copy(op).result(0),
                     None => {
@@ -89,15 +108,23 @@ impl<'a> Outliner<'a> {
         let default_name = format!("{}_kernel", host.symbol_name().unwrap_or("main"));
         let named = |attr: &str| launch.attr(attr).and_then(|name| name.symbol());
         let device = place.located(launch.location()).op("gpu.module", &[]).regions(1).build();
-        let device_name = self.symbols().define(device, named("module").or(named("function")).unwrap_or(&default_name));
+        let device_name =
+            self.symbols().define(device, named("module").or(named("function")).unwrap_or(&default_name));
         let at = Builder::at_end(device.region(0).add_block(), launch.location());
 
         let [_, shared, private] = Kernel(launch).arguments();
         let types: Vec<_> = captured.iter().map(|value| value.ty()).collect();
         let mut attrs = launch.discardable_attrs();
         attrs.retain(|attr| attr.0 != "workgroup_attributions");
-        attrs.extend([("function_type", context.function(&types, &[]).as_attr()), ("gpu.kernel", context.unit()), ("workgroup_attributions", context.i64(shared.len() as i64))]);
-        for (name, sizes) in ["known_grid_size", "known_block_size", "known_cluster_size"].into_iter().zip(launch_sizes(launch)) {
+        attrs.extend([
+            ("function_type", context.function(&types, &[]).as_attr()),
+            ("gpu.kernel", context.unit()),
+            ("workgroup_attributions", context.i64(shared.len() as i64)),
+        ]);
+        for (name, sizes) in ["known_grid_size", "known_block_size", "known_cluster_size"]
+            .into_iter()
+            .zip(launch_sizes(launch))
+        {
             let constant = |size: &Value<'a>| i32::try_from(size.constant()?).ok();
             let sizes: Option<Vec<_>> = sizes.and_then(|sizes| sizes.iter().map(constant).collect());
             let is_wanted = name != "known_grid_size" || self.grid_bounds != GridBounds::Hardware;
@@ -110,28 +137,52 @@ impl<'a> Outliner<'a> {
 
         let mut groups = launch.operand_groups();
         groups.extend([captured, Vec::new()]);
-        let call = Builder::before(launch).grouped("gpu.launch_func", &groups.iter().map(Vec::as_slice).collect::<Vec<_>>());
-        let call = call.attr("kernel", context.nested_symbol(device_name, kernel_name)).results(launch.results().iter().map(|token| token.ty())).build();
+        let call = Builder::before(launch)
+            .grouped("gpu.launch_func", &groups.iter().map(Vec::as_slice).collect::<Vec<_>>());
+        let call = call
+            .attr("kernel", context.nested_symbol(device_name, kernel_name))
+            .results(launch.results().iter().map(|token| token.ty()))
+            .build();
         launch.replace_with(&call.results());
         self.module.set_attr("gpu.container_module", context.unit());
     }
 
-    fn move_body(&mut self, launch: Op<'a>, kernel: Op<'a>, captured: &[Value<'a>], buffers: &[Value<'a>], host: Op<'a>, facts: &mut Option<Facts<'a>>) {
+    fn move_body(
+        &mut self,
+        launch: Op<'a>,
+        kernel: Op<'a>,
+        captured: &[Value<'a>],
+        buffers: &[Value<'a>],
+        host: Op<'a>,
+        facts: &mut Option<Facts<'a>>,
+    ) {
         let entry = kernel.region(0).add_block();
         let at = Builder::at_end(entry, launch.location());
-        let parameters: FxHashMap<_, _> = captured.iter().map(|&value| (value, entry.add_argument(value.ty(), value.location()))).collect();
-        buffers.iter().for_each(|buffer| buffer.replace_with(entry.add_argument(buffer.ty(), buffer.location())));
+        let parameters: FxHashMap<_, _> =
+            captured.iter().map(|&value| (value, entry.add_argument(value.ty(), value.location()))).collect();
+        buffers
+            .iter()
+            .for_each(|buffer| buffer.replace_with(entry.add_argument(buffer.ty(), buffer.location())));
         // What the host knows of each argument goes with it.
         for &value in captured {
-            let (parameter, shape) = (parameters[&value], value.ty().memref().map(|ty| ty.shape).unwrap_or_default());
+            let (parameter, shape) =
+                (parameters[&value], value.ty().memref().map(|ty| ty.shape).unwrap_or_default());
             if Facts::covers(value) {
                 let range = facts.get_or_insert_with(|| Facts::of(host)).range(value);
                 assume_range(at, parameter, range);
             }
             for dim in (0..shape.len()).filter(|&dim| shape[dim] == DYNAMIC) {
                 let facts = facts.get_or_insert_with(|| Facts::of(host));
-                if let Some(range) = facts.size(value, dim).map(|size| facts.algebra.range(size)).filter(|&range| range != Range::unsigned(63)) {
-                    assume_range(at, at.op("memref.dim", &[parameter, at.index(dim as i64)]).value(at.context.index()), range);
+                if let Some(range) = facts
+                    .size(value, dim)
+                    .map(|size| facts.algebra.range(size))
+                    .filter(|&range| range != Range::unsigned(63))
+                {
+                    assume_range(
+                        at,
+                        at.op("memref.dim", &[parameter, at.index(dim as i64)]).value(at.context.index()),
+                        range,
+                    );
                 }
             }
         }
@@ -141,7 +192,9 @@ impl<'a> Outliner<'a> {
         launch.body().ops().into_iter().for_each(|op| entry.append(op));
         launch.region(0).blocks().into_iter().skip(1).rev().for_each(|block| block.move_after(entry));
         for op in kernel.find(|_| true) {
-            op.operands().iter().enumerate().for_each(|(position, value)| parameters.get(value).into_iter().for_each(|&new| op.set_operand(position, new)));
+            op.operands().iter().enumerate().for_each(|(position, value)| {
+                parameters.get(value).into_iter().for_each(|&new| op.set_operand(position, new))
+            });
             if op.name() == "gpu.terminator" {
                 Builder::before(op).op("gpu.return", &[]).build();
                 op.erase();
@@ -180,13 +233,25 @@ impl<'a> Outliner<'a> {
     fn erase_unused_originals(&mut self) {
         let mut unused = std::mem::take(&mut self.copied);
         unused.retain(|&op| op.string("sym_visibility") == Some("private") || is_shared_global(op));
-        let mut work: Vec<_> = self.module.body().ops().into_iter().filter(|op| !unused.is_empty() && !unused.contains(op) && !op.is_module()).collect();
+        let mut work: Vec<_> = self
+            .module
+            .body()
+            .ops()
+            .into_iter()
+            .filter(|op| !unused.is_empty() && !unused.contains(op) && !op.is_module())
+            .collect();
         while let Some(holder) = work.pop() {
-            let names = holder.find(|op| op.name() != "memref.get_global" || op.is_used()).into_iter().flat_map(Op::symbol_refs);
+            let names = holder
+                .find(|op| op.name() != "memref.get_global" || op.is_used())
+                .into_iter()
+                .flat_map(Op::symbol_refs);
             work.extend(names.filter_map(|name| self.symbols().get(name)).filter(|op| unused.remove(op)));
         }
         if unused.iter().any(|op| op.name() == "memref.global") {
-            self.module.find(|op| op.name() == "memref.get_global" && !op.is_used()).into_iter().for_each(Op::erase);
+            self.module
+                .find(|op| op.name() == "memref.get_global" && !op.is_used())
+                .into_iter()
+                .for_each(Op::erase);
         }
         unused.into_iter().for_each(Op::erase);
     }

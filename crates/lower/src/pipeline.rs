@@ -1,8 +1,15 @@
 //! The steps of `--wb-lower`, each also a pass of its own.
 
-use crate::{convert::{self, analyse}, finish, outline::outline, prepare};
+use crate::{
+    convert::{self, analyse},
+    finish,
+    outline::outline,
+    prepare,
+};
 use std::collections::HashMap;
-use warpbound_bounds::{Analysis, Launch, Launches, TargetChoice, infer_amdgpu_attributes, verify_launches, write_bounds};
+use warpbound_bounds::{
+    Analysis, Launch, Launches, TargetChoice, infer_amdgpu_attributes, verify_launches, write_bounds,
+};
 use warpbound_indices::Wide;
 use warpbound_ir::{Diagnostic, Failed, Op, Position, Root, report};
 use warpbound_map::REPORT_INDEX;
@@ -38,8 +45,8 @@ pub struct KernelReport {
     pub name: [String; 2],
     /// Where it is.
     pub position: Option<Position>,
-    /// The types of its arguments as written.
-    pub arguments: Vec<String>,
+    /// The types of its arguments as written, with the rank of each memref.
+    pub arguments: Vec<(String, Option<usize>)>,
     /// Its block, if there is only one.
     pub block: Option<[i32; 3]>,
     /// Its position in [`Lowered::mappings`].
@@ -70,16 +77,24 @@ pub fn lower(root: &mut Root<'_>, settings: &Settings) -> Result<Lowered, Failed
         if op.name() == "builtin.module" {
             report(outline(op, settings.bounds.grid_bounds))?;
         } else if let Some(launch) = op.find(|op| op.name() == "gpu.launch").first() {
-            return Err(launch.error("a launch can only be outlined when the pass runs on its builtin.module").emit());
+            return Err(launch
+                .error("a launch can only be outlined when the pass runs on its builtin.module")
+                .emit());
         }
         // Stock's lowering of host code has no use for a forall either.
-        let is_host = |op: &Op<'_>| op.is_function() && op.parent().is_some_and(|parent| parent.name() != "gpu.module");
-        op.find_outermost(|op| op.is_function() || op.name() == "gpu.module").into_iter().filter(is_host).for_each(warpbound_map::sequentialize_all);
+        let is_host =
+            |op: &Op<'_>| op.is_function() && op.parent().is_some_and(|parent| parent.name() != "gpu.module");
+        op.find_outermost(|op| op.is_function() || op.name() == "gpu.module")
+            .into_iter()
+            .filter(is_host)
+            .for_each(warpbound_map::sequentialize_all);
         Ok(())
     })?;
     let devices = Devices::under(root, settings, None)?;
     prepare::expand_structured(root)?;
-    root.for_each_device(|i, mut device| device.edit(|op| prepare::expand_own(op, devices.0[i].0.warp_size())))?;
+    root.for_each_device(|i, mut device| {
+        device.edit(|op| prepare::expand_own(op, devices.0[i].0.warp_size()))
+    })?;
     verify(root, settings)?;
     let (needs_stock, kernels): (Vec<_>, Vec<_>) = root
         .for_each_device(|i, mut device| {
@@ -100,7 +115,11 @@ pub fn map(root: &mut Root<'_>, settings: &Settings) -> Result<Vec<warpbound_map
     root.edit(|op| {
         op.context().load(warpbound_map::DIALECTS);
         let target = settings.target.find(op)?;
-        let options = warpbound_map::Options { target, warp_size: settings.target.warp_size.map(Into::into), ..settings.mapping.clone() };
+        let options = warpbound_map::Options {
+            target,
+            warp_size: settings.target.warp_size.map(Into::into),
+            ..settings.mapping.clone()
+        };
         let mapped = warpbound_map::map_all(op, &options).map_err(failure)?;
         options.check().map_err(|message| op.error(message))?;
         Ok(mapped.reports)
@@ -124,7 +143,14 @@ impl Devices {
                 if vendor.is_some_and(|vendor| vendor != target.vendor()) {
                     return Err(device.error(format!("{target} is not a chip of this pass's vendor")).emit());
                 }
-                op.context().load(&["arith", "llvm", "memref", "scf", "simt", if target.is_amd() { "rocdl" } else { "nvvm" }]);
+                op.context().load(&[
+                    "arith",
+                    "llvm",
+                    "memref",
+                    "scf",
+                    "simt",
+                    if target.is_amd() { "rocdl" } else { "nvvm" },
+                ]);
                 found.push((target, launches));
             }
             Ok(Self(found))
@@ -132,7 +158,13 @@ impl Devices {
     }
 
     /// Runs stock's conversion where it is needed, then the last steps.
-    fn finish(&self, root: &mut Root<'_>, settings: &Settings, needs_stock: &[bool], infers_attributes: bool) -> Result<(), Failed> {
+    fn finish(
+        &self,
+        root: &mut Root<'_>,
+        settings: &Settings,
+        needs_stock: &[bool],
+        infers_attributes: bool,
+    ) -> Result<(), Failed> {
         let mut pipelines = HashMap::<_, Vec<_>>::new();
         for (i, (target, _)) in self.0.iter().enumerate().filter(|entry| needs_stock[entry.0]) {
             pipelines.entry(finish::stock_passes(*target, settings.bare_pointers)).or_default().push(i);
@@ -148,20 +180,30 @@ impl Devices {
         let last_steps = |i: usize, op: Op<'_>| {
             let target = self.0[i].0;
             finish::finish(op, target, needs_stock[i])?;
-            if infers_attributes && target.is_amd() { infer_amdgpu_attributes(op, target).map_err(failure) } else { Ok(()) }
+            if infers_attributes && target.is_amd() {
+                infer_amdgpu_attributes(op, target).map_err(failure)
+            } else {
+                Ok(())
+            }
         };
         root.for_each_device(|i, mut device| device.edit(|op| last_steps(i, op))).map(drop)
     }
 }
 
 /// Writes a module's bounds and optimizes its indices.
-fn optimize_device(device: Op<'_>, target: Target, settings: &Settings, launches: &[Launch]) -> Result<Vec<KernelReport>, Failed> {
+fn optimize_device(
+    device: Op<'_>,
+    target: Target,
+    settings: &Settings,
+    launches: &[Launch],
+) -> Result<Vec<KernelReport>, Failed> {
     let (analysis, reports) = (analyse(device, target, settings, launches)?, settings.mapping.reports);
     let mut kernels = if reports { describe(device, &analysis) } else { Vec::new() };
     write_bounds(&analysis, settings.bounds.grid_bounds);
     for scope in analysis.scopes.iter().filter(|scope| scope.op.name() != "llvm.func") {
         let wide = warpbound_indices::optimize(scope.op, Some(target), reports);
-        let is_concerned = |kernel: &&mut KernelReport| !scope.is_kernel || scope.op.symbol_name() == Some(&kernel.name[1]);
+        let is_concerned =
+            |kernel: &&mut KernelReport| !scope.is_kernel || scope.op.symbol_name() == Some(&kernel.name[1]);
         kernels.iter_mut().filter(is_concerned).for_each(|kernel| kernel.wide.extend(wide.iter().cloned()));
     }
     Ok(kernels)
@@ -171,7 +213,12 @@ fn describe(device: Op<'_>, analysis: &Analysis<'_>) -> Vec<KernelReport> {
     let kernel = |scope: &warpbound_bounds::Scope<'_>| {
         let mapping = scope.op.int(REPORT_INDEX).map(|i| i as usize);
         scope.op.remove_attr(REPORT_INDEX);
-        let readers = analysis.scopes.iter().filter(|other| !other.is_kernel).flat_map(|other| &other.ids).map(|entry| (entry.1, None));
+        let readers = analysis
+            .scopes
+            .iter()
+            .filter(|other| !other.is_kernel)
+            .flat_map(|other| &other.ids)
+            .map(|entry| (entry.1, None));
         let mut ids: Vec<_> = scope.ids.iter().map(|entry| (entry.1, Some(entry.2))).chain(readers).collect();
         ids.sort_by_key(|entry| (entry.0, entry.1.map(|range| (range.hi, range.lo))));
         let report = |(id, own): (Id, Option<Range>)| match own.filter(|&own| own != scope.bounds.range(id)) {
@@ -181,11 +228,17 @@ fn describe(device: Op<'_>, analysis: &Analysis<'_>) -> Vec<KernelReport> {
         let mut ids: Vec<_> = ids.into_iter().map(report).collect();
         ids.dedup_by_key(|found| (found.id, found.range));
         let parameters = scope.op.attr("function_type").and_then(|ty| ty.as_type()?.signature());
-        let parameters = parameters.map_or_else(|| scope.op.body().arguments().iter().map(|value| value.ty()).collect(), |signature| signature.0);
+        let parameters = parameters.map_or_else(
+            || scope.op.body().arguments().iter().map(|value| value.ty()).collect(),
+            |signature| signature.0,
+        );
         KernelReport {
             name: [device, scope.op].map(|op| op.symbol_name().unwrap_or_default().to_owned()),
             position: scope.op.location().position(),
-            arguments: parameters.iter().map(ToString::to_string).collect(),
+            arguments: parameters
+                .iter()
+                .map(|ty| (ty.to_string(), ty.memref().map(|ty| ty.shape.len())))
+                .collect(),
             block: scope.bounds.exact_block(),
             mapping,
             ids,
@@ -196,18 +249,32 @@ fn describe(device: Op<'_>, analysis: &Analysis<'_>) -> Vec<KernelReport> {
 }
 
 /// Calls `work` on each module or function that holds device code, and on each `gpu.launch`.
-fn for_each_analysis(root: &mut Root<'_>, settings: &Settings, work: impl Fn(&Analysis<'_>)) -> Result<(), Failed> {
+fn for_each_analysis(
+    root: &mut Root<'_>,
+    settings: &Settings,
+    work: impl Fn(&Analysis<'_>),
+) -> Result<(), Failed> {
     root.edit(|root| {
         let (mut modules, launches) = (root.device_modules(), Launches::under(root));
-        let reads_ids = |op: Op<'_>| op.is_function() && (warpbound_bounds::is_kernel(op) || !op.find_outermost(|op| op.name() == "gpu.launch" || Id::of(op).is_some()).iter().all(|op| op.name() == "gpu.launch"));
-        let plain = root.find(|op| op.name() == "builtin.module" && op.body().ops().into_iter().any(reads_ids));
+        let reads_ids = |op: Op<'_>| {
+            op.is_function()
+                && (warpbound_bounds::is_kernel(op)
+                    || !op
+                        .find_outermost(|op| op.name() == "gpu.launch" || Id::of(op).is_some())
+                        .iter()
+                        .all(|op| op.name() == "gpu.launch"))
+        };
+        let plain =
+            root.find(|op| op.name() == "builtin.module" && op.body().ops().into_iter().any(reads_ids));
         modules.extend(plain.into_iter().chain(reads_ids(root).then_some(root)));
         let mut errors = Vec::new();
         for (&module, launches) in modules.iter().zip(launches.by_device(&modules)) {
-            Analysis::of(module, settings.target.require(module)?, settings.bounds, &launches).map_or_else(|found| errors.extend(found), |analysis| work(&analysis));
+            Analysis::of(module, settings.target.require(module)?, settings.bounds, &launches)
+                .map_or_else(|found| errors.extend(found), |analysis| work(&analysis));
         }
         for (op, launch, _) in launches.all.iter().filter(|entry| entry.0.name() == "gpu.launch") {
-            Analysis::of_launch(*op, launch, settings.target.require(*op)?).map_or_else(|found| errors.extend(found), |analysis| work(&analysis));
+            Analysis::of_launch(*op, launch, settings.target.require(*op)?)
+                .map_or_else(|found| errors.extend(found), |analysis| work(&analysis));
         }
         report(errors)
     })
@@ -230,8 +297,14 @@ pub fn optimize_indices(root: &mut Root<'_>, settings: &Settings) -> Result<(), 
         infer_bounds(root, settings)?;
     }
     root.edit(|root| {
-        for function in root.find_outermost(|op| op.is_function()).into_iter().filter(|op| op.name() != "llvm.func") {
-            let target = function.parent().filter(|parent| parent.name() == "gpu.module").map(|device| settings.target.find(device)).transpose()?;
+        for function in
+            root.find_outermost(|op| op.is_function()).into_iter().filter(|op| op.name() != "llvm.func")
+        {
+            let target = function
+                .parent()
+                .filter(|parent| parent.name() == "gpu.module")
+                .map(|device| settings.target.find(device))
+                .transpose()?;
             warpbound_indices::optimize(function, target.flatten(), false);
         }
         Ok(())
@@ -255,8 +328,13 @@ pub fn amdgpu_attributes(root: &mut Root<'_>, settings: &Settings) -> Result<(),
     root.edit(|root| {
         let mut modules = root.device_modules();
         if modules.is_empty() {
-            modules = root.find(|op| (op.is_module() && op.body().ops().iter().any(|op| op.name() == "llvm.func")) || (op == root && op.is_function()));
+            modules = root.find(|op| {
+                (op.is_module() && op.body().ops().iter().any(|op| op.name() == "llvm.func"))
+                    || (op == root && op.is_function())
+            });
         }
-        modules.into_iter().try_for_each(|module| infer_amdgpu_attributes(module, settings.target.require(module)?).map_err(failure))
+        modules.into_iter().try_for_each(|module| {
+            infer_amdgpu_attributes(module, settings.target.require(module)?).map_err(failure)
+        })
     })
 }

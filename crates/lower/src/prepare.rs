@@ -12,7 +12,9 @@ const STRUCTURED: [(&str, Test); 3] = [
 ];
 
 pub fn is_structured_affine(op: Op<'_>) -> bool {
-    op.dialect() == "affine" && (op.region_count() > 0 || ["load", "store", "prefetch", "dma"].iter().any(|word| op.name().contains(word)))
+    op.dialect() == "affine"
+        && (op.region_count() > 0
+            || ["load", "store", "prefetch", "dma"].iter().any(|word| op.name().contains(word)))
 }
 
 /// Every stock pass that [`expand_structured`] may run.
@@ -34,7 +36,12 @@ pub fn expand_structured(root: &mut Root<'_>) -> Result<(), Failed> {
 /// Expands what we lower in terms of simpler ops, and gives each buffer its place.
 pub fn expand_own(device: Op<'_>, warp_size: u32) -> Result<(), Failed> {
     let mut errors = Vec::new();
-    let found = device.find(|op| matches!(op.name(), "scf.forall" | "memref.copy" | "memref.alloc" | "memref.alloca" | "memref.dealloc") || crate::collectives::handles(op));
+    let found = device.find(|op| {
+        matches!(
+            op.name(),
+            "scf.forall" | "memref.copy" | "memref.alloc" | "memref.alloca" | "memref.dealloc"
+        ) || crate::collectives::handles(op)
+    });
     for &op in &found {
         match op.name() {
             "memref.copy" => copy_by_loops(op),
@@ -43,8 +50,13 @@ pub fn expand_own(device: Op<'_>, warp_size: u32) -> Result<(), Failed> {
             _ => {}
         }
     }
-    if let Some(op) = found.iter().find(|op| op.name() == "scf.forall" && warpbound_map::Forall::read(**op).is_ok_and(|found| found.mapping.is_some())) {
-        errors.push(op.error("this loop has a mapping that was not applied: run --wb-map-forall first, or use --wb-lower"));
+    if let Some(op) = found.iter().find(|op| {
+        op.name() == "scf.forall"
+            && warpbound_map::Forall::read(**op).is_ok_and(|found| found.mapping.is_some())
+    }) {
+        errors.push(op.error(
+            "this loop has a mapping that was not applied: run --wb-map-forall first, or use --wb-lower",
+        ));
     }
     if !found.is_empty() {
         warpbound_map::sequentialize_all(device);

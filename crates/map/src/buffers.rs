@@ -1,6 +1,9 @@
 //! Gives buffers that device code allocates a fixed place in shared or private memory.
 
-use crate::{Kernel, summary::{Callees, is_allocation}};
+use crate::{
+    Kernel,
+    summary::{Callees, is_allocation},
+};
 use rustc_hash::FxHashSet;
 use warpbound_ir::{Attr, Builder, DYNAMIC, Diagnostic, MemRef, Op, Space, Symbols, Type, Value};
 use warpbound_ranges::Facts;
@@ -27,10 +30,20 @@ pub struct Buffer<'a> {
 impl<'a> Buffer<'a> {
     pub(crate) fn read(op: Op<'a>, facts: &mut Facts<'a>) -> Result<Self, Diagnostic<'a>> {
         let ty = op.result(0).ty().memref().filter(|ty| ty.is_row_major());
-        let ty = ty.ok_or_else(|| op.error("a buffer that device code makes must have the default layout"))?;
-        let (element_bytes, natural) = ty.element.layout().ok_or_else(|| op.error(format!("the size of a {} is not known", ty.element)))?;
+        let ty =
+            ty.ok_or_else(|| op.error("a buffer that device code makes must have the default layout"))?;
+        let (element_bytes, natural) = ty
+            .element
+            .layout()
+            .ok_or_else(|| op.error(format!("the size of a {} is not known", ty.element)))?;
         let mut sizes = op.operands().into_iter();
-        let mut most = |size: i64| if size == DYNAMIC { sizes.next().map_or(0, |size| facts.range(size).hi.max(0) as u64) } else { size as u64 };
+        let mut most = |size: i64| {
+            if size == DYNAMIC {
+                sizes.next().map_or(0, |size| facts.range(size).hi.max(0) as u64)
+            } else {
+                size as u64
+            }
+        };
         let bytes = ty.shape.iter().fold(element_bytes, |bytes, &size| bytes.saturating_mul(most(size)));
         if bytes >= 1 << 31 && ty.shape.contains(&DYNAMIC) {
             return Err(op.error("this buffer has no bound on its size, and device code has no heap: bound it with affine.min or llvm.intr.assume"));
@@ -51,7 +64,10 @@ impl<'a> Buffer<'a> {
 
     pub(crate) fn check(self, space: Space) -> Result<Self, Diagnostic<'a>> {
         if space == Space::Private && self.bytes > MOST_PRIVATE_BYTES {
-            return Err(self.op.error(format!("this buffer needs {} bytes for each thread, above the limit of {MOST_PRIVATE_BYTES}", self.bytes)));
+            return Err(self.op.error(format!(
+                "this buffer needs {} bytes for each thread, above the limit of {MOST_PRIVATE_BYTES}",
+                self.bytes
+            )));
         } else if !self.can_live_in(space) {
             let place = if space == Space::Private { "private" } else { "shared" };
             return Err(self.op.error(format!("this buffer must be in {place} memory, but a call or region needs the type {}: drop its memory space", self.ty.ty)));
@@ -73,11 +89,15 @@ impl<'a> Buffer<'a> {
         let wanted = self.ty.in_space(space);
         let mut buffer = storage;
         if storage.ty() != wanted {
-            let start = copy.map_or_else(|| at.index(0), |copy| at.with_constant("arith.muli", copy, self.bytes as i64));
-            buffer = at.op("memref.view", &[&[storage, start][..], &self.op.operands()].concat()).value(wanted);
+            let start = copy
+                .map_or_else(|| at.index(0), |copy| at.with_constant("arith.muli", copy, self.bytes as i64));
+            buffer =
+                at.op("memref.view", &[&[storage, start][..], &self.op.operands()].concat()).value(wanted);
         }
         match &self.movable {
-            Some(views) => views.iter().for_each(|view| view.set_type(view.ty().memref().map_or(view.ty(), |ty| ty.in_space(space)))),
+            Some(views) => views.iter().for_each(|view| {
+                view.set_type(view.ty().memref().map_or(view.ty(), |ty| ty.in_space(space)))
+            }),
             None => buffer = at.cast("memref.memory_space_cast", buffer, self.ty.ty),
         }
         self.op.replace_with(&[buffer]);
@@ -89,7 +109,11 @@ impl<'a> Buffer<'a> {
 
     /// Moves it to shared memory, which holds `copies`; `copy` says which is this thread's.
     pub(crate) fn share(&self, kernel: Kernel<'a>, copies: u64, copy: impl FnOnce() -> Value<'a>) {
-        let storage = kernel.add_shared(self.storage_type(copies, self.shared_space()), self.op.location(), self.alignment);
+        let storage = kernel.add_shared(
+            self.storage_type(copies, self.shared_space()),
+            self.op.location(),
+            self.alignment,
+        );
         self.replace(storage, (copies > 1).then(copy));
     }
 
@@ -97,16 +121,30 @@ impl<'a> Buffer<'a> {
     pub(crate) fn privatize(&self, scope: Op<'a>) {
         let at = Builder::at_start(scope.body(), self.op.location());
         let ty = self.storage_type(1, self.ty.space.filter(|_| self.space() == Space::Private));
-        let storage = at.grouped("memref.alloca", &[&[], &[]]).attr("alignment", at.context.i64(self.alignment as i64)).value(ty);
+        let storage = at
+            .grouped("memref.alloca", &[&[], &[]])
+            .attr("alignment", at.context.i64(self.alignment as i64))
+            .value(ty);
         self.replace(storage, None);
     }
 
     /// Moves it to a shared global of the module that holds `function`.
     fn share_globally(&self, function: Op<'a>, symbols: &mut Symbols<'a>) {
         let (at, ty) = (Builder::before(function), self.storage_type(1, self.shared_space()));
-        let attrs = [("sym_visibility", at.context.string("private")), ("type", ty.as_attr()), ("alignment", at.context.i64(self.alignment as i64)), ("initial_value", at.context.unit())];
+        let attrs = [
+            ("sym_visibility", at.context.string("private")),
+            ("type", ty.as_attr()),
+            ("alignment", at.context.i64(self.alignment as i64)),
+            ("initial_value", at.context.unit()),
+        ];
         let name = symbols.define(at.op("memref.global", &[]).attrs(attrs).build(), "__wb_shared");
-        self.replace(Builder::before(self.op).op("memref.get_global", &[]).attr("name", at.context.symbol(name)).value(ty), None);
+        self.replace(
+            Builder::before(self.op)
+                .op("memref.get_global", &[])
+                .attr("name", at.context.symbol(name))
+                .value(ty),
+            None,
+        );
     }
 }
 
@@ -120,14 +158,29 @@ fn follow(allocation: Op<'_>) -> Result<Option<Vec<Value<'_>>>, Diagnostic<'_>> 
         for (user, position) in alias.uses() {
             let is_exit = user.block().and_then(|block| block.terminator()) == Some(user);
             let owner = user.parent().filter(|_| is_exit).unwrap_or(user);
-            let is_choice = matches!(owner.name(), "scf.if" | "scf.index_switch" | "scf.execute_region" | "affine.if");
-            if (is_exit && !is_choice && owner.contains(allocation)) || (user.name() == "memref.store" && position == 0) {
+            let is_choice =
+                matches!(owner.name(), "scf.if" | "scf.index_switch" | "scf.execute_region" | "affine.if");
+            if (is_exit && !is_choice && owner.contains(allocation))
+                || (user.name() == "memref.store" && position == 0)
+            {
                 return Err(allocation.error("this buffer outlives the iteration or function that makes it, and device code has no heap").note(user.location(), "it leaves here"));
             }
-            let is_view = matches!(user.name(), "memref.subview" | "memref.cast" | "memref.expand_shape" | "memref.collapse_shape" | "memref.reinterpret_cast" | "memref.view" | "memref.transpose" | "memref.assume_alignment");
-            let is_access = matches!(user.dialect(), "memref" | "vector" | "linalg" | "affine") && !user.results().iter().any(|result| result.ty().is_memref());
+            let is_view = matches!(
+                user.name(),
+                "memref.subview"
+                    | "memref.cast"
+                    | "memref.expand_shape"
+                    | "memref.collapse_shape"
+                    | "memref.reinterpret_cast"
+                    | "memref.view"
+                    | "memref.transpose"
+                    | "memref.assume_alignment"
+            );
+            let is_access = matches!(user.dialect(), "memref" | "vector" | "linalg" | "affine")
+                && !user.results().iter().any(|result| result.ty().is_memref());
             is_movable &= is_access && !is_exit || is_view && user.result(0).ty().memref().is_some();
-            let derived = owner.results().into_iter().chain(owner.blocks().flat_map(|block| block.arguments()));
+            let derived =
+                owner.results().into_iter().chain(owner.blocks().flat_map(|block| block.arguments()));
             aliases.extend(derived.filter(|value| value.ty().is_memref() && seen.insert(*value)));
         }
     }
@@ -149,11 +202,23 @@ pub fn legalize_device_buffers(module: Op<'_>) -> Vec<Diagnostic<'_>> {
         let can_share = is_kernel || callees.within(function).collective.is_some();
         let mut facts = Facts::of(function);
         for op in allocations {
-            let place = |buffer: Buffer<'_>| if buffer.space() == Space::Workgroup && can_share { Space::Workgroup } else { Space::Private };
-            match Buffer::read(op, &mut facts).and_then(|buffer| Ok((place(buffer.clone()), buffer.clone().check(place(buffer))?))) {
+            let place = |buffer: Buffer<'_>| {
+                if buffer.space() == Space::Workgroup && can_share {
+                    Space::Workgroup
+                } else {
+                    Space::Private
+                }
+            };
+            match Buffer::read(op, &mut facts)
+                .and_then(|buffer| Ok((place(buffer.clone()), buffer.clone().check(place(buffer))?)))
+            {
                 Ok((Space::Private, buffer)) => buffer.privatize(function),
-                Ok((_, buffer)) if function.name() == "gpu.func" => buffer.share(Kernel(function), 1, || op.result(0)),
-                Ok((_, buffer)) => buffer.share_globally(function, symbols.get_or_insert_with(|| Symbols::of(module))),
+                Ok((_, buffer)) if function.name() == "gpu.func" => {
+                    buffer.share(Kernel(function), 1, || op.result(0))
+                }
+                Ok((_, buffer)) => {
+                    buffer.share_globally(function, symbols.get_or_insert_with(|| Symbols::of(module)))
+                }
                 Err(error) => errors.push(error),
             }
         }

@@ -51,19 +51,26 @@ impl<'a> Forall<'a> {
     /// Reads and checks the op.
     pub fn read(op: Op<'a>) -> Result<Self, Diagnostic<'a>> {
         if op.result_count() > 0 {
-            return Err(op.error("this scf.forall is still on tensors: bufferize first, for example with --one-shot-bufferize"));
+            return Err(op.error(
+                "this scf.forall is still on tensors: bufferize first, for example with --one-shot-bufferize",
+            ));
         }
         let groups = op.operand_groups();
         let list = |name, i: usize| -> Vec<_> {
             let fold = |bound: Bound<'a>| bound.or_else(|value| value.constant().ok_or(value));
             mixed_list(op, name, &groups[i]).into_iter().map(fold).collect()
         };
-        let (lowers, uppers, steps) = (list("staticLowerBound", 0), list("staticUpperBound", 1), list("staticStep", 2));
-        let dims: Vec<_> = (0..lowers.len()).map(|d| Dim { lower: lowers[d], upper: uppers[d], step: steps[d] }).collect();
+        let (lowers, uppers, steps) =
+            (list("staticLowerBound", 0), list("staticUpperBound", 1), list("staticStep", 2));
+        let dims: Vec<_> =
+            (0..lowers.len()).map(|d| Dim { lower: lowers[d], upper: uppers[d], step: steps[d] }).collect();
         if let Some(step) = steps.iter().find_map(|step| step.ok().filter(|&step| step < 1)) {
             return Err(op.error(format!("a step is {step}, but must be at least 1")));
         }
-        let mapping = is_mapped(op).then(|| read_mapping(&mapping_texts(op), dims.len())).transpose().map_err(|message| op.error(message))?;
+        let mapping = is_mapped(op)
+            .then(|| read_mapping(&mapping_texts(op), dims.len()))
+            .transpose()
+            .map_err(|message| op.error(message))?;
         Ok(Self { op, dims, mapping })
     }
 
@@ -74,22 +81,42 @@ impl<'a> Forall<'a> {
             let [lower, upper, step] = [dim.lower, dim.upper, dim.step].map(|bound| facts.mixed(bound));
             let span = facts.algebra.difference(upper, lower);
             let step = facts.algebra.range(step).refined(Range::new(1, i64::MAX.into()));
-            let turns = |span: i128, step: i128| u64::try_from((span.max(0) as u128).div_ceil(step.max(1) as u128)).unwrap_or(u64::MAX);
+            let turns = |span: i128, step: i128| {
+                u64::try_from((span.max(0) as u128).div_ceil(step.max(1) as u128)).unwrap_or(u64::MAX)
+            };
             *count = Count { min: turns(span.lo, step.hi), max: turns(span.hi, step.lo) };
         }
         if mapping.total().min > i64::MAX as u64 {
             let counts: Vec<_> = mapping.dims.iter().map(|dim| dim.1.min.to_string()).collect();
-            return Err(self.op.error(format!("the loop's {} iterations overflow the limit of {}", counts.join(" x "), i64::MAX)));
+            return Err(self.op.error(format!(
+                "the loop's {} iterations overflow the limit of {}",
+                counts.join(" x "),
+                i64::MAX
+            )));
         }
         Ok(self)
+    }
+
+    /// The count of each dimension, if all bounds are constants.
+    pub fn constant_counts(&self) -> Option<Vec<u64>> {
+        let count = |dim: &Dim<'a>| {
+            Some(
+                dim.upper
+                    .ok()?
+                    .max(dim.lower.ok()?)
+                    .abs_diff(dim.lower.ok()?)
+                    .div_ceil(dim.step.ok()? as u64),
+            )
+        };
+        self.dims.iter().map(count).collect()
     }
 
     /// Checks that running it in sequence honours its mapping.
     pub(crate) fn check_sequential(&self) -> Result<(), Diagnostic<'a>> {
         match &self.mapping {
-            Some(Mapping { mask: Some(mask), unit, .. }) => {
-                Err(self.op.error(format!("mask {mask:#x} cannot be honoured: there are no {unit}s left to spread this loop over")))
-            }
+            Some(Mapping { mask: Some(mask), unit, .. }) => Err(self.op.error(format!(
+                "mask {mask:#x} cannot be honoured: there are no {unit}s left to spread this loop over"
+            ))),
             _ => Ok(()),
         }
     }
@@ -111,7 +138,11 @@ impl<'a> Forall<'a> {
     /// Replaces the loop by one iteration at `at`: the one with these positions, counted from zero.
     pub fn inline_iteration(&self, at: Builder<'a>, positions: &[Value<'a>]) {
         let counter = |(dim, &position): (&Dim<'a>, &Value<'a>)| {
-            let scaled = if dim.step == Ok(1) { position } else { at.binary("arith.muli", position, value(at, dim.step)) };
+            let scaled = if dim.step == Ok(1) {
+                position
+            } else {
+                at.binary("arith.muli", position, value(at, dim.step))
+            };
             if dim.lower == Ok(0) { scaled } else { at.binary("arith.addi", scaled, value(at, dim.lower)) }
         };
         self.inline(at, &self.dims.iter().zip(positions).map(counter).collect::<Vec<_>>());
@@ -140,7 +171,11 @@ pub fn value<'a>(at: Builder<'a>, bound: Bound<'a>) -> Value<'a> {
 pub fn sequentialize_all(op: Op<'_>) {
     for found in op.find(is_forall).into_iter().rev().filter_map(|op| Forall::read(op).ok()) {
         let outside = Builder::before(found.op);
-        let bounds: Vec<_> = found.dims.iter().map(|dim| [dim.lower, dim.upper, dim.step].map(|bound| value(outside, bound))).collect();
+        let bounds: Vec<_> = found
+            .dims
+            .iter()
+            .map(|dim| [dim.lower, dim.upper, dim.step].map(|bound| value(outside, bound)))
+            .collect();
         let (mut at, mut counters) = (outside, Vec::new());
         for [lower, upper, step] in bounds {
             let (inside, counter) = at.repeat(lower, upper, step);
@@ -151,11 +186,15 @@ pub fn sequentialize_all(op: Op<'_>) {
     }
 }
 
-fn read_mapping(texts: &[String], rank: usize) -> Result<Mapping, String> {
+/// Checks the items of a `mapping` attribute, given as text, for a loop of this rank.
+pub fn read_mapping(texts: &[String], rank: usize) -> Result<Mapping, String> {
     let (mut first, mut dims, mut mask) = (None::<(&str, Unit, bool)>, Vec::new(), None);
     for text in texts {
         let unknown = || format!("{text} is not a block, warpgroup, warp, thread or lane mapping");
-        let (kind, place) = text.strip_prefix("#gpu.").and_then(|rest| rest.strip_suffix('>')?.split_once('<')).ok_or_else(unknown)?;
+        let (kind, place) = text
+            .strip_prefix("#gpu.")
+            .and_then(|rest| rest.strip_suffix('>')?.split_once('<'))
+            .ok_or_else(unknown)?;
         let unit = match kind {
             "mask" => {
                 mask = Some(place.parse::<i128>().map_err(|_| unknown())? as u64);
@@ -171,9 +210,13 @@ fn read_mapping(texts: &[String], rank: usize) -> Result<Mapping, String> {
         let place = linear.or_else(|| AXES.iter().position(|&axis| axis == place)).ok_or_else(unknown)?;
         let (first_kind, _, is_linear) = *first.get_or_insert((kind, unit, linear.is_some()));
         if kind == "lane" && linear.is_none() {
-            return Err(format!("{text} is 3-D, but lanes can only be mapped by linear_dim_0 to linear_dim_9"));
+            return Err(format!(
+                "{text} is 3-D, but lanes can only be mapped by linear_dim_0 to linear_dim_9"
+            ));
         } else if first_kind != kind {
-            return Err(format!("the mapping mixes {first_kind} and {kind}; one loop takes one kind of unit"));
+            return Err(format!(
+                "the mapping mixes {first_kind} and {kind}; one loop takes one kind of unit"
+            ));
         } else if is_linear != linear.is_some() {
             return Err("the mapping mixes linear and 3-D dimensions".into());
         } else if dims.iter().any(|&(taken, _)| taken == place) {

@@ -1,6 +1,9 @@
 //! The arithmetic from hardware ids to a loop's positions.
 
-use crate::{WARP_SIZE, forall::{Bound, PARALLEL, value}};
+use crate::{
+    WARP_SIZE,
+    forall::{Bound, PARALLEL, value},
+};
 use warpbound_ir::{Builder, Predicate, Value};
 use warpbound_plan::{Axis, Coverage, Layout, Source, Unit};
 use warpbound_ranges::{Id, IdKind, Range};
@@ -40,7 +43,13 @@ pub fn total<'a>(at: Builder<'a>, axis: &Axis, counts: &[Bound<'a>]) -> Bound<'a
 }
 
 /// Splits `number` over the dimensions of an axis.
-fn split<'a>(at: Builder<'a>, mut number: Value<'a>, axis: &Axis, counts: &[Bound<'a>], positions: &mut [Option<Value<'a>>]) {
+fn split<'a>(
+    at: Builder<'a>,
+    mut number: Value<'a>,
+    axis: &Axis,
+    counts: &[Bound<'a>],
+    positions: &mut [Option<Value<'a>>],
+) {
     let dims: Vec<_> = axis.dims.iter().copied().filter(|&d| counts[d] != Ok(1)).collect();
     for (i, &d) in dims.iter().enumerate() {
         positions[d] = Some(number);
@@ -69,7 +78,9 @@ impl Hardware {
     fn flat<'a>(self, at: Builder<'a>) -> Value<'a> {
         let step = |outer: Option<Value<'a>>, axis: usize| {
             let id = self.along(at, axis);
-            Some(outer.map_or(id, |outer| at.binary("arith.addi", at.with_constant("arith.muli", outer, self.shape[axis] as i64), id)))
+            Some(outer.map_or(id, |outer| {
+                at.binary("arith.addi", at.with_constant("arith.muli", outer, self.shape[axis] as i64), id)
+            }))
         };
         (0..3).rev().filter(|&axis| self.shape[axis] > 1).fold(None, step).unwrap_or_else(|| at.index(0))
     }
@@ -86,7 +97,13 @@ impl Hardware {
     }
 
     /// Each axis's first iteration on this unit, and the condition for having any work.
-    fn first_iterations<'a>(self, at: Builder<'a>, layout: &Layout, parent: Option<u64>, totals: &[Bound<'a>]) -> (Vec<Option<Value<'a>>>, Option<Value<'a>>) {
+    fn first_iterations<'a>(
+        self,
+        at: Builder<'a>,
+        layout: &Layout,
+        parent: Option<u64>,
+        totals: &[Bound<'a>],
+    ) -> (Vec<Option<Value<'a>>>, Option<Value<'a>>) {
         let mut conditions = Vec::new();
         let mut first = |(axis, &total): (&Axis, &Bound<'a>)| {
             if axis.coverage == Coverage::Exact && total == Ok(1) {
@@ -110,7 +127,9 @@ impl Hardware {
             }
             match axis.coverage {
                 Coverage::Guarded => conditions.push(at.compare(Predicate::Ult, id, value(at, total))),
-                Coverage::Strided if axis.has_spare_threads => conditions.push(at.compare(Predicate::Ult, id, at.index(axis.available as i64))),
+                Coverage::Strided if axis.has_spare_threads => {
+                    conditions.push(at.compare(Predicate::Ult, id, at.index(axis.available as i64)))
+                }
                 _ => {}
             }
             Some(id)
@@ -120,28 +139,55 @@ impl Hardware {
     }
 
     /// The ids and predicate of a loop with these constant counts, which must not stride.
-    pub fn unit_ids<'a>(self, at: Builder<'a>, layout: &Layout, parent: Option<u64>, counts: &[i64]) -> UnitIds<'a> {
+    pub fn unit_ids<'a>(
+        self,
+        at: Builder<'a>,
+        layout: &Layout,
+        parent: Option<u64>,
+        counts: &[i64],
+    ) -> UnitIds<'a> {
         let counts: Vec<_> = counts.iter().map(|&count| Ok(count)).collect();
         let totals: Vec<_> = layout.axes.iter().map(|axis| total(at, axis, &counts)).collect();
-        let ((ids, predicate), mut positions) = (self.first_iterations(at, layout, parent, &totals), vec![None; counts.len()]);
-        layout.axes.iter().zip(ids).for_each(|(axis, id)| id.into_iter().for_each(|id| split(at, id, axis, &counts, &mut positions)));
-        UnitIds { positions: positions.into_iter().map(|position| position.unwrap_or_else(|| at.index(0))).collect(), predicate }
+        let ((ids, predicate), mut positions) =
+            (self.first_iterations(at, layout, parent, &totals), vec![None; counts.len()]);
+        layout.axes.iter().zip(ids).for_each(|(axis, id)| {
+            id.into_iter().for_each(|id| split(at, id, axis, &counts, &mut positions))
+        });
+        UnitIds {
+            positions: positions
+                .into_iter()
+                .map(|position| position.unwrap_or_else(|| at.index(0)))
+                .collect(),
+            predicate,
+        }
     }
 
     /// Builds the guard and the striding loops that give this unit its iterations. Returns the
     /// place for one iteration, and its positions. `narrowed` is how many threads of a unit work, and how many it has.
-    pub(crate) fn distribute<'a>(self, mut at: Builder<'a>, layout: &Layout, parent: Option<u64>, counts: &[Bound<'a>], narrowed: Option<(u64, u64)>) -> (Builder<'a>, Vec<Value<'a>>) {
+    pub(crate) fn distribute<'a>(
+        self,
+        mut at: Builder<'a>,
+        layout: &Layout,
+        parent: Option<u64>,
+        counts: &[Bound<'a>],
+        narrowed: Option<(u64, u64)>,
+    ) -> (Builder<'a>, Vec<Value<'a>>) {
         let totals: Vec<_> = layout.axes.iter().map(|axis| total(at, axis, counts)).collect();
         let (ids, predicate) = self.first_iterations(at, layout, parent, &totals);
-        let is_working = narrowed.map(|(working, width)| at.compare(Predicate::Ult, self.within(at, Some(width)), at.index(working as i64)));
-        if let Some(condition) = predicate.into_iter().chain(is_working).reduce(|a, b| at.binary("arith.andi", a, b)) {
+        let is_working = narrowed.map(|(working, width)| {
+            at.compare(Predicate::Ult, self.within(at, Some(width)), at.index(working as i64))
+        });
+        if let Some(condition) =
+            predicate.into_iter().chain(is_working).reduce(|a, b| at.binary("arith.andi", a, b))
+        {
             at = at.when(condition);
         }
         let mut positions = vec![None; counts.len()];
         for ((axis, id), total) in layout.axes.iter().zip(ids).zip(totals).rev() {
             let Some(mut number) = id else { continue };
             if axis.coverage == Coverage::Strided {
-                (at, number) = at.repeat(number, value(at, total), at.index(axis.available.min(i64::MAX as u64) as i64));
+                (at, number) =
+                    at.repeat(number, value(at, total), at.index(axis.available.min(i64::MAX as u64) as i64));
                 if let Some(turns) = at.parent().filter(|_| layout.unit == Unit::Block) {
                     turns.set_attr(PARALLEL, at.context.unit());
                 }

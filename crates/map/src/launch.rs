@@ -11,7 +11,8 @@ const SHARED_COUNT: &str = "workgroup_attributions";
 /// Creates an empty `gpu.launch`.
 pub fn create_launch<'a>(at: Builder<'a>, grid: [Value<'a>; 3], block: [Value<'a>; 3]) -> Op<'a> {
     let sizes = [grid, block].concat();
-    let groups: Vec<&[Value<'a>]> = [&[][..]].into_iter().chain(sizes.chunks(1)).chain([&[][..]; 4]).collect();
+    let groups: Vec<&[Value<'a>]> =
+        [&[][..]].into_iter().chain(sizes.chunks(1)).chain([&[][..]; 4]).collect();
     let launch = at.grouped("gpu.launch", &groups).attr(SHARED_COUNT, at.context.i64(0)).regions(1).build();
     let body = launch.region(0).add_block();
     for _ in 0..12 {
@@ -22,12 +23,20 @@ pub fn create_launch<'a>(at: Builder<'a>, grid: [Value<'a>; 3], block: [Value<'a
 }
 
 /// Gives a launch other sizes, unless that would change what it does.
-pub fn resize_launch<'a>(launch: Op<'a>, grid: Option<[u64; 3]>, block: Option<[u64; 3]>) -> Result<(), Diagnostic<'a>> {
+pub fn resize_launch<'a>(
+    launch: Op<'a>,
+    grid: Option<[u64; 3]>,
+    block: Option<[u64; 3]>,
+) -> Result<(), Diagnostic<'a>> {
     let (kernel, mut callees) = (Kernel(launch), Callees::default());
-    let changes = [(grid, kernel.grid()), (block, kernel.block())].iter().any(|(new, old)| new.is_some() && new != old);
-    let writer = launch.find_outermost(|op| op != launch && (crate::forall::is_mapped(op) || callees.of(op).writes));
+    let changes =
+        [(grid, kernel.grid()), (block, kernel.block())].iter().any(|(new, old)| new.is_some() && new != old);
+    let writer =
+        launch.find_outermost(|op| op != launch && (crate::forall::is_mapped(op) || callees.of(op).writes));
     if let Some(writer) = writer.into_iter().find(|&op| changes && !crate::forall::is_mapped(op)) {
-        return Err(launch.error("resizing this launch would change its effects").note(writer.location(), "every thread runs this"));
+        return Err(launch
+            .error("resizing this launch would change its effects")
+            .note(writer.location(), "every thread runs this"));
     }
     kernel.set_sizes(grid, block);
     Ok(())
@@ -43,8 +52,13 @@ impl<'a> Kernel<'a> {
     }
 
     fn shape(self, level: usize, declared: &str) -> Option<[u64; 3]> {
-        let sizes = if self.is_launch() { launch_sizes(self.0)[level]?.iter().map(|size| size.constant()).collect() } else { self.0.ints(declared) };
-        let sizes: Option<Vec<_>> = sizes?.into_iter().map(|size: i64| (size > 0).then_some(size as u64)).collect();
+        let sizes = if self.is_launch() {
+            launch_sizes(self.0)[level]?.iter().map(|size| size.constant()).collect()
+        } else {
+            self.0.ints(declared)
+        };
+        let sizes: Option<Vec<_>> =
+            sizes?.into_iter().map(|size: i64| (size > 0).then_some(size as u64)).collect();
         sizes?.try_into().ok()
     }
 
@@ -69,20 +83,33 @@ impl<'a> Kernel<'a> {
 
     /// The arguments of its body: ids or parameters, shared buffers, and private buffers.
     pub fn arguments(self) -> [Vec<Value<'a>>; 3] {
-        let parameters = || self.0.attr("function_type")?.as_type()?.signature().map(|signature| signature.0.len());
+        let parameters =
+            || self.0.attr("function_type")?.as_type()?.signature().map(|signature| signature.0.len());
         let mut plain = self.0.body().arguments();
-        let mut shared = plain.split_off(if self.is_launch() { launch_arguments(self.0).len() } else { parameters().unwrap_or(0) });
+        let mut shared = plain.split_off(if self.is_launch() {
+            launch_arguments(self.0).len()
+        } else {
+            parameters().unwrap_or(0)
+        });
         let private = shared.split_off((self.0.int(SHARED_COUNT).unwrap_or(0) as usize).min(shared.len()));
         [plain, shared, private]
     }
 
     /// The bytes of its shared buffers.
     pub fn shared_bytes(self) -> u64 {
-        self.arguments()[1].iter().filter_map(|buffer| buffer.ty().memref()?.bytes()).fold(0, u64::saturating_add)
+        self.arguments()[1]
+            .iter()
+            .filter_map(|buffer| buffer.ty().memref()?.bytes())
+            .fold(0, u64::saturating_add)
     }
 
     /// Adds a shared buffer.
-    pub(crate) fn add_shared(self, ty: Type<'a>, at: warpbound_ir::Location<'a>, alignment: u64) -> Value<'a> {
+    pub(crate) fn add_shared(
+        self,
+        ty: Type<'a>,
+        at: warpbound_ir::Location<'a>,
+        alignment: u64,
+    ) -> Value<'a> {
         let ([plain, shared, _], context) = (self.arguments(), self.0.context());
         self.0.set_attr(SHARED_COUNT, context.i64(shared.len() as i64 + 1));
         // Lowering aligns a buffer to its size's lowest bit, up to sixteen bytes.

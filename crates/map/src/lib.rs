@@ -19,7 +19,7 @@ pub mod transform;
 mod uniformity;
 
 pub use buffers::{Buffer, legalize_device_buffers};
-pub use forall::{Forall, sequentialize_all};
+pub use forall::{Forall, is_mapped, read_mapping, sequentialize_all};
 pub use ids::{Hardware, UnitIds};
 pub use launch::{Kernel, SHARED_ALIGNMENT, create_launch, resize_launch};
 pub use report::{BarrierReport, BufferReport, LoopReport, REPORT_INDEX, Report};
@@ -61,7 +61,10 @@ impl Options {
     }
 
     fn lanes(&self) -> u64 {
-        self.target.map(|target| target.warp_size().into()).or(self.warp_size.map(|size| size as u64)).unwrap_or(32)
+        self.target
+            .map(|target| target.warp_size().into())
+            .or(self.warp_size.map(|size| size as u64))
+            .unwrap_or(32)
     }
 
     /// Checks the options against each other and the chip.
@@ -76,7 +79,8 @@ impl Options {
             _ => {}
         }
         let three = |name, sizes: &Option<Vec<i64>>| match sizes {
-            Some(sizes) => <[i64; 3]>::try_from(&sizes[..]).map_err(|_| format!("the {name} has {} sizes, but needs 3", sizes.len())),
+            Some(sizes) => <[i64; 3]>::try_from(&sizes[..])
+                .map_err(|_| format!("the {name} has {} sizes, but needs 3", sizes.len())),
             None => Ok([1; 3]),
         };
         let broken = self.limits().check(three("grid", &self.grid)?, three("block", &self.block)?);
@@ -98,7 +102,10 @@ pub fn map_all<'a>(root: Op<'a>, options: &Options) -> Result<Mapped<'a>, Vec<Di
     let mut callees = Callees::default();
     let outermost = root.find_outermost(Site::starts_at);
     let called = callees.functions_called_from(&outermost);
-    let is_device_function = |op: Op<'a>| called.contains(&op) || (op.is_function() && op.parent().is_some_and(|parent| parent.name() == "gpu.module"));
+    let is_device_function = |op: Op<'a>| {
+        called.contains(&op)
+            || (op.is_function() && op.parent().is_some_and(|parent| parent.name() == "gpu.module"))
+    };
     let (mut sites, mut functions) = (Vec::new(), Vec::new());
     for op in outermost {
         match op.ancestors().find(|&op| is_device_function(op)) {
@@ -109,7 +116,10 @@ pub fn map_all<'a>(root: Op<'a>, options: &Options) -> Result<Mapped<'a>, Vec<Di
     let mut seen = FxHashSet::default();
     functions.retain(|&function| seen.insert(function));
     let inner: Vec<_> = functions.iter().flat_map(|function| function.find(forall::is_forall)).collect();
-    let refusals: Vec<_> = inner.iter().filter_map(|&op| Forall::read(op).and_then(|found| found.check_sequential()).err()).collect();
+    let refusals: Vec<_> = inner
+        .iter()
+        .filter_map(|&op| Forall::read(op).and_then(|found| found.check_sequential()).err())
+        .collect();
     let plans = plan_all(&sites, options, Phases::Both, &mut callees, refusals)?;
 
     for op in inner.into_iter().filter(|&op| forall::is_mapped(op)) {
@@ -119,10 +129,19 @@ pub fn map_all<'a>(root: Op<'a>, options: &Options) -> Result<Mapped<'a>, Vec<Di
     Ok(rewrite_all(plans, options))
 }
 
-fn plan_all<'a>(sites: &[Op<'a>], options: &Options, phases: Phases, callees: &mut Callees<'a>, mut errors: Vec<Diagnostic<'a>>) -> Result<Vec<Planned<'a>>, Vec<Diagnostic<'a>>> {
+fn plan_all<'a>(
+    sites: &[Op<'a>],
+    options: &Options,
+    phases: Phases,
+    callees: &mut Callees<'a>,
+    mut errors: Vec<Diagnostic<'a>>,
+) -> Result<Vec<Planned<'a>>, Vec<Diagnostic<'a>>> {
     let (mut plans, mut facts) = (Vec::new(), None);
     for &op in sites {
-        let scope = std::iter::once(op).chain(op.ancestors()).find(|op| op.is_function() || op.is_module()).unwrap_or(op);
+        let scope = std::iter::once(op)
+            .chain(op.ancestors())
+            .find(|op| op.is_function() || op.is_module())
+            .unwrap_or(op);
         facts.take_if(|(analysed, _)| *analysed != scope);
         let (_, facts) = facts.get_or_insert_with(|| (scope, warpbound_ranges::Facts::of(scope)));
         match Site::plan(op, options, phases, facts, callees) {

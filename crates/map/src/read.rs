@@ -1,6 +1,12 @@
 //! Reads the code of one kernel into the planner's tree.
 
-use crate::{Buffer, Forall, forall::{self, Dim, PARALLEL}, once::Once, summary::{self, Callees, is_allocation, is_call}, uniformity::Uniformity};
+use crate::{
+    Buffer, Forall,
+    forall::{self, Dim, PARALLEL},
+    once::Once,
+    summary::{self, Callees, is_allocation, is_call},
+    uniformity::Uniformity,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 use warpbound_ir::{Block, Diagnostic, Op, Space, Value};
 use warpbound_plan::{Access, Actor, Loop, Mapping, Memory, Node, NodeId, NodeKind, Unit};
@@ -67,8 +73,15 @@ enum Class {
 
 impl<'a, 'r> Reader<'a, 'r> {
     /// `seeds` are the values, other than results of id ops, that differ among threads.
-    pub fn new(site: Op<'a>, seeds: &[Value<'a>], every_thread: bool, facts: &'r mut Facts<'a>, callees: &'r mut Callees<'a>) -> Self {
-        let uniformity = [Unit::Block, Unit::Warp].map(|unit| Uniformity::among(unit, site, seeds.to_vec(), callees));
+    pub fn new(
+        site: Op<'a>,
+        seeds: &[Value<'a>],
+        every_thread: bool,
+        facts: &'r mut Facts<'a>,
+        callees: &'r mut Callees<'a>,
+    ) -> Self {
+        let uniformity =
+            [Unit::Block, Unit::Warp].map(|unit| Uniformity::among(unit, site, seeds.to_vec(), callees));
         let (nest, memories, named_memories, owners) = Default::default();
         Self { nest, facts, callees, site, every_thread, uniformity, memories, named_memories, owners }
     }
@@ -129,7 +142,10 @@ impl<'a, 'r> Reader<'a, 'r> {
                     nodes.push(self.node(op, Item::Once(once), kind));
                 } else if !once.contains(&i) {
                     let accesses = self.leaf(&[op], Actor::Any, None, &mut nodes)?;
-                    nodes.extend((class == Class::Reads).then(|| self.node(op, Item::Code, NodeKind::Repeated(accesses))));
+                    nodes.extend(
+                        (class == Class::Reads)
+                            .then(|| self.node(op, Item::Code, NodeKind::Repeated(accesses))),
+                    );
                 }
             }
         }
@@ -139,7 +155,8 @@ impl<'a, 'r> Reader<'a, 'r> {
     fn special(&mut self, op: Op<'a>, level: Level, nodes: &mut Vec<Node>) -> Read<'a, ()> {
         if is_allocation(op) {
             let buffer = Buffer::read(op, self.facts)?;
-            let is_private = (level.is_outside && buffer.space() != Space::Workgroup) || (self.every_thread && buffer.space() == Space::Private);
+            let is_private = (level.is_outside && buffer.space() != Space::Workgroup)
+                || (self.every_thread && buffer.space() == Space::Private);
             return self.buffer(buffer, is_private, nodes);
         } else if op.name() == "llvm.alloca" && !level.is_outside {
             return Err(op.error(format!("llvm.alloca gives each thread its own memory, but this code is for a whole {}: use memref.alloca", level.unit)));
@@ -148,12 +165,23 @@ impl<'a, 'r> Reader<'a, 'r> {
             return Ok(());
         }
         let is_loop = matches!(op.name(), "scf.for" | "scf.while" | "scf.forall" | "affine.for");
-        let is_choice = matches!(op.name(), "scf.if" | "scf.index_switch" | "scf.execute_region" | "affine.if" | "memref.alloca_scope");
+        let is_choice = matches!(
+            op.name(),
+            "scf.if" | "scf.index_switch" | "scf.execute_region" | "affine.if" | "memref.alloca_scope"
+        );
         let is_structured = (is_loop || is_choice) && op.regions().all(|region| region.blocks().len() <= 1);
         if !is_structured || self.uniformity(level).diverges(op) {
             if let Some(&inner) = op.find_outermost(|op| Self::spreads_here(op, level)).first() {
-                let cause = if is_structured { "whose bounds or condition differ among threads" } else { "whose control flow is not known" };
-                let message = format!("this loop needs all threads of its {}, but depends on an {} {cause}", level.unit, op.name());
+                let cause = if is_structured {
+                    "whose bounds or condition differ among threads"
+                } else {
+                    "whose control flow is not known"
+                };
+                let message = format!(
+                    "this loop needs all threads of its {}, but depends on an {} {cause}",
+                    level.unit,
+                    op.name()
+                );
                 return Err(inner.error(message).note(op.location(), "that is here"));
             }
             return self.cooperative(op, level, nodes);
@@ -164,7 +192,9 @@ impl<'a, 'r> Reader<'a, 'r> {
             let found = Forall::read(op)?.measure(self.facts)?;
             match found.mapping.clone() {
                 Some(mapping) if mapping.total().max == 0 => return Ok(self.nest.empty_loops.push(op)),
-                Some(mapping) if Self::spreads_here(op, level) => return self.spread(found, mapping).map(|node| nodes.push(node)),
+                Some(mapping) if Self::spreads_here(op, level) => {
+                    return self.spread(found, mapping).map(|node| nodes.push(node));
+                }
                 _ => found.check_sequential()?,
             }
             inner.is_outside &= !forall::is_mapped(op);
@@ -176,7 +206,8 @@ impl<'a, 'r> Reader<'a, 'r> {
         let mut is_parallel = forall::is_forall(op) && !inner.is_outside || op.has(PARALLEL);
         if op.name() == "scf.while" {
             // The loop ends after its first region, so the second one may not run.
-            let after = NodeKind::Control { arms: vec![arms.remove(1), Vec::new()], repeats: false, is_parallel };
+            let after =
+                NodeKind::Control { arms: vec![arms.remove(1), Vec::new()], repeats: false, is_parallel };
             arms[0].push(self.node(op.body().terminator().unwrap_or(op), Item::Code, after));
             is_parallel = false;
         }
@@ -194,7 +225,9 @@ impl<'a, 'r> Reader<'a, 'r> {
             body.push(self.node(op, Item::Code, NodeKind::Repeated(accesses)));
             for inner in op.find(|_| true) {
                 let collective = self.callees.of(inner).collective;
-                body.extend(collective.map(|_| self.node(inner, Item::Code, NodeKind::Cooperative { accesses: Vec::new(), collective })));
+                body.extend(collective.map(|_| {
+                    self.node(inner, Item::Code, NodeKind::Cooperative { accesses: Vec::new(), collective })
+                }));
             }
         } else {
             body = self.block(op.body(), Level { unit, is_grid: false, is_outside: false })?;
@@ -202,7 +235,11 @@ impl<'a, 'r> Reader<'a, 'r> {
         if unit != Unit::Block {
             return Ok(self.node(op, Item::Loop(found), NodeKind::Loop(Loop { mapping, body })));
         }
-        let node = self.node(op, Item::Loop(found), NodeKind::Control { arms: vec![body], repeats: false, is_parallel: true });
+        let node = self.node(
+            op,
+            Item::Loop(found),
+            NodeKind::Control { arms: vec![body], repeats: false, is_parallel: true },
+        );
         self.nest.block_loops.push(node.id);
         Ok(node)
     }
@@ -215,7 +252,8 @@ impl<'a, 'r> Reader<'a, 'r> {
                 self.buffer(buffer, false, nodes)?;
             }
         }
-        let (accesses, collective) = (self.leaf(&[op], Actor::User, None, nodes)?, self.callees.within(op).collective);
+        let (accesses, collective) =
+            (self.leaf(&[op], Actor::User, None, nodes)?, self.callees.within(op).collective);
         if !accesses.is_empty() || collective.is_some() {
             nodes.push(self.node(op, Item::Code, NodeKind::Cooperative { accesses, collective }));
         }
@@ -223,7 +261,8 @@ impl<'a, 'r> Reader<'a, 'r> {
     }
 
     fn buffer(&mut self, buffer: Buffer<'a>, is_private: bool, nodes: &mut Vec<Node>) -> Read<'a, ()> {
-        let (op, buffer) = (buffer.op, buffer.check(if is_private { Space::Private } else { Space::Workgroup })?);
+        let (op, buffer) =
+            (buffer.op, buffer.check(if is_private { Space::Private } else { Space::Workgroup })?);
         if is_private {
             self.memories.insert(op.result(0), None);
             self.nest.private.push(buffer);
@@ -237,7 +276,13 @@ impl<'a, 'r> Reader<'a, 'r> {
     }
 
     /// The accesses of code that each thread which reaches it runs whole, with buffers of its own.
-    fn leaf(&mut self, ops: &[Op<'a>], actor: Actor, thread_loop: Option<&Forall<'a>>, nodes: &mut Vec<Node>) -> Read<'a, Vec<Access>> {
+    fn leaf(
+        &mut self,
+        ops: &[Op<'a>],
+        actor: Actor,
+        thread_loop: Option<&Forall<'a>>,
+        nodes: &mut Vec<Node>,
+    ) -> Read<'a, Vec<Access>> {
         let mut accesses = FxHashSet::default();
         for op in ops.iter().flat_map(|op| op.find(|_| true)) {
             if forall::is_forall(op) {
@@ -257,7 +302,9 @@ impl<'a, 'r> Reader<'a, 'r> {
                 summary::touches(op, |buffer, writes| touched.push((buffer, writes)));
             }
             for (buffer, writes) in touched {
-                let Some(memory) = buffer.map_or(Some(Memory::Unknown), |buffer| self.memory(buffer)) else { continue };
+                let Some(memory) = buffer.map_or(Some(Memory::Unknown), |buffer| self.memory(buffer)) else {
+                    continue;
+                };
                 let owner = thread_loop.zip(buffer).and_then(|(found, buffer)| self.owner(found, op, buffer));
                 accesses.insert(Access { memory, writes, actor: owner.unwrap_or(actor) });
             }
@@ -267,7 +314,9 @@ impl<'a, 'r> Reader<'a, 'r> {
 
     /// What `buffer` is a view of; `None` if only one thread sees it.
     fn memory(&mut self, mut buffer: Value<'a>) -> Option<Memory> {
-        while let Some(source) = buffer.producer().filter(|_| buffer.position() == 0).and_then(Op::view_source) {
+        while let Some(source) =
+            buffer.producer().filter(|_| buffer.position() == 0).and_then(Op::view_source)
+        {
             buffer = source;
         }
         if let Some(&known) = self.memories.get(&buffer) {
@@ -275,11 +324,19 @@ impl<'a, 'r> Reader<'a, 'r> {
         }
         let is_shared = buffer.ty().memref().is_some_and(|ty| ty.space() == Space::Workgroup);
         let next = (self.memories.len() + self.named_memories.len()) as u32;
-        let owner = buffer.block().filter(|block| block.region().entry() == Some(*block)).and_then(Block::parent);
+        let owner =
+            buffer.block().filter(|block| block.region().entry() == Some(*block)).and_then(Block::parent);
         let memory = match buffer.producer() {
             Some(op) if is_allocation(op) || op.name() == "gpu.alloc" => Memory::Distinct(next),
-            Some(op) if is_shared && matches!(op.name(), "memref.get_global" | "gpu.dynamic_shared_memory") => {
-                Memory::Distinct(*self.named_memories.entry(op.attr("name").and_then(|name| name.symbol()).unwrap_or_default()).or_insert(next))
+            Some(op)
+                if is_shared && matches!(op.name(), "memref.get_global" | "gpu.dynamic_shared_memory") =>
+            {
+                Memory::Distinct(
+                    *self
+                        .named_memories
+                        .entry(op.attr("name").and_then(|name| name.symbol()).unwrap_or_default())
+                        .or_insert(next),
+                )
             }
             Some(op) if op.name() == "memref.get_global" => Memory::Argument,
             None if owner == Some(self.site) && is_shared => Memory::Distinct(next),
@@ -298,15 +355,26 @@ impl<'a, 'r> Reader<'a, 'r> {
             _ => return None,
         };
         let is_fixed = !buffer.is_defined_in(self.site) || buffer.producer().is_none_or(is_allocation);
-        let is_constant = found.dims.iter().all(|dim| dim.lower.is_ok() && dim.upper.is_ok() && dim.step.is_ok());
-        let is_carried = buffer.producer().is_none() && buffer.is_defined_in(self.site) && buffer.block()?.parent() != Some(self.site);
+        let is_constant =
+            found.dims.iter().all(|dim| dim.lower.is_ok() && dim.upper.is_ok() && dim.step.is_ok());
+        let is_carried = buffer.producer().is_none()
+            && buffer.is_defined_in(self.site)
+            && buffer.block()?.parent() != Some(self.site);
         if !is_fixed || is_carried || !is_constant || !buffer.ty().memref()?.is_row_major() {
             return None;
         }
         let indices = &access.operands()[first_index..];
-        let places = found.op.body().arguments().iter().map(|counter| indices.iter().position(|index| index == counter)).collect::<Option<_>>()?;
+        let places = found
+            .op
+            .body()
+            .arguments()
+            .iter()
+            .map(|counter| indices.iter().position(|index| index == counter))
+            .collect::<Option<_>>()?;
         let next = self.owners.len() as u32;
-        Some(Actor::Owner(*self.owners.entry((found.mapping.clone()?, found.dims.clone(), buffer, places)).or_insert(next)))
+        Some(Actor::Owner(
+            *self.owners.entry((found.mapping.clone()?, found.dims.clone(), buffer, places)).or_insert(next),
+        ))
     }
 }
 
@@ -314,10 +382,15 @@ impl<'a, 'r> Reader<'a, 'r> {
 /// before them that nothing else needs.
 fn once_span(run: &[(Op<'_>, Class)]) -> std::ops::Range<usize> {
     let writes = |entry: &(Op<'_>, Class)| entry.1 == Class::Writes;
-    let (Some(mut start), Some(last)) = (run.iter().position(writes), run.iter().rposition(writes)) else { return run.len()..run.len() };
-    let mut leader: FxHashSet<_> = run[start..=last].iter().flat_map(|entry| entry.0.find(|_| true)).collect();
+    let (Some(mut start), Some(last)) = (run.iter().position(writes), run.iter().rposition(writes)) else {
+        return run.len()..run.len();
+    };
+    let mut leader: FxHashSet<_> =
+        run[start..=last].iter().flat_map(|entry| entry.0.find(|_| true)).collect();
     for (i, &(op, class)) in run[..start].iter().enumerate().rev() {
-        if op.results().iter().all(|result| result.uses().iter().all(|(user, _)| leader.contains(user))) && op.name() != "llvm.intr.assume" {
+        if op.results().iter().all(|result| result.uses().iter().all(|(user, _)| leader.contains(user)))
+            && op.name() != "llvm.intr.assume"
+        {
             leader.extend(op.find(|_| true));
             start = if class == Class::Reads { i } else { start };
         } else if class == Class::Reads || !op.is_pure() {

@@ -2,7 +2,7 @@
 
 use crate::{read::Item, site::Planned};
 use warpbound_ir::Position;
-use warpbound_plan::{BarrierKind, Layout, Mapping, NodeId, Unit};
+use warpbound_plan::{BarrierKind, Layout, Mapping, NodeId, Team, Unit};
 
 /// On a launch, and then its kernel: the position of its [`Report`].
 pub const REPORT_INDEX: &str = "wb.report";
@@ -15,8 +15,8 @@ pub struct LoopReport {
     pub mapping: Mapping,
     /// How it is spread; `None` if it runs in sequence.
     pub layout: Option<Layout>,
-    /// The unit that it is spread within; `None` for the grid.
-    pub parent: Option<Unit>,
+    /// The threads that it is spread over; `None` for the grid.
+    pub parent: Option<Team>,
     /// Whether only the first warp of each warpgroup works.
     pub is_narrowed: bool,
 }
@@ -59,13 +59,21 @@ pub struct Report {
 
 impl Report {
     pub(crate) fn of(planned: &Planned<'_>) -> Self {
-        let mut report = Self { reasons: planned.reasons, loops: Vec::new(), barriers: Vec::new(), buffers: Vec::new() };
+        let mut report =
+            Self { reasons: planned.reasons, loops: Vec::new(), barriers: Vec::new(), buffers: Vec::new() };
         let Some(plan) = &planned.block else { return report };
         let position = |id: NodeId| planned.nest.items[id.0 as usize].0.location().position();
-        for (id, (_, item)) in planned.nest.items.iter().enumerate().map(|(i, item)| (NodeId(i as u32), item)) {
+        for (id, (_, item)) in planned.nest.items.iter().enumerate().map(|(i, item)| (NodeId(i as u32), item))
+        {
             let Some(placement) = plan.placements.get(&id) else { continue };
             let team = placement.team;
-            let buffer = |bytes, holds_results| BufferReport { position: position(id), holds_results, unit: team.unit, bytes, copies: team.copies };
+            let buffer = |bytes, holds_results| BufferReport {
+                position: position(id),
+                holds_results,
+                unit: team.unit,
+                bytes,
+                copies: team.copies,
+            };
             report.barriers.extend(plan.barriers.get(&id).map(|barrier| BarrierReport {
                 kind: barrier.kind,
                 reason: barrier.reason.to_string(),
@@ -76,15 +84,20 @@ impl Report {
                 (Item::Once(once), Some(kind)) if once.shared_bytes > 0 => {
                     report.buffers.push(buffer(once.shared_bytes, true));
                     let reason = "one thread's result is handed to the others".into();
-                    report.barriers.push(BarrierReport { kind, reason, between: [position(id), position(id)] });
+                    report.barriers.push(BarrierReport {
+                        kind,
+                        reason,
+                        between: [position(id), position(id)],
+                    });
                 }
                 (Item::Loop(found), _) => {
                     let grid = planned.grids.iter().find(|grid| grid.0 == id);
                     report.loops.extend(found.mapping.clone().map(|mapping| LoopReport {
                         position: position(id),
                         mapping,
-                        layout: grid.map(|grid| grid.1.layout.clone()).or_else(|| plan.loops.get(&id)?.clone()),
-                        parent: grid.is_none().then_some(team.unit),
+                        layout:
+                            grid.map(|grid| grid.1.layout.clone()).or_else(|| plan.loops.get(&id)?.clone()),
+                        parent: grid.is_none().then_some(team),
                         is_narrowed: plan.narrowed.contains(&id),
                     }));
                 }

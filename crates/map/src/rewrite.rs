@@ -1,6 +1,13 @@
 //! Carries out a plan. Nothing here can fail.
 
-use crate::{Hardware, Kernel, Options, WARP_SIZE, create_launch, forall::{self, PARALLEL, value}, ids::total, read::Item, sequentialize_all, site::Planned};
+use crate::{
+    Hardware, Kernel, Options, WARP_SIZE, create_launch,
+    forall::{self, PARALLEL, value},
+    ids::total,
+    read::Item,
+    sequentialize_all,
+    site::Planned,
+};
 use warpbound_ir::{Builder, Op, Predicate};
 use warpbound_plan::{BarrierKind, BlockPlan, GridPlan, NodeId, Team, Unit};
 use warpbound_ranges::IdKind;
@@ -14,7 +21,8 @@ pub fn apply<'a>(mut planned: Planned<'a>, options: &Options) -> Option<Op<'a>> 
         return None;
     }
     let block = planned.block.as_ref().map(|plan| plan.shape);
-    let kernel = if forall::is_forall(site) { launch_around(&planned, block.unwrap_or([1; 3])) } else { Kernel(site) };
+    let kernel =
+        if forall::is_forall(site) { launch_around(&planned, block.unwrap_or([1; 3])) } else { Kernel(site) };
     if !forall::is_forall(site) && kernel.is_launch() {
         kernel.set_sizes(planned.grid, block);
     }
@@ -34,7 +42,12 @@ pub fn apply<'a>(mut planned: Planned<'a>, options: &Options) -> Option<Op<'a>> 
     for (id, plan) in &planned.grids {
         let Item::Loop(found) = &nest.items[id.0 as usize].1 else { continue };
         let (found, at) = (found.refreshed(), Builder::before(found.op));
-        let blocks = Hardware { shape: plan.sizes.map(|size| size.most), is_dynamic: plan.sizes.map(|size| size.is_dynamic), kind: IdKind::Block, relied_warp_size: None };
+        let blocks = Hardware {
+            shape: plan.sizes.map(|size| size.most),
+            is_dynamic: plan.sizes.map(|size| size.is_dynamic),
+            kind: IdKind::Block,
+            relied_warp_size: None,
+        };
         let (inside, positions) = blocks.distribute(at, &plan.layout, None, &found.counts(at), None);
         found.inline_iteration(inside, &positions);
     }
@@ -59,9 +72,16 @@ fn launch_around<'a>(planned: &Planned<'a>, block: [u64; 3]) -> Kernel<'a> {
         for (d, axis) in layout.axes.iter().enumerate().filter(|&(d, _)| sizes[d].is_dynamic) {
             let count = value(at, total(at, axis, &counts));
             has_work.extend((axis.count.min == 0).then(|| at.compare(Predicate::Ne, count, at.index(0))));
-            grid[d] = Err(if axis.count.max > sizes[d].most { at.with_constant("arith.minui", count, sizes[d].most as i64) } else { count });
+            grid[d] = Err(if axis.count.max > sizes[d].most {
+                at.with_constant("arith.minui", count, sizes[d].most as i64)
+            } else {
+                count
+            });
         }
-        at = has_work.into_iter().reduce(|a, b| at.binary("arith.andi", a, b)).map_or(at, |condition| at.when(condition));
+        at = has_work
+            .into_iter()
+            .reduce(|a, b| at.binary("arith.andi", a, b))
+            .map_or(at, |condition| at.when(condition));
     }
     let launch = create_launch(at, grid.map(|size| value(at, size)), block.map(|size| at.index(size as i64)));
     Builder::at_start(launch.body(), at.location).take(planned.site);
@@ -81,7 +101,17 @@ impl<'a, 'p> Threads<'a, 'p> {
         if plan.relies_on_warp_size {
             kernel.0.set_attr(WARP_SIZE, kernel.0.context().i64(warp_size as i64));
         }
-        Self { kernel, plan, warp_size, ids: Hardware { shape: plan.shape, is_dynamic: [false; 3], kind: IdKind::Thread, relied_warp_size } }
+        Self {
+            kernel,
+            plan,
+            warp_size,
+            ids: Hardware {
+                shape: plan.shape,
+                is_dynamic: [false; 3],
+                kind: IdKind::Thread,
+                relied_warp_size,
+            },
+        }
     }
 
     /// How many threads apart the teams are; `None` for the block.
@@ -93,11 +123,14 @@ impl<'a, 'p> Threads<'a, 'p> {
         let (i32, i64) = (at.context.int(32), at.context.int(64));
         let barrier = match kind {
             BarrierKind::Block => at.op("gpu.barrier", &[]),
-            BarrierKind::Warp => at.op("simt.sync_lanes", &[at.int(i64, (u64::MAX >> (64 - self.warp_size)) as i64)]),
+            BarrierKind::Warp => {
+                at.op("simt.sync_lanes", &[at.int(i64, (u64::MAX >> (64 - self.warp_size)) as i64)])
+            }
             BarrierKind::Named => {
                 // Barrier 0 is the block's.
                 let width = Unit::Warpgroup.width(self.warp_size);
-                let name = at.resize_unsigned(at.with_constant("arith.addi", self.ids.unit(at, width), 1), i32);
+                let name =
+                    at.resize_unsigned(at.with_constant("arith.addi", self.ids.unit(at, width), 1), i32);
                 at.grouped("nvvm.barrier", &[&[name], &[at.int(i32, width as i64)], &[]])
             }
         };
@@ -107,19 +140,33 @@ impl<'a, 'p> Threads<'a, 'p> {
     fn rewrite(&self, id: NodeId, item: &Item<'a>) {
         let Some(placement) = self.plan.placements.get(&id) else { return };
         let team = placement.team;
-        let team_number = |at: Builder<'a>| self.width(team).map_or_else(|| at.index(0), |width| self.ids.unit(at, width));
+        let team_number =
+            |at: Builder<'a>| self.width(team).map_or_else(|| at.index(0), |width| self.ids.unit(at, width));
         match (item, placement.meeting) {
-            (Item::Buffer(buffer), _) => buffer.share(self.kernel, team.copies, || team_number(Builder::before(buffer.op))),
+            (Item::Buffer(buffer), _) => {
+                buffer.share(self.kernel, team.copies, || team_number(Builder::before(buffer.op)))
+            }
             (Item::Once(once), Some(meeting)) => {
                 let at = Builder::before(once.ops[0]);
                 let is_leader = at.compare(Predicate::Eq, self.ids.within(at, self.width(team)), at.index(0));
-                once.guard(self.kernel, is_leader, || team_number(at), team.copies, |at| self.meet(at, meeting));
+                once.guard(
+                    self.kernel,
+                    is_leader,
+                    || team_number(at),
+                    team.copies,
+                    |at| self.meet(at, meeting),
+                );
             }
             (Item::Loop(found), _) => {
                 let Some(Some(layout)) = self.plan.loops.get(&id) else { return };
                 let (found, at) = (found.refreshed(), Builder::before(found.op));
-                let narrowed = self.plan.narrowed.contains(&id).then(|| (self.warp_size, layout.unit.width(self.warp_size)));
-                let (inside, positions) = self.ids.distribute(at, layout, self.width(team), &found.counts(at), narrowed);
+                let narrowed = self
+                    .plan
+                    .narrowed
+                    .contains(&id)
+                    .then(|| (self.warp_size, layout.unit.width(self.warp_size)));
+                let (inside, positions) =
+                    self.ids.distribute(at, layout, self.width(team), &found.counts(at), narrowed);
                 found.inline_iteration(inside, &positions);
             }
             _ => {}

@@ -1,8 +1,14 @@
 //! Plans one kernel: a mapped loop on the host, or a launch or kernel that holds loops.
 
-use crate::{Forall, Kernel, Options, forall, read::{Item, Level, Nest, Reader}, summary::{Callees, is_allocation}};
+use crate::{
+    Forall, Kernel, Options, forall,
+    read::{Item, Level, Nest, Reader},
+    summary::{Callees, is_allocation},
+};
 use warpbound_ir::{Diagnostic, Op, Space, Value};
-use warpbound_plan::{BlockPlan, BlockRequest, GridPlan, Node, NodeId, NodeKind, Unit, plan_block, plan_grid};
+use warpbound_plan::{
+    BlockPlan, BlockRequest, GridPlan, Node, NodeId, NodeKind, Unit, plan_block, plan_grid,
+};
 use warpbound_ranges::{Facts, IdKind, launch_arguments};
 
 /// Which loops to spread.
@@ -43,15 +49,24 @@ fn given(sizes: &Option<Vec<i64>>) -> Option<[u64; 3]> {
 impl<'a, 'o> Site<'a, 'o> {
     /// Whether device code starts at `op`.
     pub fn starts_at(op: Op<'a>) -> bool {
-        forall::is_mapped(op) || op.name() == "gpu.launch" || (op.name() == "gpu.func" && op.has("gpu.kernel") && op.region(0).entry().is_some())
+        forall::is_mapped(op)
+            || op.name() == "gpu.launch"
+            || (op.name() == "gpu.func" && op.has("gpu.kernel") && op.region(0).entry().is_some())
     }
 
-    pub fn plan(op: Op<'a>, options: &'o Options, phases: Phases, facts: &mut Facts<'a>, callees: &mut Callees<'a>) -> Result<Planned<'a>, Diagnostic<'a>> {
+    pub fn plan(
+        op: Op<'a>,
+        options: &'o Options,
+        phases: Phases,
+        facts: &mut Facts<'a>,
+        callees: &mut Callees<'a>,
+    ) -> Result<Planned<'a>, Diagnostic<'a>> {
         options.check().map_err(|message| op.error(message))?;
         let site = Self { op, kernel: (!forall::is_forall(op)).then_some(Kernel(op)), options };
         site.check_contents(callees)?;
         let is_large = site.kernel.is_some_and(|kernel| kernel.block() != Some([1; 3]));
-        let mut reader = Reader::new(op, &site.varying_values(is_large), options.every_thread, facts, callees);
+        let mut reader =
+            Reader::new(op, &site.varying_values(is_large), options.every_thread, facts, callees);
         let level = Level { unit: Unit::Block, is_grid: true, is_outside: is_large };
         let body = match site.kernel {
             Some(_) if op.region(0).blocks().len() > 1 => return Err(op.error("loops can only be mapped in a kernel with structured control flow, not branches between blocks")),
@@ -59,32 +74,59 @@ impl<'a, 'o> Site<'a, 'o> {
             None => reader.sequence(&[op], level),
         };
         let nest = reader.nest;
-        let mut planned = Planned { site: op, nest, grids: Vec::new(), grid: None, block: None, reasons: [""; 2], warning: None };
+        let mut planned = Planned {
+            site: op,
+            nest,
+            grids: Vec::new(),
+            grid: None,
+            block: None,
+            reasons: [""; 2],
+            warning: None,
+        };
         let mut body = match body {
             // What the next step refuses may suit the options that it is given.
-            Err(_) if phases == Phases::Blocks && !is_large && site.kernel.is_none() => site.block_loop_alone(&mut planned.nest, facts)?,
+            Err(_) if phases == Phases::Blocks && !is_large && site.kernel.is_none() => {
+                site.block_loop_alone(&mut planned.nest, facts)?
+            }
             body => body?,
         };
 
         // In a large launch a later step could not tell a block's code from the code around it.
         let is_for_the_block = |item: &(Op<'a>, Item<'a>)| matches!(item.1, Item::Once(_) | Item::Buffer(_));
-        let maps_threads = phases == Phases::Both || (is_large && planned.nest.items.iter().any(is_for_the_block));
+        let maps_threads =
+            phases == Phases::Both || (is_large && planned.nest.items.iter().any(is_for_the_block));
         let reads_ids = |kinds: &[IdKind], callees: &mut Callees<'a>| {
-            let is_read = |&(value, id): &(Value<'a>, warpbound_ranges::Id)| kinds.contains(&id.kind) && value.is_used();
-            callees.within(op).reads_any(kinds) || (op.name() == "gpu.launch" && launch_arguments(op).iter().any(is_read))
+            let is_read = |&(value, id): &(Value<'a>, warpbound_ranges::Id)| {
+                kinds.contains(&id.kind) && value.is_used()
+            };
+            callees.within(op).reads_any(kinds)
+                || (op.name() == "gpu.launch" && launch_arguments(op).iter().any(is_read))
         };
         let may_fold_block = !reads_ids(&[IdKind::Thread, IdKind::BlockDim, IdKind::Global], callees);
         let may_fold_grid = !reads_ids(&[IdKind::Block, IdKind::GridDim, IdKind::Global], callees);
-        let request = maps_threads.then(|| site.block_request(&mut planned, may_fold_block, callees)).transpose()?;
+        let request =
+            maps_threads.then(|| site.block_request(&mut planned, may_fold_block, callees)).transpose()?;
         let plan = |body: &[Node], nest: &Nest<'a>| {
-            let located = |refusal: warpbound_plan::Refusal| refusal.at.map_or(op, |id| nest.items[id.0 as usize].0).error(refusal.message);
+            let located = |refusal: warpbound_plan::Refusal| {
+                refusal.at.map_or(op, |id| nest.items[id.0 as usize].0).error(refusal.message)
+            };
             request.map(|request| plan_block(body, &request).map_err(located)).transpose()
         };
 
         planned.block = plan(&body, &planned.nest)?;
         let limits = options.limits();
-        let widest_block = planned.block.as_ref().map(|block| block.shape).or(site.kernel.filter(|_| is_large).and_then(Kernel::block));
-        site.plan_grids(&mut planned, &body, limits.grid_for(widest_block.unwrap_or(limits.block)), may_fold_grid, callees)?;
+        let widest_block = planned
+            .block
+            .as_ref()
+            .map(|block| block.shape)
+            .or(site.kernel.filter(|_| is_large).and_then(Kernel::block));
+        site.plan_grids(
+            &mut planned,
+            &body,
+            limits.grid_for(widest_block.unwrap_or(limits.block)),
+            may_fold_grid,
+            callees,
+        )?;
         if planned.grids.iter().any(|grid| grid.1.layout.strides()) {
             mark_striding(&mut body, &planned.grids);
             planned.block = plan(&body, &planned.nest)?;
@@ -97,7 +139,11 @@ impl<'a, 'o> Site<'a, 'o> {
     }
 
     /// Reads just the outermost loop of a site on the host.
-    fn block_loop_alone(&self, nest: &mut Nest<'a>, facts: &mut Facts<'a>) -> Result<Vec<Node>, Diagnostic<'a>> {
+    fn block_loop_alone(
+        &self,
+        nest: &mut Nest<'a>,
+        facts: &mut Facts<'a>,
+    ) -> Result<Vec<Node>, Diagnostic<'a>> {
         let found = Forall::read(self.op)?.measure(facts)?;
         *nest = Nest::default();
         if forall::unit_of(self.op) == Some(Unit::Block) {
@@ -120,10 +166,21 @@ impl<'a, 'o> Site<'a, 'o> {
                 if value.ty().is_tensor() {
                     return Err(op.error("this op of a mapped loop is still on tensors: bufferize first, for example with --one-shot-bufferize"));
                 }
-                let is_on_chip = || value.ty().memref().is_some_and(|ty| matches!(ty.space(), Space::Workgroup | Space::Private));
-                if is_on_chip() && !value.is_defined_in(self.op) && value.produced_by("memref.get_global").is_none() {
+                let is_on_chip = || {
+                    value
+                        .ty()
+                        .memref()
+                        .is_some_and(|ty| matches!(ty.space(), Space::Workgroup | Space::Private))
+                };
+                if is_on_chip()
+                    && !value.is_defined_in(self.op)
+                    && value.produced_by("memref.get_global").is_none()
+                {
                     let message = "shared and private memory last only as long as one block: make this buffer inside the block loop";
-                    return Err(value.location().error(message).note(op.location(), "device code uses it here"));
+                    return Err(value
+                        .location()
+                        .error(message)
+                        .note(op.location(), "device code uses it here"));
                 }
             }
         }
@@ -132,13 +189,24 @@ impl<'a, 'o> Site<'a, 'o> {
 
     /// The ids among the launch's arguments that vary, and the buffers that each thread has.
     fn varying_values(&self, is_large: bool) -> Vec<Value<'a>> {
-        let mut values: Vec<_> = self.kernel.into_iter().flat_map(|kernel| kernel.arguments()[2].clone()).collect();
+        let mut values: Vec<_> =
+            self.kernel.into_iter().flat_map(|kernel| kernel.arguments()[2].clone()).collect();
         if self.op.name() == "gpu.launch" {
-            values.extend(launch_arguments(self.op).into_iter().filter(|(_, id)| id.kind.varies()).map(|(value, _)| value));
+            values.extend(
+                launch_arguments(self.op)
+                    .into_iter()
+                    .filter(|(_, id)| id.kind.varies())
+                    .map(|(value, _)| value),
+            );
         }
-        let is_private = |op: &Op<'a>| op.name() == "llvm.alloca" || (is_allocation(*op) && op.result(0).ty().memref().is_some_and(|ty| ty.space() != Space::Workgroup));
+        let is_private = |op: &Op<'a>| {
+            op.name() == "llvm.alloca"
+                || (is_allocation(*op)
+                    && op.result(0).ty().memref().is_some_and(|ty| ty.space() != Space::Workgroup))
+        };
         if is_large {
-            values.extend(self.outside_ops(|_| true).iter().filter(|op| is_private(op)).map(|op| op.result(0)));
+            values
+                .extend(self.outside_ops(|_| true).iter().filter(|op| is_private(op)).map(|op| op.result(0)));
         }
         values
     }
@@ -155,26 +223,47 @@ impl<'a, 'o> Site<'a, 'o> {
     }
 
     fn refuse_resize(&self, what: &str, sizes: [u64; 3], effect: Op<'a>) -> Diagnostic<'a> {
-        let message = format!("resizing the {what} to {sizes:?} would change how often the code outside the loops has its effects");
+        let message = format!(
+            "resizing the {what} to {sizes:?} would change how often the code outside the loops has its effects"
+        );
         self.op.error(message).note(effect.location(), "this is outside the loops")
     }
 
-    fn block_request(&self, planned: &mut Planned<'a>, may_fold: bool, callees: &mut Callees<'a>) -> Result<BlockRequest, Diagnostic<'a>> {
+    fn block_request(
+        &self,
+        planned: &mut Planned<'a>,
+        may_fold: bool,
+        callees: &mut Callees<'a>,
+    ) -> Result<BlockRequest, Diagnostic<'a>> {
         let mut shape = given(&self.options.block);
-        planned.reasons[1] = if shape.is_some() { "given" } else { "the smallest that gives each loop all the threads it can use" };
+        planned.reasons[1] = if shape.is_some() {
+            "given"
+        } else {
+            "the smallest that gives each loop all the threads it can use"
+        };
         if let Some(kernel) = self.kernel {
             let (old, is_sequential) = (kernel.block(), kernel.is_launch() && kernel.block() == Some([1; 3]));
-            if let (true, Some(buffer)) = (is_sequential, kernel.arguments()[2].iter().find(|buffer| buffer.is_used())) {
+            if let (true, Some(buffer)) =
+                (is_sequential, kernel.arguments()[2].iter().find(|buffer| buffer.is_used()))
+            {
                 return Err(buffer.location().error("a launch with a private buffer cannot grow from one thread: use memref.alloca in its body"));
             }
             match shape {
                 _ if is_sequential => {}
                 None => {
-                    shape = Some(old.ok_or_else(|| self.op.error("mapping loops needs a block size that is a positive constant, or block_dims"))?);
+                    shape = Some(old.ok_or_else(|| {
+                        self.op.error(
+                            "mapping loops needs a block size that is a positive constant, or block_dims",
+                        )
+                    })?);
                     planned.reasons[1] = "the launch had it already";
                 }
                 Some(_) if shape == old => {}
-                Some(new) if !kernel.is_launch() => return Err(self.op.error(format!("block size {new:?} is not the known_block_size of this kernel"))),
+                Some(new) if !kernel.is_launch() => {
+                    return Err(self
+                        .op
+                        .error(format!("block size {new:?} is not the known_block_size of this kernel")));
+                }
                 Some(new) => {
                     let effect = self.outside_ops(|_| true).into_iter().find(|&op| callees.of(op).writes);
                     effect.map_or(Ok(()), |effect| Err(self.refuse_resize("block", new, effect)))?;
@@ -195,17 +284,32 @@ impl<'a, 'o> Site<'a, 'o> {
         })
     }
 
-    fn plan_grids(&self, planned: &mut Planned<'a>, body: &[Node], limits: [u64; 3], may_fold: bool, callees: &mut Callees<'a>) -> Result<(), Diagnostic<'a>> {
-        let loops: Vec<_> = planned.nest.block_loops.iter().filter_map(|&id| match &planned.nest.items[id.0 as usize].1 {
-            Item::Loop(found) => Some((id, found.op, found.mapping.clone()?)),
-            _ => None,
-        }).collect();
+    fn plan_grids(
+        &self,
+        planned: &mut Planned<'a>,
+        body: &[Node],
+        limits: [u64; 3],
+        may_fold: bool,
+        callees: &mut Callees<'a>,
+    ) -> Result<(), Diagnostic<'a>> {
+        let loops: Vec<_> = planned
+            .nest
+            .block_loops
+            .iter()
+            .filter_map(|&id| match &planned.nest.items[id.0 as usize].1 {
+                Item::Loop(found) => Some((id, found.op, found.mapping.clone()?)),
+                _ => None,
+            })
+            .collect();
         let mut shape = given(&self.options.grid);
-        planned.reasons[0] = if shape.is_some() { "given" } else { "one block for each iteration, up to the chip's limit" };
+        planned.reasons[0] =
+            if shape.is_some() { "given" } else { "one block for each iteration, up to the chip's limit" };
         match self.kernel {
             None if loops.is_empty() => {
                 if let Some(shape) = shape.filter(|&shape| shape != [1; 3]) {
-                    return Err(self.op.error(format!("the grid is {shape:?}, but a loop with no block loop around it runs in one block")));
+                    return Err(self.op.error(format!(
+                        "the grid is {shape:?}, but a loop with no block loop around it runs in one block"
+                    )));
                 }
                 planned.reasons[0] = "there is no block loop";
             }
@@ -213,28 +317,49 @@ impl<'a, 'o> Site<'a, 'o> {
             Some(_) if loops.is_empty() => planned.reasons[0] = "the launch had it already",
             Some(kernel) => {
                 let old = kernel.grid();
-                let effect = self.outside_ops(|unit| unit == Unit::Block).into_iter().find(|&op| callees.of(op).writes);
-                let order = warpbound_plan::order_between_blocks(body, &planned.nest.block_loops, old == Some([1; 3]));
+                let effect = self
+                    .outside_ops(|unit| unit == Unit::Block)
+                    .into_iter()
+                    .find(|&op| callees.of(op).writes);
+                let order = warpbound_plan::order_between_blocks(
+                    body,
+                    &planned.nest.block_loops,
+                    old == Some([1; 3]),
+                );
                 let order = order.map(|id| planned.nest.items[id.0 as usize].0);
                 let is_fixed = !kernel.is_launch() || warpbound_ranges::launch_sizes(self.op)[2].is_some();
-                if let (Some(new), Some(effect)) = (shape.filter(|_| shape != old), effect.or(is_fixed.then_some(self.op))) {
+                if let (Some(new), Some(effect)) =
+                    (shape.filter(|_| shape != old), effect.or(is_fixed.then_some(self.op)))
+                {
                     return Err(self.refuse_resize("grid", new, effect));
                 }
                 if let Some(order) = order.filter(|_| shape.or(old) != Some([1; 3])) {
                     return Err(order.error("this must wait for all blocks of the grid, which cannot wait for each other: use separate launches"));
                 }
                 if shape.is_none() && (is_fixed || effect.or(order).is_some()) {
-                    shape = Some(old.ok_or_else(|| self.op.error("mapping a block loop here needs a grid size that is a positive constant"))?);
+                    shape = Some(old.ok_or_else(|| {
+                        self.op
+                            .error("mapping a block loop here needs a grid size that is a positive constant")
+                    })?);
                     planned.reasons[0] = "the launch had it already, and has other code that depends on it";
                     let cause = effect.or(order).filter(|_| old == Some([1; 3]));
                     let message = "the block loops of this launch run in one block, to keep their order with other code";
-                    planned.warning = cause.map(|cause| self.op.error(message).note(cause.location(), "such as this"));
+                    planned.warning =
+                        cause.map(|cause| self.op.error(message).note(cause.location(), "such as this"));
                 }
                 if shape.is_none() {
                     let mut widest = [1; 3];
                     for (_, op, mapping) in &loops {
-                        let sizes = plan_grid(mapping, None, limits, may_fold && loops.len() == 1).map_err(|message| op.error(message))?.sizes;
-                        widest = [0, 1, 2].map(|d| widest[d].max(sizes[d].most.min(if sizes[d].is_dynamic { USUAL_GRID[d] } else { u64::MAX })));
+                        let sizes = plan_grid(mapping, None, limits, may_fold && loops.len() == 1)
+                            .map_err(|message| op.error(message))?
+                            .sizes;
+                        widest = [0, 1, 2].map(|d| {
+                            widest[d].max(sizes[d].most.min(if sizes[d].is_dynamic {
+                                USUAL_GRID[d]
+                            } else {
+                                u64::MAX
+                            }))
+                        });
                     }
                     shape = Some(widest);
                 }
@@ -242,7 +367,10 @@ impl<'a, 'o> Site<'a, 'o> {
             }
         }
         for (id, op, mapping) in loops {
-            planned.grids.push((id, plan_grid(&mapping, shape, limits, may_fold).map_err(|message| op.error(message))?));
+            planned.grids.push((
+                id,
+                plan_grid(&mapping, shape, limits, may_fold).map_err(|message| op.error(message))?,
+            ));
         }
         Ok(())
     }

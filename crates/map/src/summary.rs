@@ -7,20 +7,55 @@ use warpbound_ranges::{Id, IdKind};
 
 /// The widest unit whose threads must all run `op`.
 pub fn collective(op: Op<'_>) -> Option<Unit> {
-    let name = if op.name() == "llvm.call_intrinsic" { op.string("intrin")?.trim_start_matches("llvm.") } else { op.name() };
+    let name = if op.name() == "llvm.call_intrinsic" {
+        op.string("intrin")?.trim_start_matches("llvm.")
+    } else {
+        op.name()
+    };
     let has = |words: &[&str]| words.iter().any(|word| name.contains(word));
     match name.split('.').next()? {
         "gpu" if matches!(name, "gpu.barrier" | "gpu.all_reduce") => Some(Unit::Block),
-        "gpu" if has(&["shuffle", "rotate", "subgroup_reduce", "subgroup_mma", "subgroup_broadcast", "warp_execute"]) => Some(Unit::Warp),
+        "gpu"
+            if has(&[
+                "shuffle",
+                "rotate",
+                "subgroup_reduce",
+                "subgroup_mma",
+                "subgroup_broadcast",
+                "warp_execute",
+            ]) =>
+        {
+            Some(Unit::Warp)
+        }
         "simt" if name != "simt.suspend" => Some(Unit::Warp),
         "nvgpu" | "nvvm" if has(&["warpgroup", "wgmma"]) => Some(Unit::Warpgroup),
         "nvgpu" => Some(Unit::Warp),
         "nvvm" | "rocdl" | "amdgcn" | "amdgpu" if Id::of(op).is_none() => {
-            let among_lanes = ["shfl", "shuffle", "vote", "ballot", "match", "redux", "elect", "activemask", "lane", "mbcnt", "permute", "swizzle", "dpp", "mma", "mfma", "matrix", "warp", "wave"];
+            let among_lanes = [
+                "shfl",
+                "shuffle",
+                "vote",
+                "ballot",
+                "match",
+                "redux",
+                "elect",
+                "activemask",
+                "lane",
+                "mbcnt",
+                "permute",
+                "swizzle",
+                "dpp",
+                "mma",
+                "mfma",
+                "matrix",
+                "warp",
+                "wave",
+            ];
             if has(&among_lanes) {
                 Some(Unit::Warp)
             } else {
-                (has(&["barrier", "cluster.arrive", "cluster.wait"]) && !has(&["mbarrier", "sched"])).then_some(Unit::Block)
+                (has(&["barrier", "cluster.arrive", "cluster.wait"]) && !has(&["mbarrier", "sched"]))
+                    .then_some(Unit::Block)
             }
         }
         _ => None,
@@ -28,7 +63,9 @@ pub fn collective(op: Op<'_>) -> Option<Unit> {
 }
 
 pub fn ends_thread(op: Op<'_>) -> bool {
-    matches!(op.name(), "simt.exit" | "nvvm.exit") || (op.name() == "llvm.call_intrinsic" && matches!(op.string("intrin"), Some("llvm.nvvm.exit" | "llvm.amdgcn.endpgm")))
+    matches!(op.name(), "simt.exit" | "nvvm.exit")
+        || (op.name() == "llvm.call_intrinsic"
+            && matches!(op.string("intrin"), Some("llvm.nvvm.exit" | "llvm.amdgcn.endpgm")))
 }
 
 pub fn is_call(op: Op<'_>) -> bool {
@@ -41,7 +78,17 @@ pub fn is_allocation(op: Op<'_>) -> bool {
 
 /// Calls `touch` with each buffer (`None` for any) that `op` itself may read or write (true).
 pub fn touches<'a>(op: Op<'a>, mut touch: impl FnMut(Option<Value<'a>>, bool)) {
-    let is_harmless = matches!(op.name(), "llvm.intr.assume" | "gpu.barrier" | "gpu.all_reduce" | "gpu.subgroup_reduce" | "gpu.shuffle" | "gpu.rotate" | "gpu.subgroup_broadcast" | "memref.dealloc");
+    let is_harmless = matches!(
+        op.name(),
+        "llvm.intr.assume"
+            | "gpu.barrier"
+            | "gpu.all_reduce"
+            | "gpu.subgroup_reduce"
+            | "gpu.shuffle"
+            | "gpu.rotate"
+            | "gpu.subgroup_broadcast"
+            | "memref.dealloc"
+    );
     if is_harmless || matches!(op.dialect(), "scf" | "simt") || op.is_function() || Id::of(op).is_some() {
         return;
     }
@@ -72,7 +119,8 @@ impl Traits {
     fn own(op: Op<'_>) -> Self {
         let mut traits = Self { collective: collective(op), ends_thread: ends_thread(op), ..Self::default() };
         traits.ids = Id::of(op).map_or(0, |id| 1 << id.kind as u16);
-        traits.makes_shared_buffer = is_allocation(op) && op.result(0).ty().memref().is_some_and(|ty| ty.space() == Space::Workgroup);
+        traits.makes_shared_buffer =
+            is_allocation(op) && op.result(0).ty().memref().is_some_and(|ty| ty.space() == Space::Workgroup);
         touches(op, |_, writes| *(if writes { &mut traits.writes } else { &mut traits.reads }) = true);
         traits
     }
@@ -92,7 +140,9 @@ impl Traits {
 
     /// Whether the threads of a `unit` may do different things, or wait for each other.
     pub fn is_cooperative(self, unit: Unit) -> bool {
-        self.collective.is_some() || self.reads_any(&[IdKind::Thread, IdKind::Global, IdKind::Lane]) || (unit > Unit::Warp && self.reads_any(&[IdKind::Subgroup]))
+        self.collective.is_some()
+            || self.reads_any(&[IdKind::Thread, IdKind::Global, IdKind::Lane])
+            || (unit > Unit::Warp && self.reads_any(&[IdKind::Subgroup]))
     }
 }
 
@@ -115,7 +165,8 @@ impl<'a> Callees<'a> {
     pub fn functions_called_from(&mut self, ops: &[Op<'a>]) -> FxHashSet<Op<'a>> {
         let (mut found, mut work) = (FxHashSet::default(), ops.to_vec());
         while let Some(op) = work.pop() {
-            let callees: Vec<_> = op.find(is_call).into_iter().filter_map(|call| self.definition(call)).collect();
+            let callees: Vec<_> =
+                op.find(is_call).into_iter().filter_map(|call| self.definition(call)).collect();
             work.extend(callees.into_iter().filter(|&callee| found.insert(callee)));
         }
         found

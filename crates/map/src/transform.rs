@@ -1,6 +1,10 @@
 //! The `transform.wb` ops, and stock's two mapping ops served by them.
 
-use crate::{Kernel, Options, forall, plan_all, rewrite_all, site::{Phases, Site}, summary::Callees};
+use crate::{
+    Kernel, Options, forall, plan_all, rewrite_all,
+    site::{Phases, Site},
+    summary::Callees,
+};
 use warpbound_ir::{Attr, Builder, Diagnostic, Op};
 use warpbound_plan::Unit;
 use warpbound_target::Target;
@@ -11,14 +15,23 @@ const TO_THREADS: &str = "map_nested_forall_to_threads";
 const STANDS_IN: &str = "wb.stands_in";
 
 /// Applies either op. `chip_of` gives the target that the payload itself names.
-pub fn apply<'a>(transform: Op<'a>, targets: &[Op<'a>], chip_of: impl Fn(Op<'a>) -> Option<Target>) -> Result<Vec<Op<'a>>, Vec<Diagnostic<'a>>> {
+pub fn apply<'a>(
+    transform: Op<'a>,
+    targets: &[Op<'a>],
+    chip_of: impl Fn(Op<'a>) -> Option<Target>,
+) -> Result<Vec<Op<'a>>, Vec<Diagnostic<'a>>> {
     let refuse = |message: String| vec![transform.error(message)];
-    let target = transform.string("chip").map(Target::new).transpose().map_err(|error| refuse(error.to_string()))?;
+    let target =
+        transform.string("chip").map(Target::new).transpose().map_err(|error| refuse(error.to_string()))?;
     let warp_size = transform.int("warp_size");
     let options = Options {
         target: match target.or_else(|| chip_of(*targets.first()?)) {
             // On a chip with two wave sizes, `warp_size` chooses.
-            Some(target) => Some(warp_size.and_then(|size| target.with_warp_size(u32::try_from(size).ok()?).ok()).unwrap_or(target)),
+            Some(target) => Some(
+                warp_size
+                    .and_then(|size| target.with_warp_size(u32::try_from(size).ok()?).ok())
+                    .unwrap_or(target),
+            ),
             None => None,
         },
         warp_size,
@@ -33,18 +46,26 @@ pub fn apply<'a>(transform: Op<'a>, targets: &[Op<'a>], chip_of: impl Fn(Op<'a>)
     let to_blocks = transform.name().ends_with(TO_BLOCKS);
     let mut sites = Vec::new();
     for &target in targets {
-        let misuse = |message: &str| vec![transform.error(message).note(target.location(), "when applied to this payload op")];
+        let misuse = |message: &str| {
+            vec![transform.error(message).note(target.location(), "when applied to this payload op")]
+        };
         let is_launch = target.name() == "gpu.launch";
         if target.ancestors().any(Site::starts_at) {
-            return Err(misuse("the target is inside device code: give the op that holds the outermost loop"));
+            return Err(misuse(
+                "the target is inside device code: give the op that holds the outermost loop",
+            ));
         } else if !to_blocks && !is_launch {
             return Err(misuse("the target is not a gpu.launch"));
         } else if to_blocks && !is_launch && !transform.has("generate_gpu_launch") {
             return Err(misuse("the target is not a gpu.launch: set generate_gpu_launch to create one"));
         }
-        let has_block_loop = |op: Op<'a>| op.any(|op| forall::is_mapped(op) && forall::unit_of(op).is_none_or(|unit| unit == Unit::Block));
+        let has_block_loop = |op: Op<'a>| {
+            op.any(|op| forall::is_mapped(op) && forall::unit_of(op).is_none_or(|unit| unit == Unit::Block))
+        };
         let mut found = target.find_outermost(Site::starts_at);
-        found.retain(|&op| !to_blocks || forall::is_forall(op) || (Kernel(op).is_launch() && has_block_loop(op)));
+        found.retain(|&op| {
+            !to_blocks || forall::is_forall(op) || (Kernel(op).is_launch() && has_block_loop(op))
+        });
         if found.is_empty() {
             return Err(misuse("the target has no scf.forall to map to blocks"));
         }
@@ -54,7 +75,8 @@ pub fn apply<'a>(transform: Op<'a>, targets: &[Op<'a>], chip_of: impl Fn(Op<'a>)
     sites.retain(|&op| seen.insert(op));
     let phases = if to_blocks { Phases::Blocks } else { Phases::Both };
     transform.context().load(crate::DIALECTS);
-    Ok(rewrite_all(plan_all(&sites, &options, phases, &mut Callees::default(), Vec::new())?, &options).launches)
+    Ok(rewrite_all(plan_all(&sites, &options, phases, &mut Callees::default(), Vec::new())?, &options)
+        .launches)
 }
 
 fn replace<'a>(op: Op<'a>, name: &str, attrs: Vec<(&'a str, Attr<'a>)>) {
@@ -64,7 +86,11 @@ fn replace<'a>(op: Op<'a>, name: &str, attrs: Vec<(&'a str, Attr<'a>)>) {
 
 fn scripts(root: Op<'_>) -> impl Iterator<Item = Op<'_>> {
     let sequences = |op| Op::find_outermost(op, |op| op.dialect() == "transform" || op.is_function());
-    [root].into_iter().chain(root.context().transform_library()).flat_map(sequences).filter(|op| !op.is_function())
+    [root]
+        .into_iter()
+        .chain(root.context().transform_library())
+        .flat_map(sequences)
+        .filter(|op| !op.is_function())
 }
 
 /// Puts our ops in the place of stock's, in the scripts under `root` and in the preloaded ones.
@@ -89,6 +115,10 @@ pub fn stand_in_for_stock(root: Op<'_>, target: Option<Target>) {
 /// Undoes [`stand_in_for_stock`].
 pub fn restore_stock(root: Op<'_>) {
     for op in scripts(root).flat_map(|script| script.find(|op| op.has(STANDS_IN))) {
-        replace(op, &op.name().replace("transform.wb.", "transform.gpu."), op.attr(STANDS_IN).map(Attr::entries).unwrap_or_default());
+        replace(
+            op,
+            &op.name().replace("transform.wb.", "transform.gpu."),
+            op.attr(STANDS_IN).map(Attr::entries).unwrap_or_default(),
+        );
     }
 }

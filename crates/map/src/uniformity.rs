@@ -17,7 +17,12 @@ pub struct Uniformity<'a> {
 
 impl<'a> Uniformity<'a> {
     pub fn among(unit: Unit, scope: Op<'a>, mut work: Vec<Value<'a>>, callees: &mut Callees<'a>) -> Self {
-        work.extend(scope.find(|op| op.result_count() > 0 && callees.of(op).is_cooperative(unit)).into_iter().flat_map(Op::results));
+        work.extend(
+            scope
+                .find(|op| op.result_count() > 0 && callees.of(op).is_cooperative(unit))
+                .into_iter()
+                .flat_map(Op::results),
+        );
         let mut found = Self::default();
         while let Some(value) = work.pop() {
             if found.varying.insert(value) {
@@ -33,14 +38,24 @@ impl<'a> Uniformity<'a> {
         let owner = user.parent().filter(|_| is_exit).unwrap_or(user);
         let argument = |region: usize, i: usize| owner.region(region).entry().map(|block| block.argument(i));
         match (owner.name(), user.name(), position) {
-            ("scf.for", "scf.for", 3..) => work.extend([owner.body().argument(position - 2), owner.result(position - 3)]),
-            ("scf.for", "scf.yield", _) => work.extend([owner.body().argument(position + 1), owner.result(position)]),
-            ("scf.if" | "scf.index_switch" | "scf.execute_region", "scf.yield", _) => work.push(owner.result(position)),
+            ("scf.for", "scf.for", 3..) => {
+                work.extend([owner.body().argument(position - 2), owner.result(position - 3)])
+            }
+            ("scf.for", "scf.yield", _) => {
+                work.extend([owner.body().argument(position + 1), owner.result(position)])
+            }
+            ("scf.if" | "scf.index_switch" | "scf.execute_region", "scf.yield", _) => {
+                work.push(owner.result(position))
+            }
             ("scf.while", "scf.while" | "scf.yield", _) => work.extend(argument(0, position)),
-            ("scf.while", "scf.condition", 1..) => work.extend(argument(1, position - 1).into_iter().chain([owner.result(position - 1)])),
+            ("scf.while", "scf.condition", 1..) => {
+                work.extend(argument(1, position - 1).into_iter().chain([owner.result(position - 1)]))
+            }
             ("gpu.launch" | "gpu.func", ..) => {}
             _ if owner.region_count() > 0 && !self.divergent.insert(owner) => {}
-            _ => work.extend(owner.results().into_iter().chain(owner.blocks().flat_map(|block| block.arguments()))),
+            _ => work.extend(
+                owner.results().into_iter().chain(owner.blocks().flat_map(|block| block.arguments())),
+            ),
         }
     }
 
@@ -50,6 +65,7 @@ impl<'a> Uniformity<'a> {
 
     /// Whether `op`, or anything in it, uses a value that varies.
     pub fn reaches(&self, op: Op<'a>) -> bool {
-        !self.varying.is_empty() && op.any(|op| op.operands().iter().any(|operand| self.varying.contains(operand)))
+        !self.varying.is_empty()
+            && op.any(|op| op.operands().iter().any(|operand| self.varying.contains(operand)))
     }
 }

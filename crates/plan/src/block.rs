@@ -1,6 +1,12 @@
 //! Planning the inside of a block: its shape, each loop's layout, barriers and buffers.
 
-use crate::{Access, Actor, Dependence, Layout, Loop, Memory, Node, NodeId, NodeKind, Refusal, Unit, hazards::{Accesses, Exposure}, nest::outer_loops, refuse, shape::infer_block};
+use crate::{
+    Access, Actor, Dependence, Layout, Loop, Memory, Node, NodeId, NodeKind, Refusal, Unit,
+    hazards::{Accesses, Exposure},
+    nest::outer_loops,
+    refuse,
+    shape::infer_block,
+};
 use rustc_hash::FxHashMap;
 use warpbound_target::Limits;
 
@@ -88,7 +94,9 @@ pub fn plan_block(body: &[Node], request: &BlockRequest) -> Result<BlockPlan, Re
     outer_loops(body, &mut |found| loops.push(&found.mapping));
     let mut most = request.limits.block_total;
     loop {
-        let shape = request.shape.unwrap_or_else(|| infer_block(&loops, request.warp_size, &request.limits, most, request.may_fold));
+        let shape = request.shape.unwrap_or_else(|| {
+            infer_block(&loops, request.warp_size, &request.limits, most, request.may_fold)
+        });
         let plan = BlockPlan { shape, shared_bytes: request.shared_bytes, ..BlockPlan::default() };
         let mut planner = Planner { request, plan, buffers: Vec::new(), needs_named_barriers: false };
         let team = Team { unit: Unit::Block, threads: shape.iter().product(), copies: 1 };
@@ -101,7 +109,12 @@ pub fn plan_block(body: &[Node], request: &BlockRequest) -> Result<BlockPlan, Re
         // Fewer warps need fewer copies of their buffers.
         if request.shape.is_some() || most <= request.warp_size {
             let at = planner.buffers.iter().max_by_key(|buffer| buffer.1).map(|buffer| buffer.0);
-            return Err(Refusal { at, message: format!("the kernel needs {bytes} bytes of shared memory, above the limit of {limit}") });
+            return Err(Refusal {
+                at,
+                message: format!(
+                    "the kernel needs {bytes} bytes of shared memory, above the limit of {limit}"
+                ),
+            });
         }
         most /= 2;
     }
@@ -134,7 +147,12 @@ impl Planner<'_> {
     fn meeting(&self, team: Team) -> Option<BarrierKind> {
         Some(match team.unit {
             _ if team.threads == 1 => return None,
-            Unit::Warpgroup if team.threads > self.request.warp_size && team.threads < self.plan.shape.iter().product() => BarrierKind::Named,
+            Unit::Warpgroup
+                if team.threads > self.request.warp_size
+                    && team.threads < self.plan.shape.iter().product() =>
+            {
+                BarrierKind::Named
+            }
             Unit::Block => BarrierKind::Block,
             _ if team.threads > self.request.warp_size => BarrierKind::Block,
             _ => BarrierKind::Warp,
@@ -142,8 +160,17 @@ impl Planner<'_> {
     }
 
     /// Puts a barrier before `node` if the dependence needs one, and says whether it did.
-    fn separate(&mut self, node: NodeId, first: &Accesses, second: &Accesses, crosses_turns: bool, team: Team) -> bool {
-        let found = self.meeting(team).and_then(|kind| Some(Barrier { kind, reason: Dependence { crosses_turns, ..first.conflict(second)? } }));
+    fn separate(
+        &mut self,
+        node: NodeId,
+        first: &Accesses,
+        second: &Accesses,
+        crosses_turns: bool,
+        team: Team,
+    ) -> bool {
+        let found = self.meeting(team).and_then(|kind| {
+            Some(Barrier { kind, reason: Dependence { crosses_turns, ..first.conflict(second)? } })
+        });
         self.needs_named_barriers |= found.is_some_and(|barrier| barrier.kind == BarrierKind::Named);
         found.map(|barrier| self.plan.barriers.entry(node).or_insert(barrier)).is_some()
     }
@@ -166,10 +193,20 @@ impl Planner<'_> {
 
     /// Plans a loop's body, with a barrier between turns if they need one.
     /// The turns of a parallel loop share only the buffers from `first_reused` on.
-    fn turns(&mut self, body: &[Node], scope: Scope, first_reused: Option<usize>, repeats: bool) -> Result<Exposure, Refusal> {
+    fn turns(
+        &mut self,
+        body: &[Node],
+        scope: Scope,
+        first_reused: Option<usize>,
+        repeats: bool,
+    ) -> Result<Exposure, Refusal> {
         let turn = self.sequence(body, scope)?;
         let reused = first_reused.map(|first| &self.buffers[first..]);
-        let carried = |memory| reused.is_none_or(|reused| reused.iter().any(|buffer| [Memory::Made(buffer.0), Memory::Unknown].contains(&memory)));
+        let carried = |memory| {
+            reused.is_none_or(|reused| {
+                reused.iter().any(|buffer| [Memory::Made(buffer.0), Memory::Unknown].contains(&memory))
+            })
+        };
         let (tail, head) = (turn.tail.clone().retain(carried), turn.head.clone().retain(carried));
         match body.first() {
             Some(first) if repeats && self.separate(first.id, &tail, &head, true, scope.team) => {
@@ -206,8 +243,12 @@ impl Planner<'_> {
                     // The leader writes the results, all meet, and all read them.
                     self.reserve(id, *shared_bytes, team);
                     self.needs_named_barriers |= self.meeting(team) == Some(BarrierKind::Named);
-                    let slot = |writes, actor| Exposure::of(Accesses::of(id, &[Access { memory: Memory::Made(id), writes, actor }]));
-                    [slot(true, Actor::Leader), Exposure::barrier(), slot(false, Actor::Any)].iter().for_each(|step| exposure.then(step));
+                    let slot = |writes, actor| {
+                        Exposure::of(Accesses::of(id, &[Access { memory: Memory::Made(id), writes, actor }]))
+                    };
+                    [slot(true, Actor::Leader), Exposure::barrier(), slot(false, Actor::Any)]
+                        .iter()
+                        .for_each(|step| exposure.then(step));
                 }
                 Ok(exposure)
             }
@@ -220,7 +261,7 @@ impl Planner<'_> {
                 let mut any = repeats.then(Exposure::default);
                 for arm in arms {
                     // Another pass may have hoisted an iteration's buffer out of the loop.
- let arm = self.turns(arm, scope, is_parallel.then_some(0), *repeats)?;
+                    let arm = self.turns(arm, scope, is_parallel.then_some(0), *repeats)?;
                     any.get_or_insert_with(|| arm.clone()).or(&arm);
                 }
                 Ok(any.unwrap_or_default())
@@ -234,7 +275,8 @@ impl Planner<'_> {
         let own_buffers = Some(self.buffers.len());
         let is_flat = parent.unit != Unit::Block;
         let shape = if is_flat { [parent.threads, 1, 1] } else { self.plan.shape };
-        let layout = Layout::new(&found.mapping, shape, warp_size, is_flat).or_else(|message| refuse(id, message))?;
+        let layout =
+            Layout::new(&found.mapping, shape, warp_size, is_flat).or_else(|message| refuse(id, message))?;
         self.plan.relies_on_warp_size |= unit != Unit::Thread;
         self.plan.loops.insert(id, layout.clone());
         let Some(layout) = layout else {
@@ -245,11 +287,17 @@ impl Planner<'_> {
 
         let copies = match unit {
             Unit::Thread => self.plan.shape.iter().product(),
-            _ if is_flat => (parent.copies - 1) * (parent.unit.width(warp_size) / unit.width(warp_size)) + layout.reach(),
+            _ if is_flat => {
+                (parent.copies - 1) * (parent.unit.width(warp_size) / unit.width(warp_size)) + layout.reach()
+            }
             _ => layout.reach(),
         };
         let team = Team { unit, threads: unit.width(warp_size), copies };
-        let spread = (unit == Unit::Thread).then(|| Spread { over: parent.unit, is_even: layout.is_even(), keeps_warps_whole: layout.keeps_warps_whole(warp_size) });
+        let spread = (unit == Unit::Thread).then(|| Spread {
+            over: parent.unit,
+            is_even: layout.is_even(),
+            keeps_warps_whole: layout.keeps_warps_whole(warp_size),
+        });
         let inner = Scope { team, is_narrowed: scope.is_narrowed, spread };
         let mut body = None;
         if self.meeting(team) == Some(BarrierKind::Named) && !self.request.has_named_barriers {
@@ -268,17 +316,31 @@ impl Planner<'_> {
         Ok(Exposure::of(if unit == Unit::Thread { body.all } else { body.all.seen_from_outside() }))
     }
 
-    fn check_cooperative(&mut self, id: NodeId, collective: Option<Unit>, scope: Scope) -> Result<(), Refusal> {
+    fn check_cooperative(
+        &mut self,
+        id: NodeId,
+        collective: Option<Unit>,
+        scope: Scope,
+    ) -> Result<(), Refusal> {
         if scope.is_narrowed && scope.team.unit == Unit::Warpgroup {
             return refuse(id, "this needs all threads of a warpgroup that also needs barriers, which this target does not have for a warpgroup alone".into());
         }
         let Some(needed) = collective else { return Ok(()) };
-        self.plan.relies_on_warp_size |= needed != Unit::Block && scope.spread.is_some_and(|spread| !spread.is_even);
+        self.plan.relies_on_warp_size |=
+            needed != Unit::Block && scope.spread.is_some_and(|spread| !spread.is_even);
         let unit = scope.spread.map_or(scope.team.unit, |spread| spread.over);
         match scope.spread {
-            _ if needed > unit => refuse(id, format!("this needs all threads of a {needed}, but it is inside the iteration of one {unit}")),
+            _ if needed > unit => refuse(
+                id,
+                format!("this needs all threads of a {needed}, but it is inside the iteration of one {unit}"),
+            ),
             Some(spread) if !(spread.is_even || (needed == Unit::Warp && spread.keeps_warps_whole)) => {
-                refuse(id, format!("this needs all threads of a {needed}, but its loop leaves some idle or gives them unequal numbers of iterations"))
+                refuse(
+                    id,
+                    format!(
+                        "this needs all threads of a {needed}, but its loop leaves some idle or gives them unequal numbers of iterations"
+                    ),
+                )
             }
             _ => Ok(()),
         }

@@ -1,6 +1,10 @@
 //! Spreading a block loop over a grid.
 
-use crate::{Coverage, Layout, Mapping, Node, NodeId, NodeKind, hazards::Accesses, Source, Unit, shape::{fold_counts, static_counts}};
+use crate::{
+    Coverage, Layout, Mapping, Node, NodeId, NodeKind, Source, Unit,
+    hazards::Accesses,
+    shape::{fold_counts, static_counts},
+};
 
 /// One dimension of a grid.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,19 +25,35 @@ pub struct GridPlan {
 }
 
 /// Plans a block loop on the grid that is `given`, or on the best one within `limits`.
-pub fn plan_grid(mapping: &Mapping, given: Option<[u64; 3]>, limits: [u64; 3], may_fold: bool) -> Result<GridPlan, String> {
-    let fit = |count: crate::Count, limit: u64| GridSize { most: count.max.clamp(1, limit), is_dynamic: count.min < limit && count.max > 1 && count.constant().is_none() };
+pub fn plan_grid(
+    mapping: &Mapping,
+    given: Option<[u64; 3]>,
+    limits: [u64; 3],
+    may_fold: bool,
+) -> Result<GridPlan, String> {
+    let fit = |count: crate::Count, limit: u64| GridSize {
+        most: count.max.clamp(1, limit),
+        is_dynamic: count.min < limit && count.max > 1 && count.constant().is_none(),
+    };
     let fixed = |shape: [u64; 3]| shape.map(|most| GridSize { most, is_dynamic: false });
     let sizes = match (given, mapping.units_under_mask()) {
         (Some(shape), _) => fixed(shape),
         (None, Some(units)) => fixed([units, 1, 1]),
         (None, None) if !mapping.is_linear => [0, 1, 2].map(|d| fit(mapping.along(d), limits[d])),
-        (None, None) => match static_counts(mapping).filter(|_| may_fold).and_then(|counts| fold_counts(&counts, limits)) {
-            Some(shape) => fixed(shape),
-            None => [fit(mapping.total(), limits[0]), fixed([1; 3])[1], fixed([1; 3])[2]],
-        },
+        (None, None) => {
+            match static_counts(mapping).filter(|_| may_fold).and_then(|counts| fold_counts(&counts, limits))
+            {
+                Some(shape) => fixed(shape),
+                None => [fit(mapping.total(), limits[0]), fixed([1; 3])[1], fixed([1; 3])[2]],
+            }
+        }
     };
-    let layout = Layout::new(&Mapping { unit: Unit::Block, ..mapping.clone() }, sizes.map(|size| size.most), 1, false)?;
+    let layout = Layout::new(
+        &Mapping { unit: Unit::Block, ..mapping.clone() },
+        sizes.map(|size| size.most),
+        1,
+        false,
+    )?;
     let mut layout = layout.ok_or("the grid is empty")?;
     for axis in &mut layout.axes {
         let size = sizes[if let Source::Hardware(d) = axis.source { d } else { 0 }];
@@ -51,11 +71,15 @@ pub fn order_between_blocks(body: &[Node], block_loops: &[NodeId], is_sequential
     fn accesses(node: &Node) -> Accesses {
         let mut all = Accesses::default();
         match &node.kind {
-            NodeKind::Repeated(found) | NodeKind::Cooperative { accesses: found, .. } | NodeKind::Once { accesses: found, .. } => {
+            NodeKind::Repeated(found)
+            | NodeKind::Cooperative { accesses: found, .. }
+            | NodeKind::Once { accesses: found, .. } => {
                 all = Accesses::of(node.id, found);
             }
             NodeKind::Loop(found) => found.body.iter().for_each(|node| all.extend(&accesses(node))),
-            NodeKind::Control { arms, .. } => arms.iter().flatten().for_each(|node| all.extend(&accesses(node))),
+            NodeKind::Control { arms, .. } => {
+                arms.iter().flatten().for_each(|node| all.extend(&accesses(node)))
+            }
             NodeKind::Barrier | NodeKind::Buffer { .. } => {}
         }
         all.seen_from_outside()
@@ -76,7 +100,8 @@ pub fn order_between_blocks(body: &[Node], block_loops: &[NodeId], is_sequential
                     _ if !is_block_loop && !self.is_sequential => None,
                     _ => {
                         let own = accesses(node);
-                        let waits = self.earlier.conflict(&own).or_else(|| own.conflict(&own).filter(|_| in_loop));
+                        let waits =
+                            self.earlier.conflict(&own).or_else(|| own.conflict(&own).filter(|_| in_loop));
                         self.earlier.extend(&own);
                         waits.map(|_| node.id)
                     }

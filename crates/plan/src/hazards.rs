@@ -38,13 +38,16 @@ pub(crate) struct Accesses(FxHashMap<(Memory, bool), Entry>);
 impl Accesses {
     pub fn of(node: NodeId, accesses: &[Access]) -> Self {
         let mut all = Self::default();
-        accesses.iter().for_each(|access| all.insert((access.memory, access.writes), Entry { actor: access.actor, node }));
+        accesses.iter().for_each(|access| {
+            all.insert((access.memory, access.writes), Entry { actor: access.actor, node })
+        });
         all
     }
 
     fn insert(&mut self, key: (Memory, bool), new: Entry) {
         let entry = self.0.entry(key).or_insert(new);
-        *entry = Entry { actor: if entry.actor == new.actor { new.actor } else { Actor::Any }, node: new.node };
+        *entry =
+            Entry { actor: if entry.actor == new.actor { new.actor } else { Actor::Any }, node: new.node };
     }
 
     pub fn extend(&mut self, other: &Self) {
@@ -72,11 +75,18 @@ impl Accesses {
             overlapping.into_iter().filter_map(move |key| {
                 let first = self.0.get(&key)?;
                 let same_thread = first.actor == second.actor && first.actor != Actor::Any;
-                ((key.1 || writes) && !same_thread).then_some(Dependence { from: first.node, to: second.node, writes: (key.1, writes), crosses_turns: false })
+                ((key.1 || writes) && !same_thread).then_some(Dependence {
+                    from: first.node,
+                    to: second.node,
+                    writes: (key.1, writes),
+                    crosses_turns: false,
+                })
             })
         });
         // The plainest to explain: a read after a write, between the nearest nodes.
-        pairs.max_by_key(|found| (found.writes == (true, false), found.from, std::cmp::Reverse(found.to), found.writes))
+        pairs.max_by_key(|found| {
+            (found.writes == (true, false), found.from, std::cmp::Reverse(found.to), found.writes)
+        })
     }
 }
 

@@ -65,22 +65,38 @@ impl Axis {
 
     /// Whether every thread runs the same number of iterations.
     fn is_even(&self) -> bool {
-        self.mask.is_none() && !self.has_spare_threads && self.count.constant().is_some_and(|count| count.is_multiple_of(self.available))
+        self.mask.is_none()
+            && !self.has_spare_threads
+            && self.count.constant().is_some_and(|count| count.is_multiple_of(self.available))
     }
 }
 
 impl Layout {
     /// Spreads a loop over a parent unit of this shape. `is_flat` makes a 3-D mapping linear, as
     /// it is inside a warp or warpgroup. `Ok(None)` means that no whole unit is there.
-    pub fn new(mapping: &Mapping, shape: [u64; 3], warp_size: u64, is_flat: bool) -> Result<Option<Self>, String> {
+    pub fn new(
+        mapping: &Mapping,
+        shape: [u64; 3],
+        warp_size: u64,
+        is_flat: bool,
+    ) -> Result<Option<Self>, String> {
         let (unit, width) = (mapping.unit, mapping.unit.width(warp_size));
         if !(mapping.is_linear || is_flat) {
             if !shape[0].is_multiple_of(width) {
-                return Err(format!("block size x is {}, which is not a multiple of the {width} threads of a {unit}", shape[0]));
+                return Err(format!(
+                    "block size x is {}, which is not a multiple of the {width} threads of a {unit}",
+                    shape[0]
+                ));
             }
             let axis = |axis: usize| {
                 let dims = mapping.dims.iter().position(|dim| dim.0 == axis).into_iter().collect();
-                Axis::new(Source::Hardware(axis), shape[axis], if axis == 0 { width } else { 1 }, dims, mapping.along(axis))
+                Axis::new(
+                    Source::Hardware(axis),
+                    shape[axis],
+                    if axis == 0 { width } else { 1 },
+                    dims,
+                    mapping.along(axis),
+                )
             };
             return Ok(Some(Self { unit, axes: (0..3).map(axis).collect() }));
         }
@@ -89,8 +105,16 @@ impl Layout {
         if let Some(mask) = mapping.mask {
             let mask = if axis.available < 64 { mask & ((1 << axis.available) - 1) } else { mask };
             if axis.count.max > mask.count_ones().into() {
-                let count = if axis.count.max < 1 << 32 { axis.count.max.to_string() } else { "any number of".into() };
-                return Err(format!("the loop has {count} iterations, but its mask enables only {} of the {} {unit}s here", mask.count_ones(), axis.available));
+                let count = if axis.count.max < 1 << 32 {
+                    axis.count.max.to_string()
+                } else {
+                    "any number of".into()
+                };
+                return Err(format!(
+                    "the loop has {count} iterations, but its mask enables only {} of the {} {unit}s here",
+                    mask.count_ones(),
+                    axis.available
+                ));
             }
             (axis.mask, axis.coverage) = (Some(mask), Coverage::Guarded);
         }
@@ -111,7 +135,9 @@ impl Layout {
     pub(crate) fn keeps_warps_whole(&self, warp_size: u64) -> bool {
         let by_warps = |axis: &Axis| {
             let whole = |count: u64| count.is_multiple_of(warp_size);
-            axis.mask.is_none() && axis.count.constant().is_some_and(whole) && (whole(axis.available) || axis.coverage != Coverage::Strided && self.axes.len() == 1)
+            axis.mask.is_none()
+                && axis.count.constant().is_some_and(whole)
+                && (whole(axis.available) || axis.coverage != Coverage::Strided && self.axes.len() == 1)
         };
         // Rows of whole warps agree on y and z.
         let first = &self.axes[0];

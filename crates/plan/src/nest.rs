@@ -58,7 +58,8 @@ impl Count {
 
     /// The count of a nest of loops.
     pub fn product(counts: impl IntoIterator<Item = Self>) -> Self {
-        let times = |a: Self, b: Self| Self { min: a.min.saturating_mul(b.min), max: a.max.saturating_mul(b.max) };
+        let times =
+            |a: Self, b: Self| Self { min: a.min.saturating_mul(b.min), max: a.max.saturating_mul(b.max) };
         counts.into_iter().fold(Self::exactly(1), times)
     }
 }

@@ -10,7 +10,8 @@ impl<'a> Facts<'a> {
             "affine.apply" | "affine.min" | "affine.max" => {
                 let (dims, results) = op.attr("map")?.affine_map()?;
                 let operands: Vec<_> = op.operands().into_iter().map(|value| self.expr(value)).collect();
-                let results: Option<Vec<_>> = results.into_iter().map(|result| self.affine_value(result, &operands, dims)).collect();
+                let results: Option<Vec<_>> =
+                    results.into_iter().map(|result| self.affine_value(result, &operands, dims)).collect();
                 let is_min = op.name() == "affine.min";
                 let pick = |a, b| if is_min { self.algebra.min(a, b) } else { self.algebra.max(a, b) };
                 Some(vec![results.filter(|all| all.len() <= 16)?.into_iter().reduce(pick)?])
@@ -21,7 +22,8 @@ impl<'a> Facts<'a> {
                 let mut digits = Vec::new();
                 // The outermost size, if given, is only advice.
                 for &size in basis.iter().rev().take(op.result_count() - 1) {
-                    let (quotient, remainder) = self.algebra.div_rem(rest, (size > 0).then_some(size)?.into());
+                    let (quotient, remainder) =
+                        self.algebra.div_rem(rest, (size > 0).then_some(size)?.into());
                     digits.push(remainder);
                     rest = quotient;
                 }
@@ -58,7 +60,11 @@ impl<'a> Facts<'a> {
             AffineNode::Symbol(position) => operands[dims + position],
             AffineNode::Add(a, b) | AffineNode::Mul(a, b) => {
                 let (a, b) = (self.affine_expr(a, operands, dims)?, self.affine_expr(b, operands, dims)?);
-                if matches!(node, AffineNode::Add(..)) { self.algebra.add(a, b) } else { self.algebra.mul(a, b) }
+                if matches!(node, AffineNode::Add(..)) {
+                    self.algebra.add(a, b)
+                } else {
+                    self.algebra.mul(a, b)
+                }
             }
             AffineNode::Mod(a, b) | AffineNode::FloorDiv(a, b) | AffineNode::CeilDiv(a, b) => {
                 let (a, b) = (self.affine_value(a, operands, dims)?, self.affine_value(b, operands, dims)?);

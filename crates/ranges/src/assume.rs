@@ -70,7 +70,9 @@ pub(crate) fn assumptions<'a>(block: Block<'a>, ops: &[Op<'a>]) -> Vec<Assumptio
         if op.name() == ASSUME {
             for (value, range) in implied(op.operand(0)) {
                 let dim = value.produced_by("memref.dim").filter(|dim| fresh.contains(&dim.operand(0)));
-                let size = dim.and_then(|dim| Some((dim.operand(0), usize::try_from(dim.operand(1).constant()?).ok()?)));
+                let size = dim.and_then(|dim| {
+                    Some((dim.operand(0), usize::try_from(dim.operand(1).constant()?).ok()?))
+                });
                 found.push(Assumption { at: op, value, range, is_fact: fresh.contains(&value), size });
             }
         } else if may_not_return(op) {
@@ -84,7 +86,8 @@ pub(crate) fn assumptions<'a>(block: Block<'a>, ops: &[Op<'a>]) -> Vec<Assumptio
 /// Asserts that `value` lies in `range`.
 pub fn assume_range<'a>(at: Builder<'a>, value: Value<'a>, range: Range) {
     let all = Range::signed(value.ty().int_bits().unwrap_or(64));
-    let bound = |predicate, bound: i128| at.assume(at.compare(predicate, value, at.int(value.ty(), bound as i64)));
+    let bound =
+        |predicate, bound: i128| at.assume(at.compare(predicate, value, at.int(value.ty(), bound as i64)));
     if range.lo == 0 {
         return bound(Predicate::Ule, range.hi);
     }
@@ -101,12 +104,18 @@ pub fn localize_assumptions(scope: Op<'_>) {
     let mut seen = FxHashSet::default();
     let blocks = scope.find(|op| op.name() == ASSUME).into_iter().filter_map(Op::block);
     for block in blocks.filter(|&block| seen.insert(block)) {
-        let local = assumptions(block, &block.ops()).into_iter().filter(|found| !found.is_fact && found.size.is_none());
+        let local = assumptions(block, &block.ops())
+            .into_iter()
+            .filter(|found| !found.is_fact && found.size.is_none());
         // Last first, so that a later copy is made of an earlier one and has both ranges.
-        for Assumption { at, value, range, .. } in local.filter(|found| !found.range.is_empty() && found.value.ty().is_signless()).rev() {
+        for Assumption { at, value, range, .. } in
+            local.filter(|found| !found.range.is_empty() && found.value.ty().is_signless()).rev()
+        {
             let later: FxHashSet<_> = std::iter::successors(at.next(), |op| op.next()).collect();
             let mut uses = value.uses();
-            uses.retain(|&(user, _)| std::iter::once(user).chain(user.ancestors()).any(|op| later.contains(&op)));
+            uses.retain(|&(user, _)| {
+                std::iter::once(user).chain(user.ancestors()).any(|op| later.contains(&op))
+            });
             let copy = Builder::before(at).with_constant("arith.addi", value, 0);
             assume_range(Builder::before(at), copy, range);
             uses.into_iter().for_each(|(user, position)| user.set_operand(position, copy));

@@ -10,9 +10,13 @@ fn gcd(a: i128, b: i128) -> i128 {
 
 /// `sum` as `divisor * first + second`, where the second has the terms that do not divide.
 fn split(sum: &Sum, divisor: i128) -> (Sum, Sum) {
-    let (mut whole, rest): (smallvec::SmallVec<[(crate::AtomId, i128); 3]>, _) = sum.terms.iter().copied().partition(|term| term.1 % divisor == 0);
+    let (mut whole, rest): (smallvec::SmallVec<[(crate::AtomId, i128); 3]>, _) =
+        sum.terms.iter().copied().partition(|term| term.1 % divisor == 0);
     whole.iter_mut().for_each(|term| term.1 /= divisor);
-    (Sum { constant: sum.constant.div_euclid(divisor), terms: whole }, Sum { constant: sum.constant.rem_euclid(divisor), terms: rest })
+    (
+        Sum { constant: sum.constant.div_euclid(divisor), terms: whole },
+        Sum { constant: sum.constant.rem_euclid(divisor), terms: rest },
+    )
 }
 
 impl Algebra<'_> {
@@ -56,7 +60,11 @@ impl Algebra<'_> {
         let (quotient, remainder) = self.divide_rest(rest, divisor);
         let quotient = self.add(whole, quotient);
         // Taking a sum apart can lose what kept it small.
-        if self.range(quotient).within(MACHINE) { (quotient, remainder) } else { self.divide_as_it_is(expr, divisor) }
+        if self.range(quotient).within(MACHINE) {
+            (quotient, remainder)
+        } else {
+            self.divide_as_it_is(expr, divisor)
+        }
     }
 
     fn divide_rest(&mut self, rest: Expr, divisor: i128) -> (Expr, Expr) {
@@ -65,11 +73,14 @@ impl Algebra<'_> {
         }
         // (g * high + low) with low below g: only `high` needs dividing.
         let sum = self.sum(rest).clone();
-        let mut factors: Vec<_> = sum.terms.iter().map(|term| gcd(term.1, divisor)).filter(|&g| g > 1).collect();
+        let mut factors: Vec<_> =
+            sum.terms.iter().map(|term| gcd(term.1, divisor)).filter(|&g| g > 1).collect();
         factors.sort_unstable_by(|a, b| b.cmp(a));
         for factor in factors.into_iter().filter(|&g| g < divisor) {
             let (high, low) = split(&sum, factor);
-            if self.range_of_sum(&low).within(Range::new(0, factor - 1)) && self.range_of_sum(&high).within(MACHINE) {
+            if self.range_of_sum(&low).within(Range::new(0, factor - 1))
+                && self.range_of_sum(&high).within(MACHINE)
+            {
                 let (high, low) = (self.intern(high), self.intern(low));
                 let (quotient, remainder) = self.div_rem(high, divisor / factor);
                 return (quotient, self.add_scaled(low, remainder, factor));
@@ -87,7 +98,9 @@ impl Algebra<'_> {
     /// The quotient that goes with a remainder atom. It has no remainder of `expr` in it.
     pub fn plain_quotient(&mut self, expr: Expr, divisor: i128) -> Expr {
         match self.as_atom(expr) {
-            Some(Atom::Quotient(inner, first)) if first * divisor <= MACHINE.hi => self.floor_div(inner, first * divisor),
+            Some(Atom::Quotient(inner, first)) if first * divisor <= MACHINE.hi => {
+                self.floor_div(inner, first * divisor)
+            }
             _ => self.divide_as_it_is(expr, divisor).0,
         }
     }
@@ -97,7 +110,11 @@ impl Algebra<'_> {
         let remainder = self.range(expr).minus(quotient.times(Range::exactly(divisor)));
         (
             self.derived(Atom::Quotient(expr, divisor), quotient, &[expr]),
-            self.derived(Atom::Remainder(expr, divisor), Range::new(0, divisor - 1).refined(remainder), &[expr]),
+            self.derived(
+                Atom::Remainder(expr, divisor),
+                Range::new(0, divisor - 1).refined(remainder),
+                &[expr],
+            ),
         )
     }
 
@@ -106,19 +123,25 @@ impl Algebra<'_> {
         // Each join takes a term away.
         for _ in 1..sum.terms.len() {
             let mut candidates = sum.terms.clone().into_iter();
-            let Some(joined) = candidates.find_map(|(atom, coefficient)| self.join(sum, atom, coefficient)) else { return };
+            let Some(joined) = candidates.find_map(|(atom, coefficient)| self.join(sum, atom, coefficient))
+            else {
+                return;
+            };
             *sum = joined;
         }
     }
 
     fn join(&mut self, sum: &Sum, atom: crate::AtomId, coefficient: i128) -> Option<Sum> {
         let Atom::Remainder(dividend, divisor) = self.atom(atom) else { return None };
-        let weight = coefficient.checked_mul(divisor).filter(|weight| weight.abs() <= 1 << 62 && sum.is_scalable())?;
+        let weight =
+            coefficient.checked_mul(divisor).filter(|weight| weight.abs() <= 1 << 62 && sum.is_scalable())?;
         // The partner has a multiple of the weight, so most sums need no second look.
         sum.terms.iter().find(|term| term.1 % weight == 0)?;
         let quotient = self.floor_div(dividend, divisor);
         let next_digit = sum.terms.iter().find_map(|&(other, k)| match self.atom(other) {
-            Atom::Remainder(of, base) if of == quotient && k == weight && base * divisor <= MACHINE.hi => Some((other, base)),
+            Atom::Remainder(of, base) if of == quotient && k == weight && base * divisor <= MACHINE.hi => {
+                Some((other, base))
+            }
             _ => None,
         });
         let (high, whole) = match next_digit {
@@ -127,7 +150,11 @@ impl Algebra<'_> {
         };
         let (high, whole) = (self.sum(high), self.sum(whole));
         let present = |&(atom, k): &(crate::AtomId, i128)| sum.terms.contains(&(atom, k * weight));
-        if !(high.is_scalable() && whole.is_scalable() && !high.terms.is_empty() && high.terms.iter().all(present)) {
+        if !(high.is_scalable()
+            && whole.is_scalable()
+            && !high.terms.is_empty()
+            && high.terms.iter().all(present))
+        {
             return None;
         }
         let mut joined = sum.clone();

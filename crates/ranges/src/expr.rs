@@ -113,7 +113,9 @@ impl<'a> Algebra<'a> {
     /// The atom that `expr` is, if it is just one.
     pub fn as_atom(&self, expr: Expr) -> Option<Atom<'a>> {
         match *self.sum(expr) {
-            Sum { constant: 0, ref terms } if terms.len() == 1 && terms[0].1 == 1 => Some(self.atom(terms[0].0)),
+            Sum { constant: 0, ref terms } if terms.len() == 1 && terms[0].1 == 1 => {
+                Some(self.atom(terms[0].0))
+            }
             _ => None,
         }
     }
@@ -150,7 +152,9 @@ impl<'a> Algebra<'a> {
     }
 
     pub(crate) fn range_of_sum(&self, sum: &Sum) -> Range {
-        let term = |&(atom, coefficient): &(AtomId, i128)| self.atoms[atom.0 as usize].1.range.times(Range::exactly(coefficient));
+        let term = |&(atom, coefficient): &(AtomId, i128)| {
+            self.atoms[atom.0 as usize].1.range.times(Range::exactly(coefficient))
+        };
         sum.terms.iter().map(term).fold(Range::exactly(sum.constant), Range::plus)
     }
 
@@ -161,7 +165,8 @@ impl<'a> Algebra<'a> {
         }
         let parts = || sum.terms.iter().map(|term| self.atoms[term.0.0 as usize].1);
         let depth = parts().map(|part| part.depth).max().unwrap_or(0);
-        let traits = Traits { range: self.range_of_sum(&sum), depth, varies: parts().any(|part| part.varies) };
+        let traits =
+            Traits { range: self.range_of_sum(&sum), depth, varies: parts().any(|part| part.varies) };
         let expr = Expr(self.sums.len() as u32);
         self.sums.push((sum.clone(), traits));
         self.sum_ids.insert(sum, expr);
@@ -179,7 +184,9 @@ impl<'a> Algebra<'a> {
 
     /// Hides huge coefficients in a product with one, so that arithmetic on them cannot overflow.
     fn scalable(&mut self, expr: Expr) -> Expr {
-        if self.sum(expr).is_scalable() || (self.sum(expr).terms.is_empty() && self.range(expr).within(Range::signed(64))) {
+        if self.sum(expr).is_scalable()
+            || (self.sum(expr).terms.is_empty() && self.range(expr).within(Range::signed(64)))
+        {
             return expr;
         }
         let one = self.constant(1);
@@ -226,7 +233,11 @@ impl<'a> Algebra<'a> {
     /// What a 64-bit register holds of `expr`.
     pub fn wrap(&mut self, expr: Expr) -> Expr {
         let range = self.range(expr);
-        if range.within(Range::signed(64)) { expr } else { self.derived(Atom::Wrapped(expr), range.wrapped(64), &[expr]) }
+        if range.within(Range::signed(64)) {
+            expr
+        } else {
+            self.derived(Atom::Wrapped(expr), range.wrapped(64), &[expr])
+        }
     }
 
     /// The range of `left - right`, which knows what the two have in common, also inside a `min`
@@ -243,7 +254,10 @@ impl<'a> Algebra<'a> {
             Atom::Max(a, b) => Some((atom, coefficient, [a, b], coefficient < 0)),
             _ => None,
         });
-        let Some((atom, coefficient, choices, is_min)) = extreme.filter(|_| budget > 0 && sum.is_scalable()) else { return range };
+        let Some((atom, coefficient, choices, is_min)) = extreme.filter(|_| budget > 0 && sum.is_scalable())
+        else {
+            return range;
+        };
         let atom = self.single(atom);
         let rest = self.add_scaled(expr, atom, -coefficient);
         let [a, b] = choices.map(|choice| {
@@ -270,7 +284,11 @@ impl<'a> Algebra<'a> {
             return if (difference.hi <= 0) == is_min { left } else { right };
         }
         let (a, b, first, second) = (self.range(left), self.range(right), left.min(right), left.max(right));
-        let (atom, pick): (_, fn(_, _) -> _) = if is_min { (Atom::Min(first, second), i128::min) } else { (Atom::Max(first, second), i128::max) };
+        let (atom, pick): (_, fn(_, _) -> _) = if is_min {
+            (Atom::Min(first, second), i128::min)
+        } else {
+            (Atom::Max(first, second), i128::max)
+        };
         self.derived(atom, Range::new(pick(a.lo, b.lo), pick(a.hi, b.hi)), &[left, right])
     }
 }

@@ -1,6 +1,9 @@
 //! One forward pass that gives each integer value an expression.
 
-use crate::{Algebra, Atom, Expr, Id, IdKind, IntOp, Range, assume::assumptions, launch_arguments, launch_sizes, predicate_of, written_range};
+use crate::{
+    Algebra, Atom, Expr, Id, IdKind, IntOp, Range, assume::assumptions, launch_arguments, launch_sizes,
+    predicate_of, written_range,
+};
 use rustc_hash::FxHashMap;
 use warpbound_ir::{Block, DYNAMIC, Op, Predicate, Value};
 
@@ -102,7 +105,10 @@ impl<'a> Facts<'a> {
     fn define(&mut self, value: Value<'a>, expr: Expr) {
         let range = self.algebra.range(expr);
         let is_refined = self.with_assumed(Atom::Value(value), range) != range;
-        if is_refined || self.algebra.sum(expr).terms.len() > MOST_TERMS || self.algebra.depth(expr) > MOST_DEPTH {
+        if is_refined
+            || self.algebra.sum(expr).terms.len() > MOST_TERMS
+            || self.algebra.depth(expr) > MOST_DEPTH
+        {
             self.definitions.insert(value, expr);
             self.define_atom(value, range, self.algebra.varies(expr));
         } else {
@@ -114,17 +120,24 @@ impl<'a> Facts<'a> {
         let outer = self.sizes;
         if op.name() == "gpu.launch" {
             let [grid, block, _] = launch_sizes(op);
-            self.sizes = [grid, block].map(|sizes| sizes.map_or([None; 3], |sizes| sizes.map(|size| Some(self.range(size)))));
+            self.sizes = [grid, block]
+                .map(|sizes| sizes.map_or([None; 3], |sizes| sizes.map(|size| Some(self.range(size)))));
         } else if op.is_function() {
-            let known = |name: &str| op.ints(name).or_else(|| op.ints(&format!("gpu.{name}"))).unwrap_or_default();
-            self.sizes = ["known_grid_size", "known_block_size"].map(known).map(|sizes| [0, 1, 2].map(|d| sizes.get(d).map(|&size| Range::exactly(size))));
+            let known =
+                |name: &str| op.ints(name).or_else(|| op.ints(&format!("gpu.{name}"))).unwrap_or_default();
+            self.sizes = ["known_grid_size", "known_block_size"]
+                .map(known)
+                .map(|sizes| [0, 1, 2].map(|d| sizes.get(d).map(|&size| Range::exactly(size))));
         }
         for block in op.regions().flat_map(|region| region.blocks_in_flow_order()) {
             let ops = block.ops();
             for found in assumptions(block, &ops) {
                 let size = found.size.map(|(memref, dim)| Atom::Size(memref, dim));
                 for atom in size.into_iter().chain(found.is_fact.then_some(Atom::Value(found.value))) {
-                    self.assumed.entry(atom).and_modify(|range| *range = range.meet(found.range)).or_insert(found.range);
+                    self.assumed
+                        .entry(atom)
+                        .and_modify(|range| *range = range.meet(found.range))
+                        .or_insert(found.range);
                 }
             }
             self.visit_arguments(op, block);
@@ -143,7 +156,8 @@ impl<'a> Facts<'a> {
             }
             "scf.forall" => {
                 let groups = op.operand_groups();
-                let lists = [("staticLowerBound", 0), ("staticUpperBound", 1), ("staticStep", 2)].map(|(name, i)| mixed_list(op, name, &groups[i]));
+                let lists = [("staticLowerBound", 0), ("staticUpperBound", 1), ("staticStep", 2)]
+                    .map(|(name, i)| mixed_list(op, name, &groups[i]));
                 for d in 0..lists[0].len() {
                     let bounds = [0, 1, 2].map(|i| self.mixed(lists[i][d]));
                     self.define_counter(block.argument(d), bounds);
@@ -195,7 +209,9 @@ impl<'a> Facts<'a> {
                 Err(range) => {
                     let varies = match Id::of(op) {
                         Some(id) => id.kind.varies(),
-                        None => op.operands().iter().any(|operand| self.exprs.get(operand).is_some_and(|&expr| self.algebra.varies(expr))),
+                        None => op.operands().iter().any(|operand| {
+                            self.exprs.get(operand).is_some_and(|&expr| self.algebra.varies(expr))
+                        }),
                     };
                     self.define_atom(value, range, varies);
                 }
@@ -208,17 +224,28 @@ impl<'a> Facts<'a> {
         let bits = int_bits(value)?;
         if let Some(binary) = IntOp::named(op.name()) {
             let (a, b) = (self.expr(op.operand(0)), self.expr(op.operand(1)));
-            let exact = if value.ty().is_index() { self.index_arithmetic(binary, a, b) } else { self.bit_identity(binary, a, b) };
-            return Some(exact.ok_or_else(|| binary.range(self.algebra.range(a), self.algebra.range(b), bits)));
+            let exact = if value.ty().is_index() {
+                self.index_arithmetic(binary, a, b)
+            } else {
+                self.bit_identity(binary, a, b)
+            };
+            return Some(
+                exact.ok_or_else(|| binary.range(self.algebra.range(a), self.algebra.range(b), bits)),
+            );
         }
         Some(match op.name() {
-            "arith.constant" | "index.constant" | "llvm.mlir.constant" => Ok(self.algebra.constant(value.constant()?)),
-            "arith.index_cast" | "arith.extsi" | "arith.trunci" | "index.casts" | "arith.index_castui" | "arith.extui" | "index.castu" => {
+            "arith.constant" | "index.constant" | "llvm.mlir.constant" => {
+                Ok(self.algebra.constant(value.constant()?))
+            }
+            "arith.index_cast" | "arith.extsi" | "arith.trunci" | "index.casts" | "arith.index_castui"
+            | "arith.extui" | "index.castu" => {
                 let from = int_bits(op.operand(0))?;
                 let source = self.expr(op.operand(0));
                 let range = self.algebra.range(source);
                 match op.name() {
-                    "arith.index_castui" | "arith.extui" | "index.castu" if from < bits && range.lo < 0 => Err(range.as_unsigned(from)),
+                    "arith.index_castui" | "arith.extui" | "index.castu" if from < bits && range.lo < 0 => {
+                        Err(range.as_unsigned(from))
+                    }
                     _ if range.within(Range::signed(bits)) => Ok(source),
                     _ => Err(range),
                 }
@@ -233,7 +260,10 @@ impl<'a> Facts<'a> {
             },
             "scf.if" | "scf.index_switch" => {
                 let yields: Option<Vec<_>> = op.blocks().map(Block::terminator).collect();
-                Err(yields?.into_iter().map(|end| self.range(end.operand(value.position()))).reduce(Range::hull)?)
+                Err(yields?
+                    .into_iter()
+                    .map(|end| self.range(end.operand(value.position())))
+                    .reduce(Range::hull)?)
             }
             "memref.dim" => {
                 let dim = usize::try_from(self.range(op.operand(1)).constant().unwrap_or(-1)).ok();
@@ -260,10 +290,12 @@ impl<'a> Facts<'a> {
 
     /// `and` and `or` with all bits clear or set, which is how a decided condition goes away.
     fn bit_identity(&mut self, op: IntOp, a: Expr, b: Expr) -> Option<Expr> {
-        [(a, b), (b, a)].into_iter().find_map(|(known, other)| match (op, self.algebra.range(known).constant()?) {
-            (IntOp::And, -1) | (IntOp::Or, 0) => Some(other),
-            (IntOp::And, 0) | (IntOp::Or, -1) => Some(known),
-            _ => None,
+        [(a, b), (b, a)].into_iter().find_map(|(known, other)| {
+            match (op, self.algebra.range(known).constant()?) {
+                (IntOp::And, -1) | (IntOp::Or, 0) => Some(other),
+                (IntOp::And, 0) | (IntOp::Or, -1) => Some(known),
+                _ => None,
+            }
         })
     }
 
@@ -278,10 +310,16 @@ impl<'a> Facts<'a> {
             (Mul, _) => algebra.mul(a, b),
             (Shl, Some(shift @ 0..63)) => algebra.scale(a, 1 << shift),
             (ShrS | ShrU, Some(shift @ 0..63)) if natural || op == ShrS => algebra.floor_div(a, 1 << shift),
-            (FloorDivS | DivS | DivU, Some(divisor @ 1..)) if natural || op == FloorDivS => algebra.floor_div(a, divisor),
-            (CeilDivS | CeilDivU, Some(divisor @ 1..)) if natural || op == CeilDivS => algebra.ceil_div(a, divisor),
+            (FloorDivS | DivS | DivU, Some(divisor @ 1..)) if natural || op == FloorDivS => {
+                algebra.floor_div(a, divisor)
+            }
+            (CeilDivS | CeilDivU, Some(divisor @ 1..)) if natural || op == CeilDivS => {
+                algebra.ceil_div(a, divisor)
+            }
             (RemS | RemU, Some(divisor @ 1..)) if natural => algebra.modulo(a, divisor),
-            (And, Some(mask @ 0..0x4000_0000_0000_0000)) if (mask + 1).count_ones() == 1 => algebra.modulo(a, mask + 1),
+            (And, Some(mask @ 0..0x4000_0000_0000_0000)) if (mask + 1).count_ones() == 1 => {
+                algebra.modulo(a, mask + 1)
+            }
             (MinS | MinU, _) if naturals || op == MinS => algebra.min(a, b),
             (MaxS | MaxU, _) if naturals || op == MaxS => algebra.max(a, b),
             _ => return None,

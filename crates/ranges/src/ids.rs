@@ -8,7 +8,16 @@ use warpbound_target::AXES;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[allow(missing_docs)]
 pub enum IdKind {
-    Thread, BlockDim, Block, GridDim, Global, Lane, Subgroup, SubgroupSize, SubgroupCount, Cluster,
+    Thread,
+    BlockDim,
+    Block,
+    GridDim,
+    Global,
+    Lane,
+    Subgroup,
+    SubgroupSize,
+    SubgroupCount,
+    Cluster,
     /// Clusters in the grid.
     ClusterCount,
     /// A block's position in its cluster.
@@ -64,7 +73,15 @@ impl IdKind {
 
     /// Whether it counts from one, so that an `upper_bound` includes itself.
     pub fn is_size(self) -> bool {
-        matches!(self, Self::BlockDim | Self::GridDim | Self::SubgroupSize | Self::SubgroupCount | Self::ClusterCount | Self::ClusterSize)
+        matches!(
+            self,
+            Self::BlockDim
+                | Self::GridDim
+                | Self::SubgroupSize
+                | Self::SubgroupCount
+                | Self::ClusterCount
+                | Self::ClusterSize
+        )
     }
 
     /// Whether it needs a chip with clusters.
@@ -111,12 +128,19 @@ impl Id {
         if name.starts_with("gpu.") {
             let kind = NAMES.iter().find(|row| row.1 == name)?.0;
             let is_axis = |axis| op.attr("dimension") == Some(Self::axis_attr(op.context(), axis));
-            return Some(Self { kind, axis: if kind.has_axis() { (0..3).find(|&axis| is_axis(axis))? } else { 0 } });
+            return Some(Self {
+                kind,
+                axis: if kind.has_axis() { (0..3).find(|&axis| is_axis(axis))? } else { 0 },
+            });
         }
-        let name = if name == "llvm.call_intrinsic" { op.string("intrin")?.strip_prefix("llvm.")? } else { name };
+        let name =
+            if name == "llvm.call_intrinsic" { op.string("intrin")?.strip_prefix("llvm.")? } else { name };
         let nvvm = name.strip_prefix("nvvm.read.ptx.sreg.");
-        let register = nvvm.or_else(|| name.strip_prefix("rocdl.")).or_else(|| name.strip_prefix("amdgcn."))?;
-        let axis = register.rsplit_once('.').and_then(|(base, last)| Some((base, AXES.iter().position(|&axis| axis == last)?)));
+        let register =
+            nvvm.or_else(|| name.strip_prefix("rocdl.")).or_else(|| name.strip_prefix("amdgcn."))?;
+        let axis = register
+            .rsplit_once('.')
+            .and_then(|(base, last)| Some((base, AXES.iter().position(|&axis| axis == last)?)));
         let (base, axis) = axis.unwrap_or((register, 0));
         let kind = NAMES.iter().find(|row| base == if nvvm.is_some() { row.2 } else { row.3 })?.0;
         (op.result_count() == 1 && op.result(0).ty().int_bits()? >= 32).then_some(Self { kind, axis })
@@ -130,7 +154,10 @@ impl Id {
     pub fn build<'a>(self, at: warpbound_ir::Builder<'a>, range: Option<Range>) -> Value<'a> {
         let axis = self.kind.has_axis().then(|| Self::axis_attr(at.context, self.axis));
         let bound = range.map(|range| self.upper_bound(at.context, range));
-        at.op(self.kind.op_name(), &[]).optional("dimension", axis).optional("upper_bound", bound).value(at.context.index())
+        at.op(self.kind.op_name(), &[])
+            .optional("dimension", axis)
+            .optional("upper_bound", bound)
+            .value(at.context.index())
     }
 
     /// The `upper_bound` that says as much of `range` as one can.
@@ -154,7 +181,8 @@ pub fn written_range(op: Op<'_>, id: Id) -> Option<Range> {
     let attr = op.attr(RANGE_ATTR).or_else(|| op.attr("res_attrs")?.items().first()?.get("llvm.range"))?;
     // The C API cannot read `#llvm.constant_range<i32, lower, upper>`.
     let text = attr.to_string();
-    let mut numbers = text.split_once("<i")?.1.trim_end_matches('>').split(", ").map(|number| number.parse::<i128>().ok());
+    let mut numbers =
+        text.split_once("<i")?.1.trim_end_matches('>').split(", ").map(|number| number.parse::<i128>().ok());
     let modulus = 1i128 << numbers.next()??.min(64);
     let (lower, upper) = (numbers.next()??.rem_euclid(modulus), numbers.next()??.rem_euclid(modulus));
     match upper {
@@ -168,7 +196,9 @@ pub fn written_range(op: Op<'_>, id: Id) -> Option<Range> {
 /// The operands of a `gpu.launch` or `gpu.launch_func`: grid, block, and cluster if given.
 pub fn launch_sizes(launch: Op<'_>) -> [Option<[Value<'_>; 3]>; 3] {
     let groups = launch.operand_groups();
-    let three = |first: usize| Some([*groups[first].first()?, *groups[first + 1].first()?, *groups[first + 2].first()?]);
+    let three = |first: usize| {
+        Some([*groups[first].first()?, *groups[first + 1].first()?, *groups[first + 2].first()?])
+    };
     [three(1), three(4), three(7)]
 }
 

@@ -7,7 +7,26 @@ use warpbound_ir::{Op, Predicate};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
 pub enum IntOp {
-    Add, Sub, Mul, DivS, DivU, CeilDivS, CeilDivU, FloorDivS, RemS, RemU, MinS, MinU, MaxS, MaxU, And, Or, Xor, Shl, ShrS, ShrU,
+    Add,
+    Sub,
+    Mul,
+    DivS,
+    DivU,
+    CeilDivS,
+    CeilDivU,
+    FloorDivS,
+    RemS,
+    RemU,
+    MinS,
+    MinU,
+    MaxS,
+    MaxU,
+    And,
+    Or,
+    Xor,
+    Shl,
+    ShrS,
+    ShrU,
 }
 
 use IntOp::*;
@@ -63,7 +82,9 @@ pub fn predicate_of(op: Op<'_>) -> Option<Predicate> {
         "arith.cmpi" | "llvm.icmp" => op.int("predicate")? as usize,
         "index.cmp" => {
             let word = op.attr("pred")?.keyword();
-            ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"].iter().position(|&name| name == word)?
+            ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"]
+                .iter()
+                .position(|&name| name == word)?
         }
         _ => return None,
     };
@@ -107,9 +128,9 @@ impl IntOp {
             Sub => a.minus(b),
             Mul => a.times(b),
             DivU | FloorDivS | DivS if b.lo >= 0 && (a.lo >= 0 || self == FloorDivS) => a.floor_div(divisor),
-            DivS | CeilDivS | CeilDivU if b.lo >= 0 => {
-                a.floor_div(divisor).hull(a.plus(Range::exactly(-1)).floor_div(divisor).plus(Range::exactly(1)))
-            }
+            DivS | CeilDivS | CeilDivU if b.lo >= 0 => a
+                .floor_div(divisor)
+                .hull(a.plus(Range::exactly(-1)).floor_div(divisor).plus(Range::exactly(1))),
             DivS | DivU | CeilDivS | CeilDivU | FloorDivS => Range::new(-magnitude(a), magnitude(a)),
             RemS | RemU => {
                 let below = (magnitude(b) - 1).max(0);
@@ -117,9 +138,10 @@ impl IntOp {
             }
             MinS | MinU => Range::new(a.lo.min(b.lo), a.hi.min(b.hi)),
             MaxS | MaxU => Range::new(a.lo.max(b.lo), a.hi.max(b.hi)),
-            And if a.lo >= 0 || b.lo >= 0 => {
-                Range::new(0, [a, b].iter().filter(|side| side.lo >= 0).map(|side| side.hi).min().unwrap_or(0))
-            }
+            And if a.lo >= 0 || b.lo >= 0 => Range::new(
+                0,
+                [a, b].iter().filter(|side| side.lo >= 0).map(|side| side.hi).min().unwrap_or(0),
+            ),
             And | Or | Xor => whole_bits(a.hull(b)),
             Shl => power.map_or(Range::ANY, |power| a.times(power)),
             ShrS | ShrU => power.map_or(a.hull(Range::exactly(0)), |power| a.floor_div(power)),

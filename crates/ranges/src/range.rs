@@ -72,7 +72,8 @@ impl Range {
     }
 
     fn corners(self, other: Self, combine: fn(i128, i128) -> Option<i128>) -> Self {
-        let corner = |a, b| combine(a, b).filter(|&c| Self::ANY.lo < c && c < Self::ANY.hi).map(Self::exactly);
+        let corner =
+            |a, b| combine(a, b).filter(|&c| Self::ANY.lo < c && c < Self::ANY.hi).map(Self::exactly);
         let all = || {
             let low = corner(self.lo, other.lo)?.hull(corner(self.lo, other.hi)?);
             Some(low.hull(corner(self.hi, other.lo)?).hull(corner(self.hi, other.hi)?))

@@ -1,1 +1,131 @@
-//! Takes scf.forall loops to NVIDIA and AMD GPUs through MLIR
+//! Takes parallel loops (`scf.forall`) and `gpu` dialect kernels to NVIDIA and AMD GPUs.
+//!
+//! A mapping keeps the loop's meaning or is refused, every range is true, and every launch is
+//! checked against the chip.
+//!
+//! ```
+//! let context = warpbound::context();
+//! let source = r#"
+//!     func.func @fill(%out: memref<8x128xf32>, %value: f32) {
+//!       scf.forall (%row) in (8) {
+//!         scf.forall (%column) in (128) {
+//!           memref.store %value, %out[%row, %column] : memref<8x128xf32>
+//!         } {mapping = [#gpu.thread<x>]}
+//!       } {mapping = [#gpu.block<x>]}
+//!       return
+//!     }"#;
+//! let module = warpbound::parse(&context, source, "fill.mlir")?;
+//! let compiled = warpbound::compile(&module, warpbound::Target::new("sm_90")?)?;
+//!
+//! let kernel = &compiled.manifest.kernels[0];
+//! assert_eq!((kernel.grid, kernel.block), (Some([8, 1, 1]), Some([128, 1, 1])));
+//! assert!(String::from_utf8_lossy(&compiled.code).contains(".entry fill_kernel"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! Everything works on your own [`melior`] context and module, returns its errors, and prints
+//! nothing. Threads may compile at the same time, each with its own context.
+
+#![forbid(unsafe_code)]
+
+mod compile;
+mod error;
+pub mod explain;
+pub mod forall;
+pub mod ids;
+pub mod launch;
+pub mod manifest;
+mod options;
+pub mod passes;
+pub mod run;
+pub mod source;
+pub mod units;
+
+pub use compile::{Compiled, apply_transform, compile, lower, target_of};
+pub use error::{Error, ErrorKind};
+pub use melior;
+pub use options::{Emit, Options};
+pub use source::parse;
+pub use warpbound_bounds::GridBounds;
+pub use warpbound_ir::{Captured as Diagnostic, Position, Severity};
+pub use warpbound_target::{Limits, Target, TargetError, Vendor, Violation};
+
+use melior::{Context, ir::Value};
+use std::ops::RangeInclusive;
+use warpbound_ranges::Facts;
+
+/// Typed builders and views for the `simt` dialect's portable lane operations, generated from its ODS.
+///
+/// ```
+/// use warpbound::melior::ir::{BlockLike, Block, Location, operation::OperationLike};
+/// let context = warpbound::context();
+/// let (block, at) = (Block::new(&[]), Location::unknown(&context));
+/// let mask = block.append_operation(warpbound::simt::lane_mask(&context, at).into()).result(0)?;
+/// assert!(block.append_operation(warpbound::simt::sync_lanes(&context, mask.into(), at).into()).verify());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub mod simt {
+    pub use warpbound_dialects::ods::simt::*;
+}
+
+/// A new context, [registered](register).
+pub fn context() -> Context {
+    let context = Context::new();
+    register(&context);
+    context
+}
+
+/// Makes stock's dialects and passes, and Warpbound's, known to a context, and loads the dialects
+/// that loop nests are built from. Calling it again does nothing.
+pub fn register(context: &Context) {
+    prepare(warpbound_ir::context_ref(context));
+    warpbound_ir::prepare_context(
+        warpbound_ir::context_ref(context),
+        &["affine", "arith", "func", "gpu", "math", "memref", "scf", "simt"],
+    );
+}
+
+fn prepare(context: melior::ContextRef<'_>) {
+    warpbound_lower::passes::register();
+    warpbound_ir::prepare_context(context, &[]);
+}
+
+/// The values that an integer or index of up to 64 bits can have, read as signed. It knows loop
+/// bounds, id ops, launch sizes and `llvm.intr.assume`, and analyses the enclosing function.
+///
+/// ```
+/// use warpbound::melior::ir::{BlockLike, RegionLike, operation::OperationLike};
+/// let context = warpbound::context();
+/// let module = warpbound::parse(&context, "
+///     func.func @f() -> index {
+///       %t = gpu.thread_id x upper_bound 64
+///       %i = affine.apply affine_map<(d0) -> (d0 * 4 - 1)>(%t)
+///       return %i : index
+///     }", "f.mlir")?;
+/// let function = module.body().first_operation().unwrap();
+/// let returned = function.region(0)?.first_block().unwrap().terminator().unwrap().operand(0)?;
+/// assert_eq!(warpbound::range_of(returned), Some(-1..=251));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn range_of(value: Value<'_, '_>) -> Option<RangeInclusive<i64>> {
+    warpbound_ir::inspect_value(value, |value| {
+        let holders: Vec<_> = value
+            .block()
+            .and_then(|block| block.parent())
+            .into_iter()
+            .flat_map(|op| std::iter::once(op).chain(op.ancestors()))
+            .collect();
+        let scope = holders.iter().find(|op| op.is_function()).or(holders.last());
+        let range = Facts::covers(value)
+            .then(|| scope.map(|&scope| Facts::of(scope)).unwrap_or_default().range(value))?;
+        Some(range.lo as i64..=range.hi as i64)
+    })
+}
+
+/// What the command-line tools need beyond the API. Not covered by any promise of compatibility.
+#[doc(hidden)]
+pub mod internal {
+    pub use warpbound_ir::{LLVM_BIN, opt::Driver};
+    pub use warpbound_llvm::exit_on_fatal_error;
+    pub use warpbound_lower::passes::register as register_passes;
+}

@@ -1,6 +1,9 @@
 //! Which implicit arguments are read through the pointer to them.
 
-use super::{is_exact, needs::{Needs, forwarded, input}};
+use super::{
+    is_exact,
+    needs::{Needs, forwarded, input},
+};
 use crate::graph::{CallGraph, direct_callee};
 use rustc_hash::FxHashMap;
 use warpbound_ir::{Op, Value};
@@ -19,8 +22,13 @@ const ARGUMENTS: [(&str, Option<i64>, i64); 6] = [
 const MOST_OFFSETS: usize = 16;
 
 pub fn arguments_read<'a>(pointer: Value<'a>, graph: &CallGraph<'a>, version: u32) -> Needs {
-    let arguments = || ARGUMENTS.iter().filter_map(|&(name, old, new)| Some((input(name), if version >= 5 { new } else { old? })));
-    let (mut needs, mut work, mut seen) = (Needs::default(), vec![(pointer, 0i64)], FxHashMap::<_, Vec<_>>::default());
+    let arguments = || {
+        ARGUMENTS
+            .iter()
+            .filter_map(|&(name, old, new)| Some((input(name), if version >= 5 { new } else { old? })))
+    };
+    let (mut needs, mut work, mut seen) =
+        (Needs::default(), vec![(pointer, 0i64)], FxHashMap::<_, Vec<_>>::default());
     while let Some((pointer, offset)) = work.pop() {
         let offsets = seen.entry(pointer).or_default();
         if offsets.contains(&offset) {
@@ -33,14 +41,23 @@ pub fn arguments_read<'a>(pointer: Value<'a>, graph: &CallGraph<'a>, version: u3
                 match user.name() {
                     "llvm.load" => {
                         let end = offset.checked_add(user.result(0).ty().layout()?.0 as i64)?;
-                        needs.certain |= arguments().filter(|&(_, start)| offset < start + 8 && start < end).fold(0, |all, (bit, _)| all | bit);
+                        needs.certain |= arguments()
+                            .filter(|&(_, start)| offset < start + 8 && start < end)
+                            .fold(0, |all, (bit, _)| all | bit);
                     }
-                    "llvm.getelementptr" => work.push((user.result(0), offset.checked_add(constant_offset(user)?)?)),
-                    "llvm.addrspacecast" | "llvm.bitcast" | "llvm.select" => work.push((user.result(0), offset)),
+                    "llvm.getelementptr" => {
+                        work.push((user.result(0), offset.checked_add(constant_offset(user)?)?))
+                    }
+                    "llvm.addrspacecast" | "llvm.bitcast" | "llvm.select" => {
+                        work.push((user.result(0), offset))
+                    }
                     "llvm.icmp" => {}
                     "llvm.call" => {
                         let callee = graph.functions[graph.position(direct_callee(user)?)?];
-                        work.push((*is_exact(callee).then(|| callee.body().arguments())?.get(position)?, offset));
+                        work.push((
+                            *is_exact(callee).then(|| callee.body().arguments())?.get(position)?,
+                            offset,
+                        ));
                     }
                     _ => {
                         let successors = Some(user.successors()).filter(|blocks| !blocks.is_empty())?;
@@ -63,10 +80,15 @@ pub fn arguments_read<'a>(pointer: Value<'a>, graph: &CallGraph<'a>, version: u3
 /// The bytes that a `getelementptr` with constant indices adds.
 fn constant_offset(gep: Op<'_>) -> Option<i64> {
     let mut operands = gep.operands().into_iter().skip(1);
-    let indices = gep.ints("rawConstantIndices")?.into_iter().map(|index| if index == i32::MIN.into() { operands.next()?.constant() } else { Some(index) });
+    let indices = gep
+        .ints("rawConstantIndices")?
+        .into_iter()
+        .map(|index| if index == i32::MIN.into() { operands.next()?.constant() } else { Some(index) });
     let (mut ty, mut offset) = (gep.attr("elem_type")?.as_type()?, 0i64);
     for (level, index) in indices.enumerate() {
-        let step = if level == 0 { index?.checked_mul(ty.layout()?.0 as i64)? } else {
+        let step = if level == 0 {
+            index?.checked_mul(ty.layout()?.0 as i64)?
+        } else {
             let start;
             (ty, start) = ty.member(u64::try_from(index?).ok()?)?;
             start as i64

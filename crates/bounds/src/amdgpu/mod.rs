@@ -6,7 +6,13 @@
 mod implicit;
 mod needs;
 
-use crate::{Analysis, Options, attributes::{FLAT_SIZE, MOST_GROUPS, UNIFORM, convention, numbers, passthrough, set_passthrough}, graph::{CallGraph, has_body, linkage}, is_kernel, is_uniform, set_string_attr, string_attr, targets::pin_version};
+use crate::{
+    Analysis, Options,
+    attributes::{FLAT_SIZE, MOST_GROUPS, UNIFORM, convention, numbers, passthrough, set_passthrough},
+    graph::{CallGraph, has_body, linkage},
+    is_kernel, is_uniform, set_string_attr, string_attr,
+    targets::pin_version,
+};
 use needs::{ALL, INPUTS, Inputs, Needs};
 use warpbound_ir::{Builder, Diagnostic, Op};
 use warpbound_ranges::IdKind;
@@ -27,21 +33,32 @@ fn is_exact(function: Op<'_>) -> bool {
 }
 
 fn written(function: Op<'_>) -> Inputs {
-    let bit = |(name, _): (&str, &str)| INPUTS.iter().position(|input| name.strip_prefix("amdgpu-no-") == Some(input));
+    let bit = |(name, _): (&str, &str)| {
+        INPUTS.iter().position(|input| name.strip_prefix("amdgpu-no-") == Some(input))
+    };
     passthrough(function).filter_map(bit).fold(0, |all, bit| all | 1 << bit)
 }
 
 /// Runs on the `llvm.func`s of one module.
 pub fn infer_amdgpu_attributes(module: Op<'_>, target: Target) -> Result<(), Vec<Diagnostic<'_>>> {
     let Some(version) = target.code_object_version() else {
-        return Err(vec![module.error(format!("AMDGPU attributes need an AMD chip, but the chip is {target}"))]);
+        return Err(vec![
+            module.error(format!("AMDGPU attributes need an AMD chip, but the chip is {target}")),
+        ]);
     };
     // An id along a dimension of size one is zero, and needs no register.
     for scope in Analysis::of(module, target, Options::default(), &[])?.scopes {
         for (op, id, range) in scope.ids {
-            if matches!(id.kind, IdKind::Thread | IdKind::Block) && op.dialect() != "gpu" && scope.bounds.range(id).hi == 0 && range.hi == 0 {
+            if matches!(id.kind, IdKind::Thread | IdKind::Block)
+                && op.dialect() != "gpu"
+                && scope.bounds.range(id).hi == 0
+                && range.hi == 0
+            {
                 let ty = op.result(0).ty();
-                op.replace_with(&[Builder::before(op).op("llvm.mlir.constant", &[]).attr("value", ty.attr(0)).value(ty)]);
+                op.replace_with(&[Builder::before(op)
+                    .op("llvm.mlir.constant", &[])
+                    .attr("value", ty.attr(0))
+                    .value(ty)]);
             }
         }
     }
@@ -57,7 +74,8 @@ pub fn infer_amdgpu_attributes(module: Op<'_>, target: Target) -> Result<(), Vec
 fn disclaim_inputs(graph: &CallGraph<'_>, target: Target) {
     let count = graph.functions.len();
     let promised: Vec<_> = graph.functions.iter().map(|&function| written(function)).collect();
-    let is_open = |function: Op<'_>| function.name() != "llvm.func" || !is_exact(function) || is_graphics(function);
+    let is_open =
+        |function: Op<'_>| function.name() != "llvm.func" || !is_exact(function) || is_graphics(function);
     let (mut needs, mut callers) = (Vec::new(), vec![Vec::new(); count]);
     for (i, &function) in graph.functions.iter().enumerate() {
         let (mut own, callees) = Needs::of(function, graph, target);
@@ -66,22 +84,40 @@ fn disclaim_inputs(graph: &CallGraph<'_>, target: Target) {
         needs.push(own);
     }
     // What a function promises is trusted, unless it is certainly false.
-    let shown = |needs: Needs, promised: Inputs| Needs { certain: needs.certain, possible: needs.certain | (needs.possible & !promised) };
+    let shown = |needs: Needs, promised: Inputs| Needs {
+        certain: needs.certain,
+        possible: needs.certain | (needs.possible & !promised),
+    };
     // Each function comes back at most once for each of its bits.
     let mut work: Vec<_> = (0..count).collect();
     while let Some(callee) = work.pop() {
         let passed = shown(needs[callee], promised[callee]);
         for &caller in &callers[callee] {
-            let both = Needs { certain: needs[caller].certain | passed.certain, possible: needs[caller].possible | passed.possible };
+            let both = Needs {
+                certain: needs[caller].certain | passed.certain,
+                possible: needs[caller].possible | passed.possible,
+            };
             work.extend((std::mem::replace(&mut needs[caller], both) != both).then_some(caller));
         }
     }
 
     let names = INPUTS.map(|input| format!("amdgpu-no-{input}"));
-    for (i, &function) in graph.functions.iter().enumerate().filter(|entry| entry.1.name() == "llvm.func" && has_body(*entry.1)) {
-        let with = |inputs: Inputs| names.iter().enumerate().filter(move |entry| inputs >> entry.0 & 1 == 1).map(|entry| entry.1.as_str());
+    for (i, &function) in
+        graph.functions.iter().enumerate().filter(|entry| entry.1.name() == "llvm.func" && has_body(*entry.1))
+    {
+        let with = |inputs: Inputs| {
+            names
+                .iter()
+                .enumerate()
+                .filter(move |entry| inputs >> entry.0 & 1 == 1)
+                .map(|entry| entry.1.as_str())
+        };
         for stale in with(promised[i] & needs[i].certain) {
-            function.error(format!("\"{stale}\" is removed, because this function or one that it calls needs that input")).warn();
+            function
+                .error(format!(
+                    "\"{stale}\" is removed, because this function or one that it calls needs that input"
+                ))
+                .warn();
         }
         let unused = ALL & !shown(needs[i], promised[i]).possible;
         if unused != promised[i] {
@@ -98,7 +134,8 @@ struct LaunchFacts {
     is_uniform: bool,
 }
 
-const NOTHING_KNOWN: LaunchFacts = LaunchFacts { flat_size: [1, 1024], most_groups: [u32::MAX as i64; 3], is_uniform: false };
+const NOTHING_KNOWN: LaunchFacts =
+    LaunchFacts { flat_size: [1, 1024], most_groups: [u32::MAX as i64; 3], is_uniform: false };
 
 fn declared<const N: usize>(text: Option<&str>) -> Option<[i64; N]> {
     numbers(text?)?.try_into().ok()
@@ -111,9 +148,12 @@ fn flat_size(function: Op<'_>) -> Option<[i64; 2]> {
 }
 
 fn pass_down_launch_facts(graph: &CallGraph<'_>) {
-    let has_known_callers = |i: usize| is_internal(graph.functions[i]) && !graph.is_address_taken(i) && !is_kernel(graph.functions[i]);
+    let has_known_callers = |i: usize| {
+        is_internal(graph.functions[i]) && !graph.is_address_taken(i) && !is_kernel(graph.functions[i])
+    };
     let cover = |facts: &mut LaunchFacts, other: &LaunchFacts| {
-        facts.flat_size = [facts.flat_size[0].min(other.flat_size[0]), facts.flat_size[1].max(other.flat_size[1])];
+        facts.flat_size =
+            [facts.flat_size[0].min(other.flat_size[0]), facts.flat_size[1].max(other.flat_size[1])];
         facts.most_groups = [0, 1, 2].map(|d| facts.most_groups[d].max(other.most_groups[d]));
         facts.is_uniform &= other.is_uniform;
     };
@@ -127,10 +167,16 @@ fn pass_down_launch_facts(graph: &CallGraph<'_>) {
         })
     };
     for (&function, facts) in graph.functions.iter().zip(graph.flow_down(own, cover, finish)) {
-        if function.name() != "llvm.func" || !has_body(function) || is_kernel(function) || is_graphics(function) {
+        if function.name() != "llvm.func"
+            || !has_body(function)
+            || is_kernel(function)
+            || is_graphics(function)
+        {
             continue;
         }
-        let (facts, join) = (facts.unwrap_or(NOTHING_KNOWN), |numbers: &[i64]| numbers.iter().map(i64::to_string).collect::<Vec<_>>().join(","));
+        let (facts, join) = (facts.unwrap_or(NOTHING_KNOWN), |numbers: &[i64]| {
+            numbers.iter().map(i64::to_string).collect::<Vec<_>>().join(",")
+        });
         if facts.flat_size != NOTHING_KNOWN.flat_size {
             set_string_attr(function, FLAT_SIZE, Some(&join(&facts.flat_size)));
         }

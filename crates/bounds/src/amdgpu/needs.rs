@@ -1,16 +1,37 @@
 //! The hidden inputs that one function's own body needs.
 
 use super::implicit;
-use crate::{attributes::passthrough, graph::{CallGraph, direct_callee}, is_kernel};
+use crate::{
+    attributes::passthrough,
+    graph::{CallGraph, direct_callee},
+    is_kernel,
+};
 use rustc_hash::FxHashSet;
 use warpbound_ir::{Op, Value};
 use warpbound_target::Target;
 
 /// What follows `amdgpu-no-`.
 pub const INPUTS: [&str; 20] = [
-    "workitem-id-x", "workitem-id-y", "workitem-id-z", "workgroup-id-x", "workgroup-id-y", "workgroup-id-z", "cluster-id-x", "cluster-id-y", "cluster-id-z",
-    "dispatch-ptr", "dispatch-id", "lds-kernel-id", "implicitarg-ptr", "queue-ptr", "flat-scratch-init",
-    "hostcall-ptr", "multigrid-sync-arg", "heap-ptr", "default-queue", "completion-action",
+    "workitem-id-x",
+    "workitem-id-y",
+    "workitem-id-z",
+    "workgroup-id-x",
+    "workgroup-id-y",
+    "workgroup-id-z",
+    "cluster-id-x",
+    "cluster-id-y",
+    "cluster-id-z",
+    "dispatch-ptr",
+    "dispatch-id",
+    "lds-kernel-id",
+    "implicitarg-ptr",
+    "queue-ptr",
+    "flat-scratch-init",
+    "hostcall-ptr",
+    "multigrid-sync-arg",
+    "heap-ptr",
+    "default-queue",
+    "completion-action",
 ];
 
 /// A bit for each of [`INPUTS`].
@@ -79,12 +100,22 @@ impl Needs {
     /// With the functions that it may call.
     pub fn of<'a>(function: Op<'a>, graph: &CallGraph<'a>, target: Target) -> (Self, Vec<usize>) {
         let (mut needs, mut callees) = (Self::default(), Vec::new());
-        let (is_kernel, is_old, version) = (is_kernel(function), target.generation() < 90, target.code_object_version().unwrap_or(6));
+        let (is_kernel, is_old, version) =
+            (is_kernel(function), target.generation() < 90, target.code_object_version().unwrap_or(6));
         let queue = input("queue-ptr") | if version >= 5 { input("implicitarg-ptr") } else { 0 };
         // Where the bases of shared and private memory are kept.
         let apertures = input(if version >= 5 { "implicitarg-ptr" } else { "queue-ptr" });
         let on_old_chips = |inputs| if is_old { inputs } else { 0 };
-        if passthrough(function).any(|(name, _)| matches!(name, "sanitize_address" | "sanitize_thread" | "sanitize_memory" | "sanitize_hwaddress" | "sanitize_memtag")) {
+        if passthrough(function).any(|(name, _)| {
+            matches!(
+                name,
+                "sanitize_address"
+                    | "sanitize_thread"
+                    | "sanitize_memory"
+                    | "sanitize_hwaddress"
+                    | "sanitize_memtag"
+            )
+        }) {
             needs.certain |= input("implicitarg-ptr") | input("hostcall-ptr") | input("flat-scratch-init");
         }
         for op in function.find(|_| true) {
@@ -110,9 +141,16 @@ impl Needs {
                     Some(5) => on_old_chips(apertures) | input("flat-scratch-init"),
                     _ => 0,
                 },
-                ("llvm.mlir.addressof", _) if !is_kernel && op.result(0).ty().pointer_space() == Some(3) && op.is_used() => apertures,
+                ("llvm.mlir.addressof", _)
+                    if !is_kernel && op.result(0).ty().pointer_space() == Some(3) && op.is_used() =>
+                {
+                    apertures
+                }
                 ("llvm.call" | "llvm.invoke" | "func.call" | "func.call_indirect", _) => {
-                    match direct_callee(op).map_or_else(|| targets(op.operand(0), graph), |name| Some(vec![graph.position(name)?])) {
+                    match direct_callee(op).map_or_else(
+                        || targets(op.operand(0), graph),
+                        |name| Some(vec![graph.position(name)?]),
+                    ) {
                         Some(found) => callees.extend(found),
                         None => needs.possible = ALL,
                     }

@@ -1,0 +1,100 @@
+//! The one error type.
+
+use crate::{Diagnostic, Position, Severity, TargetError, Violation};
+use std::fmt;
+use warpbound_ir::Failed;
+
+/// Whose mistake an [`Error`] is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The input is not valid MLIR.
+    InvalidInput,
+    /// The program is valid MLIR, but cannot run as written on this target.
+    Refused,
+    /// The caller passed an argument or option that makes no sense.
+    InvalidArgument,
+    /// A tool, library or driver is not installed.
+    Missing,
+    /// LLVM, `ptxas` or `lld` failed.
+    Backend,
+    /// A bug in Warpbound.
+    Internal,
+}
+
+/// Why something failed. It displays as `file:line:col: error: ...`, a line for each diagnostic.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error {
+    kind: ErrorKind,
+    diagnostics: Vec<Diagnostic>,
+}
+
+impl Error {
+    /// An error with no place in the source, such as an [`IdBuilder`](crate::units::IdBuilder) may return.
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self::at(kind, None, message)
+    }
+
+    pub(crate) fn at(kind: ErrorKind, position: Option<Position>, message: impl Into<String>) -> Self {
+        Self { kind, diagnostics: vec![Diagnostic::error(position, message.into())] }
+    }
+
+    pub(crate) fn argument(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::InvalidArgument, message)
+    }
+
+    /// Whose mistake it is.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    /// Every error and warning, in order. At least one is an error.
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        &self.diagnostics
+    }
+
+    /// Where the first error is.
+    pub fn position(&self) -> Option<&Position> {
+        self.diagnostics.iter().find(|found| found.severity == Severity::Error)?.position.as_ref()
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.diagnostics.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"))
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<TargetError> for Error {
+    fn from(error: TargetError) -> Self {
+        Self::argument(error.to_string())
+    }
+}
+
+impl From<Violation> for Error {
+    fn from(violation: Violation) -> Self {
+        Self::new(ErrorKind::Refused, violation.to_string())
+    }
+}
+
+/// Runs `work`, and turns what it reports to MLIR into an error of this kind, or into warnings.
+pub(crate) fn reported<T>(
+    context: melior::ContextRef<'_>,
+    kind: ErrorKind,
+    work: impl FnOnce() -> Result<T, Failed>,
+) -> Result<(T, Vec<Diagnostic>), Error> {
+    match warpbound_ir::capture(context, work) {
+        (Ok(value), warnings) => Ok((value, warnings)),
+        (Err(Failed), diagnostics) => {
+            Err(match diagnostics.iter().find(|found| found.severity == Severity::Error) {
+                None => Error::new(ErrorKind::Internal, "MLIR failed and gave no reason"),
+                Some(first) if first.message.starts_with("internal error") => {
+                    Error { kind: ErrorKind::Internal, diagnostics }
+                }
+                Some(_) => Error { kind, diagnostics },
+            })
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! What Warpbound decided for each kernel, and why.
+//!
+//! ```
+//! let context = warpbound::context();
+//! let module = warpbound::parse(&context, "
+//!     func.func @f(%m: memref<100xindex>) {
+//!       scf.forall (%i) in (100) { memref.store %i, %m[%i] : memref<100xindex> } {mapping = [#gpu.thread<x>]}
+//!       return
+//!     }", "f.mlir")?;
+//! let options = warpbound::Options::new(warpbound::Target::new("sm_90")?).block([128, 1, 1]);
+//! let explanation = warpbound::explain::explain(&module, options)?;
+//! assert_eq!(explanation.kernels[0].loops[0].idle_threads, 28);
+//! println!("{explanation}");
+//! # Ok::<(), warpbound::Error>(())
+//! ```
+
+mod gather;
+mod svg;
+mod text;
+
+use crate::{
+    Diagnostic, Error, Options,
+    compile::lower_copy,
+    manifest::{Formula, Manifest},
+};
+use melior::ir::Module;
+use serde::Serialize;
+use warpbound_ir::Root;
+
+/// Explains every kernel of a module, which stays as it is.
+pub fn explain(module: &Module<'_>, options: impl Into<Options>) -> Result<Explanation, Error> {
+    let options = options.into();
+    let (mut copy, lowered, warnings) = lower_copy(module, &options)?;
+    let manifest = Root::of(&mut copy).edit(|op| Manifest::describe(op, &lowered.kernels, &options));
+    let kernel = |(described, report)| gather::kernel(described, report, &lowered, manifest.warp_size.into());
+    let kernels = manifest.kernels.iter().zip(&lowered.kernels).map(kernel).collect();
+    Ok(Explanation { version: 1, chip: manifest.chip, warp_size: manifest.warp_size, kernels, warnings })
+}
+
+/// All kernels. It displays as text. Sentences in it are for people, and their wording may change;
+/// places read `file:line:column`.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Explanation {
+    /// The version of the JSON form.
+    pub version: u32,
+    /// The chip.
+    pub chip: String,
+    /// Lanes in a warp.
+    pub warp_size: u32,
+    /// The kernels, in source order.
+    pub kernels: Vec<Kernel>,
+    /// What compiling warned of.
+    #[serde(skip)]
+    pub warnings: Vec<Diagnostic>,
+}
+
+impl Explanation {
+    /// The same as data.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string_pretty(self).unwrap_or_default() + "\n"
+    }
+
+    /// A picture of which thread runs which iteration, coloured by warp.
+    pub fn to_svg(&self) -> String {
+        svg::draw(self)
+    }
+}
+
+/// One kernel.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Kernel {
+    /// Its name.
+    pub name: String,
+    /// Its place.
+    pub location: Option<String>,
+    /// Blocks along x, y and z.
+    pub grid: [Formula; 3],
+    /// Why.
+    pub grid_reason: String,
+    /// Threads along x, y and z.
+    pub block: [Formula; 3],
+    /// Why.
+    pub block_reason: String,
+    /// The ids and sizes that it reads.
+    pub ids: Vec<IdRange>,
+    /// Its mapped loops.
+    pub loops: Vec<Loop>,
+    /// The barriers that mapping placed.
+    pub barriers: Vec<Barrier>,
+    /// Its static shared memory.
+    pub shared_bytes: u64,
+    /// The part of that which mapping placed.
+    pub shared_buffers: Vec<SharedBuffer>,
+    /// Its index math that stayed 64-bit.
+    pub wide_math: Vec<WideMath>,
+}
+
+/// The range of one id or size.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct IdRange {
+    /// Such as `gpu.thread_id x`.
+    pub name: String,
+    /// Its least value.
+    pub min: u64,
+    /// Its greatest.
+    pub max: u64,
+    /// Where the bound comes from.
+    pub source: String,
+}
+
+/// One mapped loop.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Loop {
+    /// Its place.
+    pub location: Option<String>,
+    /// `block`, `warpgroup`, `warp` or `thread`.
+    pub unit: String,
+    /// What it is spread within: `grid`, `block`, `warpgroup` or `warp`.
+    pub within: String,
+    /// The count of each dimension; `None` if it is only known at run time.
+    pub counts: Vec<Option<u64>>,
+    /// The units that have work when the counts are largest.
+    pub active_units: u64,
+    /// The units that there are.
+    pub available_units: u64,
+    /// The threads of the enclosing unit that then have none.
+    pub idle_threads: u64,
+    /// Whether a unit may run several iterations.
+    pub strides: bool,
+    /// Whether only the first warp of each warpgroup works, so that its threads can meet.
+    pub is_narrowed: bool,
+    #[serde(skip)]
+    picture: svg::Picture,
+}
+
+/// One barrier.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Barrier {
+    /// Who meets: `block`, `warpgroup` or `warp`.
+    pub scope: String,
+    /// The dependence, such as `read after write`.
+    pub dependence: String,
+    /// The code that must finish.
+    pub from: Option<String>,
+    /// The code that waits.
+    pub to: Option<String>,
+}
+
+/// One use of shared memory.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct SharedBuffer {
+    /// The allocation, or the code whose results it hands to other threads.
+    pub location: Option<String>,
+    /// Whether it holds such results.
+    pub holds_results: bool,
+    /// The unit that has one.
+    pub unit: String,
+    /// The bytes of one.
+    pub bytes: u64,
+    /// How many a block has.
+    pub copies: u64,
+}
+
+/// Index math that stayed 64-bit.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct WideMath {
+    /// The place of the op that needs it.
+    pub location: Option<String>,
+    /// That op's name.
+    pub op: String,
+    /// Why.
+    pub reason: String,
+}

@@ -1,0 +1,151 @@
+//! What the caller can choose.
+
+use crate::{GridBounds, Target};
+use warpbound_bounds::TargetChoice;
+use warpbound_lower::Settings;
+
+/// The form of compiled code.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Emit {
+    /// The lowered module as text, with its host code.
+    Mlir,
+    /// Optimized LLVM IR as text.
+    Llvm,
+    /// PTX or AMDGCN as text.
+    #[default]
+    Assembly,
+    /// A .cubin, which needs `ptxas`, or an .hsaco, which needs `ld.lld`.
+    Binary,
+}
+
+/// A target, and how to compile for it. A [`Target`] converts into the defaults.
+///
+/// ```
+/// use warpbound::{Emit, Options, Target};
+/// let options = Options::new(Target::new("gfx942")?).block([256, 1, 1]).emit(Emit::Llvm);
+/// assert_eq!(options.target().warp_size(), 64);
+/// # Ok::<(), warpbound::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct Options {
+    target: Target,
+    pub(crate) emit: Emit,
+    block: Option<[u64; 3]>,
+    grid: Option<[u64; 3]>,
+    sync_after_distribute: bool,
+    every_thread: bool,
+    grid_bounds: GridBounds,
+    pub(crate) bare_pointers: bool,
+    pub(crate) debug_locations: bool,
+}
+
+impl Options {
+    /// The defaults: sizes are inferred, barriers are placed, and the output is assembly.
+    pub fn new(target: Target) -> Self {
+        Self {
+            target,
+            emit: Emit::default(),
+            block: None,
+            grid: None,
+            sync_after_distribute: true,
+            every_thread: false,
+            grid_bounds: GridBounds::default(),
+            bare_pointers: false,
+            debug_locations: false,
+        }
+    }
+
+    /// The chip to compile for.
+    pub fn target(&self) -> Target {
+        self.target
+    }
+
+    /// The form of the code that [`compile`](crate::compile) returns.
+    pub fn emit(self, emit: Emit) -> Self {
+        Self { emit, ..self }
+    }
+
+    /// The block of every mapped nest. Loops that do not match it idle or stride.
+    pub fn block(self, threads: [u64; 3]) -> Self {
+        Self { block: Some(threads), ..self }
+    }
+
+    /// The grid of every mapped nest.
+    pub fn grid(self, blocks: [u64; 3]) -> Self {
+        Self { grid: Some(blocks), ..self }
+    }
+
+    /// With `false`, barriers for memory dependences are left to you.
+    pub fn sync_after_distribute(self, sync_after_distribute: bool) -> Self {
+        Self { sync_after_distribute, ..self }
+    }
+
+    /// With `true`, the code between loops has its effects on every thread, not once.
+    pub fn every_thread(self, every_thread: bool) -> Self {
+        Self { every_thread, ..self }
+    }
+
+    /// What to assume of each kernel's grid.
+    pub fn grid_bounds(self, grid_bounds: GridBounds) -> Self {
+        Self { grid_bounds, ..self }
+    }
+
+    /// With `true`, a kernel takes one pointer for each memref, which must have a static shape.
+    pub fn bare_pointers(self, bare_pointers: bool) -> Self {
+        Self { bare_pointers, ..self }
+    }
+
+    /// With `true`, the code says which source line each part came from.
+    pub fn debug_locations(self, debug_locations: bool) -> Self {
+        Self { debug_locations, ..self }
+    }
+
+    pub(crate) fn settings(&self) -> Settings {
+        let sizes = |sizes: Option<[u64; 3]>| {
+            sizes.map(|sizes| sizes.map(|size| size.try_into().unwrap_or(i64::MAX)).to_vec())
+        };
+        let mut settings = Settings {
+            target: TargetChoice::of(self.target),
+            bare_pointers: self.bare_pointers,
+            ..Settings::default()
+        };
+        (settings.mapping.block, settings.mapping.grid) = (sizes(self.block), sizes(self.grid));
+        (settings.mapping.omits_barriers, settings.mapping.every_thread) =
+            (!self.sync_after_distribute, self.every_thread);
+        settings.bounds.grid_bounds = self.grid_bounds;
+        settings
+    }
+
+    /// Each setting as a pass option.
+    pub(crate) fn pass_options(&self) -> Vec<(&'static str, String)> {
+        let sizes = |sizes: [u64; 3]| sizes.map(|size| size.to_string()).join(",");
+        let mut options = vec![
+            ("chip", self.target.to_string()),
+            ("wave-size", self.target.warp_size().to_string()),
+            ("sync-after-distribute", self.sync_after_distribute.to_string()),
+            ("every-thread", self.every_thread.to_string()),
+            ("grid-bounds", format!("{:?}", self.grid_bounds).to_lowercase()),
+            ("bare-pointers", self.bare_pointers.to_string()),
+        ];
+        options.extend(
+            self.target.code_object_version().map(|version| ("code-object-version", version.to_string())),
+        );
+        options.extend(self.block.map(|block| ("block-dims", sizes(block))));
+        options.extend(self.grid.map(|grid| ("grid-dims", sizes(grid))));
+        options
+    }
+}
+
+impl From<Target> for Options {
+    fn from(target: Target) -> Self {
+        Self::new(target)
+    }
+}
+
+impl From<&Options> for Options {
+    fn from(options: &Options) -> Self {
+        options.clone()
+    }
+}

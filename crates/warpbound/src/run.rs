@@ -1,0 +1,1 @@
+//! Runs kernels in a simulator or on a GPU.

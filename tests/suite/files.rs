@@ -1,0 +1,24 @@
+//! Each `.mlir` file under `tests/files` is a test. Its `// RUN:` lines are bash, run in an empty
+//! folder, with `%s` for the file. A line that ends in a backslash goes on in the next.
+
+use crate::support::{files_under, root, shell, trial};
+use anyhow::ensure;
+use libtest_mimic::Trial;
+use std::fs;
+
+pub fn tests() -> Vec<Trial> {
+    let test = |path: std::path::PathBuf| {
+        let name = path.strip_prefix(root().join("tests")).unwrap_or(&path).with_extension("");
+        trial(name.display().to_string(), move || {
+            let source = fs::read_to_string(&path)?;
+            let lines: Vec<_> = source.lines().filter_map(|line| line.strip_prefix("// RUN:")).collect();
+            ensure!(!lines.is_empty(), "there is no RUN line");
+            shell(
+                &lines.join("\n").replace("%s", &format!("'{}'", path.display())),
+                tempfile::tempdir()?.path(),
+            )
+            .map(drop)
+        })
+    };
+    files_under("tests/files", "mlir").into_iter().map(test).collect()
+}
