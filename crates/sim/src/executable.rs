@@ -17,11 +17,8 @@ use crate::{
     translate::{diagnosed, translate},
 };
 use melior::ir::Module;
-use std::{
-    rc::Rc,
-    sync::{Arc, Once},
-};
-use warpbound_ir::{Op, Root};
+use std::{rc::Rc, sync::Arc};
+use warpbound_ir::{Captured, Op, Root};
 use warpbound_llvm as llvm;
 use warpbound_target::Target;
 
@@ -67,7 +64,7 @@ pub struct Settings {
     /// The most loop turns, calls, accesses and waits, of all threads together.
     pub max_steps: u64,
     /// The grid and block, if the entry is a kernel.
-    pub launch: Option<([u32; 3], [u32; 3])>,
+    pub launch: Option<([u64; 3], [u64; 3])>,
     /// The dynamic shared memory, if the entry is a kernel.
     pub dynamic_shared_bytes: u32,
     /// How often to time each launch on a GPU.
@@ -88,6 +85,8 @@ pub struct Outcome {
     pub launches: Vec<Launch>,
     /// What `gpu.printf` printed in the simulator.
     pub printed: String,
+    /// What lowering had to say.
+    pub warnings: Vec<Captured>,
 }
 
 /// PTX, the symbol of each kernel in it, and what loads it.
@@ -109,10 +108,8 @@ pub struct Executable<'e> {
 }
 
 impl<'e> Executable<'e> {
-    /// Compiles a module, in which `entry` was found before or after lowering.
+    /// Compiles a verified module, whose context has stock's passes, and in which `entry` was found before or after lowering.
     pub fn new(mut module: Module<'_>, entry: &'e Entry, mode: Mode) -> Result<Self, Error> {
-        static PASSES: Once = Once::new();
-        PASSES.call_once(melior::utility::register_all_passes);
         let (context, mut tables, mut linked) = (module.context(), Tables::default(), llvm::Module::empty());
         let mut root = Root::of(&mut module);
         crate::jit::configure(&mut linked)?;
@@ -239,24 +236,20 @@ impl<'e> Executable<'e> {
         let start = slots.as_mut_ptr();
         let mut machine = match (self.lone_kernel, settings.launch) {
             (Some((kernel, site)), Some((grid, block))) => {
-                let (grid, block) = (grid.map(i64::from), block.map(i64::from));
+                let [grid, block] =
+                    [grid, block].map(|sizes| sizes.map(|size| size.try_into().unwrap_or(i64::MAX)));
                 let shape =
                     Shape { grid, block, cluster: None, dynamic_shared_bytes: settings.dynamic_shared_bytes };
                 // SAFETY: this runs under `run`, and the slots were counted above.
                 scheduler::run(machine, move || unsafe { scheduler::launch(kernel, shape, start, site) })?
             }
-            (None, None) => {
+            (None, _) => {
                 let thunk = self.thunk(ENTRY_THUNK)?;
                 // SAFETY: the arguments are bound to the entry's parameters, and results have room.
                 scheduler::run(machine, move || unsafe { thunk(start) })?
             }
             (Some(_), None) => {
                 return Err(Error::Input(format!("'{name}' is a kernel, so give a grid and a block")));
-            }
-            (None, Some(_)) => {
-                return Err(Error::Input(format!(
-                    "'{name}' is a host function, which takes no grid or block"
-                )));
             }
         };
         for (index, id) in buffers {
@@ -269,6 +262,7 @@ impl<'e> Executable<'e> {
             results: results.collect(),
             launches: machine.launches,
             printed: machine.printed,
+            warnings: Vec::new(),
         })
     }
 }

@@ -34,6 +34,7 @@ pub fn lower(root: &mut Root<'_>, kernels: &[Kernel]) -> Result<(), Failed> {
             .for_each(|name| root.remove_attr(name));
         let on_tensors = root.find(|op| op.results().iter().any(|result| result.ty().is_tensor()));
         report(on_tensors.first().map(|op| op.error("code on tensors cannot be run; bufferize it first")))?;
+        drop_unreachable_blocks(root);
         drop_memory_spaces(root);
         replace_gpu_ops(root, kernels)
     })?;
@@ -67,6 +68,18 @@ pub fn lower(root: &mut Root<'_>, kernels: &[Kernel]) -> Result<(), Failed> {
         root.run_passes("convert-math-to-libm,convert-to-llvm")?;
     }
     root.run_passes("reconcile-unrealized-casts")
+}
+
+/// Stock conversions would leave them as they are.
+fn drop_unreachable_blocks(root: Op<'_>) {
+    for region in root.find(|op| op.region_count() > 0).into_iter().rev().flat_map(Op::regions) {
+        let reachable: FxHashSet<_> = region.blocks_in_flow_order().into_iter().collect();
+        region
+            .blocks()
+            .into_iter()
+            .filter(|block| !reachable.contains(block))
+            .for_each(|block| block.erase());
+    }
 }
 
 fn drop_memory_spaces(root: Op<'_>) {

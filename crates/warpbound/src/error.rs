@@ -39,6 +39,17 @@ impl Error {
         Self { kind, diagnostics: vec![Diagnostic::error(position, message.into())] }
     }
 
+    /// The failure that MLIR has reported with these diagnostics.
+    pub(crate) fn of(kind: ErrorKind, diagnostics: Vec<Diagnostic>) -> Self {
+        match diagnostics.iter().find(|found| found.severity == Severity::Error) {
+            None => Self::new(ErrorKind::Internal, "MLIR failed and gave no reason"),
+            Some(first) if first.message.starts_with("internal error") => {
+                Self { kind: ErrorKind::Internal, diagnostics }
+            }
+            Some(_) => Self { kind, diagnostics },
+        }
+    }
+
     pub(crate) fn argument(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::InvalidArgument, message)
     }
@@ -87,14 +98,6 @@ pub(crate) fn reported<T>(
 ) -> Result<(T, Vec<Diagnostic>), Error> {
     match warpbound_ir::capture(context, work) {
         (Ok(value), warnings) => Ok((value, warnings)),
-        (Err(Failed), diagnostics) => {
-            Err(match diagnostics.iter().find(|found| found.severity == Severity::Error) {
-                None => Error::new(ErrorKind::Internal, "MLIR failed and gave no reason"),
-                Some(first) if first.message.starts_with("internal error") => {
-                    Error { kind: ErrorKind::Internal, diagnostics }
-                }
-                Some(_) => Error { kind, diagnostics },
-            })
-        }
+        (Err(Failed), diagnostics) => Err(Error::of(kind, diagnostics)),
     }
 }

@@ -1,1 +1,297 @@
-//! Runs kernels in a simulator or on a GPU.
+//! Runs a module: in a simulator of any chip, or on an NVIDIA GPU.
+//!
+//! The simulator executes the lowered NVVM or ROCDL code, and stops at the first [`Fault`]: a data
+//! race, a divergent barrier, an access out of bounds and so on. Host code runs too.
+//!
+//! ```
+//! use warpbound::{Target, run::{Array, Runner}};
+//!
+//! let source = r#"
+//!   func.func @double(%x: memref<4xf32>) {
+//!     scf.forall (%i) in (4) {
+//!       %v = memref.load %x[%i] : memref<4xf32>
+//!       %w = arith.addf %v, %v : f32
+//!       memref.store %w, %x[%i] : memref<4xf32>
+//!     } {mapping = [#gpu.thread<x>]}
+//!     return
+//!   }"#;
+//! let context = warpbound::context();
+//! let module = warpbound::parse(&context, source, "double.mlir")?;
+//!
+//! let outcome = Runner::new(Target::new("gfx942")?)
+//!     .argument(Array::new(&[4], &[1.0f32, 2.0, 3.0, 4.0])?)
+//!     .check(&module)?;
+//! assert_eq!(outcome.arguments[0].to_vec(), Some(vec![2.0f32, 4.0, 6.0, 8.0]));
+//! assert_eq!(outcome.launches[0].block, [4, 1, 1]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+pub use warpbound_sim::{
+    Argument, Array, ArrayError, Element, Fault, FaultKind, Launch, Native, Outcome, Progress,
+};
+
+use crate::{ErrorKind, Options, compile::on_copy};
+use melior::ir::Module;
+use std::{fmt, sync::Arc};
+use warpbound_ir::{Op, Root};
+use warpbound_sim::{self as sim, Entry, Executable, Mode, Settings};
+
+/// Where kernels run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Device {
+    /// On the CPU, with every check.
+    #[default]
+    Simulator,
+    /// On the first GPU of the CUDA driver, which is loaded when it is needed.
+    Cuda,
+}
+
+/// Why a run gave no outcome.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The module does not compile.
+    #[error(transparent)]
+    Compile(#[from] crate::Error),
+    /// The entry, an argument or a launch size does not fit the module.
+    #[error("{0}")]
+    Input(String),
+    /// The program went wrong in the simulator, or in host code.
+    #[error(transparent)]
+    Fault(Box<Fault>),
+    /// The program went wrong even in its sequential meaning, so the source is to blame.
+    #[error("{0}\nnote: this happens in the sequential meaning of the source")]
+    SequentialFault(Box<Fault>),
+    /// The results differ from the sequential ones.
+    #[error(transparent)]
+    Mismatch(Mismatch),
+    /// The CUDA driver is missing, or it failed.
+    #[error("{0}")]
+    Driver(String),
+}
+
+fn translate(error: sim::Error) -> Error {
+    match error {
+        sim::Error::Refused(diagnostics) => Error::Compile(crate::Error::of(ErrorKind::Refused, diagnostics)),
+        sim::Error::Backend(error) => {
+            Error::Compile(crate::Error::new(ErrorKind::Backend, error.to_string()))
+        }
+        sim::Error::Input(message) => Error::Input(message),
+        sim::Error::Fault(fault) => Error::Fault(fault),
+        sim::Error::Driver(message) => Error::Driver(message),
+    }
+}
+
+/// One of the values that a run leaves behind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Output {
+    /// The argument at this position, from 0.
+    Argument(usize),
+    /// The result at this position, from 0.
+    Result(usize),
+}
+
+/// The first element that differs from its sequential value.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Mismatch {
+    /// What holds the element.
+    pub output: Output,
+    /// The element's index in each dimension.
+    pub index: Vec<usize>,
+    /// Its value, as printed.
+    pub actual: String,
+    /// Its sequential value, as printed.
+    pub expected: String,
+}
+
+impl fmt::Display for Mismatch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if !self.index.is_empty() {
+            write!(f, "element {:?} of ", self.index)?;
+        }
+        match self.output {
+            Output::Argument(position) => write!(f, "argument {position}")?,
+            Output::Result(position) => write!(f, "result {position}")?,
+        }
+        write!(f, " is {}, but the sequential meaning gives {}", self.actual, self.expected)
+    }
+}
+
+impl std::error::Error for Mismatch {}
+
+/// How to run a module. It changes no module, and may be shared among threads.
+#[derive(Clone)]
+#[must_use]
+pub struct Runner {
+    options: Options,
+    device: Device,
+    entry: Option<String>,
+    arguments: Vec<Argument>,
+    seed: u64,
+    checks_flags: bool,
+    tolerance: Option<f64>,
+    settings: Settings,
+}
+
+impl fmt::Debug for Runner {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Runner");
+        fields.field("options", &self.options).field("device", &self.device).field("entry", &self.entry);
+        fields.finish_non_exhaustive()
+    }
+}
+
+impl Runner {
+    /// The default of [`Self::max_steps`].
+    pub const DEFAULT_MAX_STEPS: u64 = 1_000_000_000;
+
+    /// Runs in the simulator, for a [`Target`](crate::Target) or with [`Options`] for lowering.
+    pub fn new(options: impl Into<Options>) -> Self {
+        let max_steps = Self::DEFAULT_MAX_STEPS;
+        Self {
+            options: options.into(),
+            device: Device::Simulator,
+            entry: None,
+            arguments: Vec::new(),
+            seed: 0,
+            checks_flags: false,
+            tolerance: None,
+            settings: Settings {
+                max_steps,
+                launch: None,
+                dynamic_shared_bytes: 0,
+                timed_runs: 0,
+                progress: None,
+            },
+        }
+    }
+
+    /// Chooses where kernels run.
+    pub fn device(self, device: Device) -> Self {
+        Self { device, ..self }
+    }
+
+    /// Names the function or kernel to run. The default is the only public function that no other
+    /// calls, or else `main`, or else the only kernel.
+    pub fn entry(self, name: impl Into<String>) -> Self {
+        Self { entry: Some(name.into()), ..self }
+    }
+
+    /// Adds the next argument. With none at all, memrefs of static shape get random data.
+    pub fn argument(self, argument: impl Into<Argument>) -> Self {
+        self.arguments([argument])
+    }
+
+    /// Adds the next arguments.
+    pub fn arguments(mut self, arguments: impl IntoIterator<Item = impl Into<Argument>>) -> Self {
+        self.arguments.extend(arguments.into_iter().map(Into::into));
+        self
+    }
+
+    /// Chooses the random data. The default is 0.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Gives the grid and block, which an entry that is a kernel needs and a function ignores.
+    pub fn launch(mut self, grid: [u64; 3], block: [u64; 3]) -> Self {
+        self.settings.launch = Some((grid, block));
+        self
+    }
+
+    /// Gives an entry that is a kernel dynamic shared memory.
+    pub fn dynamic_shared_bytes(mut self, bytes: u32) -> Self {
+        self.settings.dynamic_shared_bytes = bytes;
+        self
+    }
+
+    /// Limits the loop turns, calls, accesses and waits of all threads together, so that a program
+    /// that never ends gives [`FaultKind::StepLimit`]. A real GPU's steps do not count.
+    pub fn max_steps(mut self, steps: u64) -> Self {
+        self.settings.max_steps = steps;
+        self
+    }
+
+    /// Makes the simulator stop at an `nuw`, `nsw`, `nneg` or `disjoint` flag that does not hold,
+    /// even if the poison that results would never be used.
+    pub fn strict(self, strict: bool) -> Self {
+        Self { checks_flags: strict, ..self }
+    }
+
+    /// Times each launch on [`Device::Cuda`] this often, after a warm-up, for [`Launch::time`],
+    /// which is the median. The results are those of one untimed launch.
+    pub fn timed_runs(mut self, runs: u32) -> Self {
+        self.settings.timed_runs = runs;
+        self
+    }
+
+    /// How far floats may differ in [`Self::check`], relative to the larger one or to 1. The default
+    /// is 1e-12 for `f64`, 1e-5 for `f32`, 2e-3 for `f16` and 2e-2 for `bf16`.
+    pub fn tolerance(self, tolerance: f64) -> Self {
+        Self { tolerance: Some(tolerance), ..self }
+    }
+
+    /// Calls `report` many times a second during a long run.
+    pub fn on_progress(mut self, report: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+        self.settings.progress = Some(Arc::new(report));
+        self
+    }
+
+    /// Runs a source module, or one that Warpbound or stock MLIR has lowered for the same target.
+    pub fn run(&self, module: &Module<'_>) -> Result<Outcome, Error> {
+        let (target, checks_flags) = (self.options.target(), self.checks_flags);
+        match self.device {
+            Device::Simulator => self.execute(module, Mode::Simulated { target, checks_flags }),
+            Device::Cuda => self.execute(module, Mode::Cuda(target)),
+        }
+    }
+
+    /// Runs a source module's sequential meaning, which stock passes alone give it. Code that
+    /// reads thread ids or uses barriers or lane operations has none, and is refused.
+    pub fn run_sequential(&self, module: &Module<'_>) -> Result<Outcome, Error> {
+        self.execute(module, Mode::Sequential).map_err(|error| match error {
+            Error::Fault(fault) => Error::SequentialFault(fault),
+            error => error,
+        })
+    }
+
+    /// [`Self::run`], with every argument and result compared against [`Self::run_sequential`].
+    pub fn check(&self, module: &Module<'_>) -> Result<Outcome, Error> {
+        let (expected, actual) = (self.run_sequential(module)?, self.run(module)?);
+        let compare = |output: fn(usize) -> Output, actual: &[Array], expected: &[Array]| {
+            actual.iter().zip(expected).enumerate().find_map(|(position, (actual, expected))| {
+                let (index, actual, expected) = actual.first_difference(expected, self.tolerance)?;
+                Some(Error::Mismatch(Mismatch { output: output(position), index, actual, expected }))
+            })
+        };
+        compare(Output::Argument, &actual.arguments, &expected.arguments)
+            .or_else(|| compare(Output::Result, &actual.results, &expected.results))
+            .map_or(Ok(actual), Err)
+    }
+
+    fn execute(&self, module: &Module<'_>, mode: Mode) -> Result<Outcome, Error> {
+        let (mut module, (), mut warnings) = on_copy(module, |_| Ok(()))?;
+        let entry = Entry::find(&mut module, self.entry.as_deref()).map_err(translate)?;
+        let arguments = entry.bind(&self.arguments, self.seed).map_err(translate)?;
+        if !matches!(mode, Mode::Sequential) && !Root::of(&mut module).edit(is_lowered) {
+            warnings = crate::lower(&mut module, &self.options)?;
+        }
+        let program = Executable::new(module, &entry, mode).map_err(translate)?;
+        let mut outcome = program.run(arguments, &self.settings).map_err(translate)?;
+        outcome.warnings = warnings;
+        Ok(outcome)
+    }
+}
+
+/// Lowered code is run as it is, faults and all.
+fn is_lowered(root: Op<'_>) -> bool {
+    let is_source = |op: Op<'_>| {
+        matches!(op.name(), "gpu.launch" | "gpu.func") || op.name() == "scf.forall" && op.has("mapping")
+    };
+    let has_source_ops =
+        |device: Op<'_>| device.any(|op| op != device && !matches!(op.dialect(), "llvm" | "nvvm" | "rocdl"));
+    !root.any(is_source) && !root.device_modules().into_iter().any(has_source_ops)
+}

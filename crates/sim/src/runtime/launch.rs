@@ -19,9 +19,9 @@ pub struct Launch {
     /// The kernel's name.
     pub kernel: String,
     /// Blocks along x, y and z.
-    pub grid: [u32; 3],
+    pub grid: [u64; 3],
     /// Threads of a block along x, y and z.
-    pub block: [u32; 3],
+    pub block: [u64; 3],
     /// How long the kernel took on a GPU, if it was timed.
     pub time: Option<Duration>,
 }
@@ -131,6 +131,7 @@ impl Machine {
         if self.target().is_some_and(Target::is_amd) {
             self.write_packets(kernel.code_object_version);
         }
+        let [grid, block] = [grid, block].map(|sizes| sizes.map(u64::from));
         self.launches.push(Launch { kernel: kernel.name.clone(), grid, block, time: None });
         Ok(())
     }

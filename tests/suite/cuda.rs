@@ -1,0 +1,81 @@
+//! `warpbound run --device cuda`: against a mock of the driver, and on a GPU where there is one.
+
+use crate::{
+    simulator::trials,
+    support::{files_under, root},
+};
+use libtest_mimic::{Failed, Trial};
+use std::{env, fs, path::Path, process::Command};
+
+const INCREMENT: &str = "
+  func.func @increment(%x: memref<64xi32>) {
+    %one = arith.constant 1 : i32
+    scf.forall (%i) in (64) {
+      %v = memref.load %x[%i] : memref<64xi32>
+      %w = arith.addi %v, %one : i32
+      memref.store %w, %x[%i] : memref<64xi32>
+    } {mapping = [#gpu.thread<x>]}
+    return
+  }";
+
+pub fn tests() -> Vec<Trial> {
+    let has_gpu = Path::new("/dev/nvidiactl").exists();
+    let mut trials = trials!("cuda": a_mock_driver_runs_and_times_a_kernel);
+    trials.push(
+        Trial::test("cuda::a_missing_driver_is_explained", a_missing_driver_is_explained)
+            .with_ignored_flag(has_gpu),
+    );
+    trials.push(
+        Trial::test("cuda::the_corpus_runs_on_a_gpu", the_corpus_runs_on_a_gpu).with_ignored_flag(!has_gpu),
+    );
+    trials
+}
+
+/// Checks a file through the driver. Gives the status, and all that was printed.
+fn run(file: &Path, chip: &str, environment: &[(&str, &Path)]) -> Result<(Option<i32>, String), Failed> {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_warpbound"));
+    command.arg("run").arg(file).args(["--chip", chip, "--device", "cuda", "--check", "--time"]);
+    let output = command.envs(environment.iter().copied()).output()?;
+    Ok((output.status.code(), String::from_utf8([output.stdout, output.stderr].concat())?))
+}
+
+fn a_mock_driver_runs_and_times_a_kernel() -> Result<(), Failed> {
+    let folder = tempfile::tempdir()?;
+    let (folder, file) = (folder.path(), folder.path().join("increment.mlir"));
+    fs::write(&file, INCREMENT)?;
+    let mock = root().join("tests/suite/mock_cuda.c");
+    let mut compiler = Command::new(env::var_os("CC").unwrap_or("cc".into()));
+    assert!(
+        compiler
+            .args(["-shared", "-fPIC", "-o"])
+            .arg(folder.join("libcuda.so.1"))
+            .arg(mock)
+            .status()?
+            .success()
+    );
+
+    let (status, text) = run(&file, "sm_90", &[("LD_LIBRARY_PATH", folder)])?;
+    assert!(status == Some(0) && text.contains("check passed") && text.contains("0.2500 ms"), "{text}");
+    assert!(text.contains("mock: 0 resources left"), "{text}");
+    let (status, text) = run(&file, "sm_80", &[("LD_LIBRARY_PATH", folder)])?;
+    assert!(status == Some(1) && text.contains("cuModuleLoadData: refused by the mock"), "{text}");
+    assert!(text.contains("mock: 0 resources left"), "{text}");
+    let (status, text) = run(&file, "gfx942", &[("LD_LIBRARY_PATH", folder)])?;
+    assert!(status == Some(1) && text.contains("cannot run code for gfx942"), "{text}");
+    Ok(())
+}
+
+fn a_missing_driver_is_explained() -> Result<(), Failed> {
+    let (status, text) = run(&root().join("tests/corpus/kernels/saxpy.mlir"), "sm_90", &[])?;
+    assert!(status == Some(1) && text.contains("CUDA driver"), "{text}");
+    Ok(())
+}
+
+fn the_corpus_runs_on_a_gpu() -> Result<(), Failed> {
+    for file in files_under("tests/corpus/kernels", "mlir") {
+        // The driver compiles PTX of an older chip for any newer one.
+        let (status, text) = run(&file, "sm_70", &[])?;
+        assert!(status == Some(0) && text.contains("check passed"), "{text}");
+    }
+    Ok(())
+}
