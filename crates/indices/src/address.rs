@@ -138,9 +138,9 @@ impl<'a> Emitter<'a> {
         let constant = self.facts.algebra.sum(offset).constant;
         let variable = self.facts.algebra.offset(offset, -constant.clamp(-1 << 20, 1 << 20));
         let variable_range = self.range(variable).refined(range.minus(Range::exactly(constant)));
-        if constant == 0
-            || constant.abs() > 1 << 20
-            || (range.fits(32) && !variable_range.within(Range::unsigned(32)))
+        // The bytes that a load's immediate field reaches. AMD's shared memory has a wider one.
+        let reach = if self.target?.is_amd() && space != 3 { 1 << 11 } else { 1 << 20 };
+        if constant == 0 || constant.abs() >= reach / i128::from(element.layout()?.0) || (range.fits(32) && !variable_range.within(Range::unsigned(32)))
         {
             return Some(self.advance(pointer, offset, range, element, is_in_bounds));
         }

@@ -3,6 +3,7 @@
 use crate::emit::{Emitter, Known};
 use warpbound_ir::Value;
 use warpbound_ranges::{Atom, Expr, Range};
+use warpbound_target::Target;
 
 /// The smallest `(multiplier, shift)`, from `least_shift` on, with `x * multiplier >> shift` equal
 /// to `x / divisor` for every `x` up to `most`.
@@ -19,9 +20,9 @@ fn reciprocal(divisor: i128, most: i128, least_shift: u32) -> (i128, u32) {
     }
 }
 
-type Terms = Vec<(Expr, i128)>;
+pub type Terms = Vec<(Expr, i128)>;
 
-fn add_term(terms: &mut Terms, expr: Expr, factor: i128) {
+pub fn add_term(terms: &mut Terms, expr: Expr, factor: i128) {
     match terms.iter().position(|term| term.0 == expr) {
         Some(i) => terms[i].1 = terms[i].1.wrapping_add(factor),
         None => terms.push((expr, factor)),
@@ -33,7 +34,7 @@ impl<'a> Emitter<'a> {
     /// A register that holds all of `dividend / divisor`, rounded down.
     pub fn quotient(&mut self, dividend: Expr, divisor: i128) -> Value<'a> {
         let bits = if divisor < 1 << 31 { Self::width_for(&[self.range(dividend)]) } else { 64 };
-        let x = self.emit(dividend, bits);
+        let (x, varies) = (self.emit(dividend, bits), self.facts.algebra.varies(dividend));
         if divisor.count_ones() == 1 {
             return self.with_constant(
                 if x.range.lo >= 0 { "arith.shrui" } else { "arith.shrsi" },
@@ -41,7 +42,7 @@ impl<'a> Emitter<'a> {
                 divisor.ilog2().into(),
             );
         } else if x.range.lo >= 0 {
-            return self.natural_quotient(x, divisor, bits);
+            return self.natural_quotient(x, divisor, bits, varies);
         }
         // Below zero, x / d is !(!x / d).
         let sign = self.with_constant("arith.shrsi", x.value, i128::from(bits) - 1);
@@ -49,18 +50,21 @@ impl<'a> Emitter<'a> {
             value: self.binary("arith.xori", x.value, sign, None),
             range: Range::new(0, x.range.hi.max(!x.range.lo)),
         };
-        let quotient = self.natural_quotient(folded, divisor, bits);
+        let quotient = self.natural_quotient(folded, divisor, bits, varies);
         self.binary("arith.xori", quotient, sign, None)
     }
 
-    fn natural_quotient(&mut self, x: Known<'a>, divisor: i128, bits: u32) -> Value<'a> {
+    fn natural_quotient(&mut self, x: Known<'a>, divisor: i128, bits: u32, varies: bool) -> Value<'a> {
         if bits == 32 {
-            let (multiplier, shift) = reciprocal(divisor, x.range.hi, 0);
-            if multiplier * x.range.hi < 1 << 32 && shift < 32 {
-                let product = self.scaled(x, multiplier);
-                return self.with_constant("arith.shrui", product.value, shift.into());
+            let (low, high) = (reciprocal(divisor, x.range.hi, 0), reciprocal(divisor, x.range.hi, 32));
+            // The high half of a product needs no shift. AMD's vector unit gives it at full rate
+            // only for 24-bit operands.
+            let is_slow = varies && self.target.is_some_and(Target::is_amd) && high.0.max(x.range.hi) >= 1 << 24;
+            if low.0 * x.range.hi < 1 << 32 && low.1 < 32 && (high.1 > 32 || is_slow) {
+                let product = self.scaled(x, low.0);
+                return self.with_constant("arith.shrui", product.value, low.1.into());
             }
-            let (multiplier, shift) = reciprocal(divisor, x.range.hi, 32);
+            let (multiplier, shift) = high;
             if multiplier < 1 << 32 && shift < 64 {
                 let wide = Known { value: self.convert(x, self.context().int(64)), range: x.range };
                 let product = self.scaled(wide, multiplier);

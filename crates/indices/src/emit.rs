@@ -24,6 +24,8 @@ pub struct Emitter<'a> {
     pub places: Places<'a>,
     /// What holds the value of an atom whose op was replaced.
     pub leaves: FxHashMap<Value<'a>, Value<'a>>,
+    /// Sums that are computed anyway, by their first atom.
+    pub offered: FxHashMap<Expr, Vec<Expr>>,
     pub target: Option<Target>,
     pub wide: Option<Vec<Wide>>,
 }
@@ -48,7 +50,7 @@ impl<'a> Emitter<'a> {
         Self {
             facts,
             places: Places::default(),
-            leaves: FxHashMap::default(),
+            leaves: FxHashMap::default(), offered: FxHashMap::default(),
             target,
             wide: reports.then(Vec::new),
         }
@@ -208,34 +210,6 @@ impl<'a> Emitter<'a> {
                 self.binary(names[usize::from(a.range.lo >= 0 && b.range.lo >= 0)], a.value, b.value, None)
             }
         }
-    }
-
-    fn sum(&mut self, expr: Expr, bits: u32) -> Value<'a> {
-        let (terms, constant) = self.without_remainders(expr);
-        let mut parts: Vec<_> = terms
-            .into_iter()
-            .map(|(term, factor)| (self.emit(term, bits), factor, self.facts.algebra.varies(term)))
-            .collect();
-        // Partial sums that a loop or a whole block can share come first.
-        parts.sort_by_key(|&(part, factor, varies)| {
-            (self.places.loops_around(part.value), varies, factor < 0)
-        });
-        if constant != 0 || parts.is_empty() {
-            let value = self.constant(self.register(bits), constant);
-            let position = if parts.first().is_some_and(|part| part.1 < 0) { 0 } else { parts.len() };
-            parts.insert(position, (Known { value, range: Range::exactly(constant) }, 1, false));
-        }
-        let mut total = self.scaled(parts[0].0, parts[0].1);
-        for (i, &(part, factor, _)) in parts.iter().enumerate().skip(1) {
-            let (name, part) =
-                if factor == -1 { ("arith.subi", part) } else { ("arith.addi", self.scaled(part, factor)) };
-            let range =
-                if factor == -1 { total.range.minus(part.range) } else { total.range.plus(part.range) };
-            // The whole may have a tighter range than its parts show, unless a factor was cut.
-            let is_whole = i + 1 == parts.len() && self.range(expr).within(range) && range.fits(63);
-            total = self.arithmetic(name, total, part, if is_whole { self.range(expr) } else { range });
-        }
-        total.value
     }
 
     pub fn note_wide(&mut self, expr: Expr) {

@@ -11,6 +11,7 @@ mod divide;
 mod emit;
 mod place;
 mod rewrite;
+mod sums;
 mod views;
 
 pub use address::{address_space, descriptor_type, is_llvm_scalar};
@@ -38,6 +39,12 @@ pub struct Wide {
 pub fn optimize(function: Op<'_>, target: Option<Target>, reports: bool) -> Vec<Wide> {
     localize_assumptions(function);
     let mut emitter = emit::Emitter::new(Facts::of(function), target, reports);
+    for comparison in function.find(|op| op.name() == "arith.cmpi" && Facts::covers(op.operand(0))) {
+        if emitter.facts.range(comparison.result(0)).constant().is_none() {
+            let sides = [0, 1].map(|i| emitter.facts.expr(comparison.operand(i)));
+            sides.into_iter().for_each(|side| emitter.offer(side));
+        }
+    }
     emitter.rewrite_regions(function);
     function.erase_dead_code();
     emitter.wide.unwrap_or_default()
