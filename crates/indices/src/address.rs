@@ -5,7 +5,7 @@
 
 use crate::{emit::Emitter, place::Key, views::View};
 use warpbound_ir::{Builder, MemRef, Op, Space, Type, Value};
-use warpbound_ranges::{Expr, Range};
+use warpbound_ranges::{Atom, Expr, Range};
 use warpbound_target::Target;
 
 const GLOBAL: u32 = 1;
@@ -134,13 +134,72 @@ impl<'a> Emitter<'a> {
         }
         let range = if is_in_bounds { self.range(offset).refined(view.extent) } else { self.range(offset) };
 
+        // Shared memory's pointers are 32-bit themselves.
+        let (offset, range, steps) =
+            if space == 3 { (offset, range, Vec::new()) } else { self.without_counters(offset, range) };
+        pointer = self.advance_with_constant(pointer, offset, range, element, is_in_bounds)?;
+        for (counter, stride) in steps {
+            let row = context
+                .parse_type(&format!("!llvm.array<{} x i8>", stride * i128::from(element.layout()?.0)));
+            let counter = self.materialize(counter, context.int(64));
+            pointer =
+                self.step(pointer, counter, row, if is_in_bounds { IN_BOUNDS | NO_UNSIGNED_WRAP } else { 0 });
+        }
+        Some(pointer)
+    }
+
+    /// Takes the plain multiples of loop counters out of an offset, outermost first. As steps from
+    /// a pointer that the loop does not change, they unroll into constants and reduce to one add.
+    fn without_counters(&mut self, mut offset: Expr, mut range: Range) -> (Expr, Range, Vec<(Expr, i128)>) {
+        let mut steps = Vec::new();
+        for counter in self.counters.clone().into_iter().rev() {
+            let expr = self.facts.expr(counter);
+            let sum = self.facts.algebra.sum(offset);
+            let term = sum.terms.iter().find(|term| self.facts.algebra.atom(term.0) == Atom::Value(counter));
+            let Some(&(_, stride @ 1..0x100_0000)) = term else { continue };
+            let rest = self.facts.algebra.add_scaled(offset, expr, -stride);
+            // Parts that are not negative lie between the base and the whole.
+            if self.range(expr).lo < 0 || self.range(rest).lo < 0 || self.changes_in(rest, counter) {
+                break;
+            }
+            steps.insert(0, (expr, stride));
+            (offset, range) = (rest, self.range(rest).refined(Range::new(0, range.hi)));
+        }
+        (offset, range, steps)
+    }
+
+    /// Whether `expr` can differ between the turns of the loop that `counter` counts.
+    fn changes_in(&self, expr: Expr, counter: Value<'a>) -> bool {
+        let algebra = &self.facts.algebra;
+        algebra.sum(expr).terms.iter().any(|term| match algebra.atom(term.0) {
+            Atom::Value(value) | Atom::Size(value, _) | Atom::Stride(value, _) | Atom::Offset(value) => {
+                self.places.loops_around(value) >= self.places.loops_around(counter)
+            }
+            Atom::Quotient(a, _) | Atom::Remainder(a, _) | Atom::Wrapped(a) => self.changes_in(a, counter),
+            Atom::Product(a, b) | Atom::Min(a, b) | Atom::Max(a, b) => {
+                self.changes_in(a, counter) || self.changes_in(b, counter)
+            }
+        })
+    }
+
+    fn advance_with_constant(
+        &mut self,
+        mut pointer: Value<'a>,
+        offset: Expr,
+        range: Range,
+        element: Type<'a>,
+        is_in_bounds: bool,
+    ) -> Option<Value<'a>> {
+        let space = pointer.ty().pointer_space()?;
         // A constant part goes into the instruction, and lets neighbours share the rest.
         let constant = self.facts.algebra.sum(offset).constant;
         let variable = self.facts.algebra.offset(offset, -constant.clamp(-1 << 20, 1 << 20));
         let variable_range = self.range(variable).refined(range.minus(Range::exactly(constant)));
         // The bytes that a load's immediate field reaches. AMD's shared memory has a wider one.
         let reach = if self.target?.is_amd() && space != 3 { 1 << 11 } else { 1 << 20 };
-        if constant == 0 || constant.abs() >= reach / i128::from(element.layout()?.0) || (range.fits(32) && !variable_range.within(Range::unsigned(32)))
+        if constant == 0
+            || constant.abs() >= reach / i128::from(element.layout()?.0)
+            || (range.fits(32) && !variable_range.within(Range::unsigned(32)))
         {
             return Some(self.advance(pointer, offset, range, element, is_in_bounds));
         }

@@ -59,7 +59,8 @@ impl<'a> Emitter<'a> {
             let (low, high) = (reciprocal(divisor, x.range.hi, 0), reciprocal(divisor, x.range.hi, 32));
             // The high half of a product needs no shift. AMD's vector unit gives it at full rate
             // only for 24-bit operands.
-            let is_slow = varies && self.target.is_some_and(Target::is_amd) && high.0.max(x.range.hi) >= 1 << 24;
+            let is_slow =
+                varies && self.target.is_some_and(Target::is_amd) && high.0.max(x.range.hi) >= 1 << 24;
             if low.0 * x.range.hi < 1 << 32 && low.1 < 32 && (high.1 > 32 || is_slow) {
                 let product = self.scaled(x, low.0);
                 return self.with_constant("arith.shrui", product.value, low.1.into());

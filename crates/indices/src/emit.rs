@@ -26,6 +26,8 @@ pub struct Emitter<'a> {
     pub leaves: FxHashMap<Value<'a>, Value<'a>>,
     /// Sums that are computed anyway, by their first atom.
     pub offered: FxHashMap<Expr, Vec<Expr>>,
+    /// The counters of the enclosing `scf.for` loops, outermost first.
+    pub counters: Vec<Value<'a>>,
     pub target: Option<Target>,
     pub wide: Option<Vec<Wide>>,
 }
@@ -50,7 +52,9 @@ impl<'a> Emitter<'a> {
         Self {
             facts,
             places: Places::default(),
-            leaves: FxHashMap::default(), offered: FxHashMap::default(),
+            leaves: FxHashMap::default(),
+            offered: FxHashMap::default(),
+            counters: Vec::new(),
             target,
             wide: reports.then(Vec::new),
         }

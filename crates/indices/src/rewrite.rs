@@ -93,7 +93,10 @@ impl<'a> Emitter<'a> {
             }
         }
         if op.region_count() > 0 {
+            let outer = self.counters.len();
+            self.counters.extend((op.name() == "scf.for").then(|| op.body().argument(0)));
             self.rewrite_regions(op);
+            self.counters.truncate(outer);
         }
     }
 
@@ -173,7 +176,21 @@ impl<'a> Emitter<'a> {
         let is_narrow =
             all.within(if op.has("unsignedCmp") { Range::unsigned(31) } else { Range::signed(32) });
         let (wide, ty) = (counter.ty(), self.narrowed(op.operand(1), is_narrow));
-        if !is_narrow {
+        // LLVM folds a narrow counter into the 64-bit pointers that step with it, and ptxas then
+        // no longer sees how long the loop is and stops unrolling it.
+        let turns = lower
+            .constant()
+            .zip(upper.constant())
+            .zip(step.constant())
+            .map(|((lower, upper), step)| (upper - lower) / step.max(1));
+        let steps_pointers = || {
+            counter.uses().iter().any(|(user, _)| {
+                matches!(user.name(), "memref.load" | "memref.store" | "vector.load" | "vector.store")
+            })
+        };
+        if !is_narrow
+            || (turns > Some(32) && self.target.is_some_and(|target| !target.is_amd()) && steps_pointers())
+        {
             return 0;
         }
         (0..3).for_each(|i| op.set_operand(i, self.operand_as(op.operand(i), ty)));

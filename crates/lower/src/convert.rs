@@ -63,7 +63,7 @@ pub fn convert(
     }
     let needs_stock = !direct::lower(device);
     if needs_stock {
-        finish::keep_lane_ops_apart(device);
+        finish::shield(device, target);
     }
     Ok(needs_stock)
 }

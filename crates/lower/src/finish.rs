@@ -1,6 +1,9 @@
 //! Stock's conversion for what is left, and the last steps on flat LLVM code.
 
-use crate::{direct::is_lowered, lanes::EXIT};
+use crate::{
+    direct::is_lowered,
+    lanes::{EXIT, intrinsic},
+};
 use rustc_hash::FxHashSet;
 use warpbound_ir::{Builder, Failed, Op, report};
 use warpbound_target::Target;
@@ -42,8 +45,18 @@ fn is_convergent(op: Op<'_>) -> bool {
     warpbound_map::collective(op).is_some()
 }
 
+/// Keeps stock's conversions from harming what we have lowered.
+pub fn shield(device: Op<'_>, target: Target) {
+    // They refuse these, which they would have sent to a library.
+    for op in device.find(|op| crate::math::is_native_intrinsic(op, target)) {
+        let call = intrinsic(Builder::before(op), &op.name().replace(".intr.", "."), &op.operands());
+        op.replace_with(&[call.optional("fastmathFlags", op.attr("fastmathFlags")).value(op.result(0).ty())]);
+    }
+    keep_lane_ops_apart(device);
+}
+
 /// Stock's conversions merge blocks that look alike, which would join lanes that a branch parted.
-pub fn keep_lane_ops_apart(device: Op<'_>) {
+fn keep_lane_ops_apart(device: Op<'_>) {
     let ops = device.find(|op| is_convergent(op) || op.name().ends_with(".call") || op.has(EXIT));
     ops.into_iter().enumerate().for_each(|(i, op)| op.set_attr(SITE, device.context().i64(i as i64)));
 }

@@ -35,6 +35,17 @@ fn native(op: Op<'_>, target: Target) -> Option<&'static str> {
     })
 }
 
+/// Whether `op` is one of those that [`native`] gives and stock's conversions refuse.
+pub fn is_native_intrinsic(op: Op<'_>, target: Target) -> bool {
+    match op.name().strip_prefix("llvm.intr.") {
+        Some("fabs" | "copysign" | "floor" | "ceil" | "round" | "roundeven" | "sqrt") => true,
+        Some("exp" | "exp2" | "log" | "log2" | "log10") => {
+            target.is_amd() && op.result(0).ty().scalar().float_bits() <= Some(32)
+        }
+        _ => false,
+    }
+}
+
 pub fn lower(device: Op<'_>, target: Target) {
     for op in device
         .find(|op| op.dialect() == "math" || op.name().starts_with("arith.m") || op.name() == "cf.assert")
