@@ -6,6 +6,9 @@ include "mlir/Dialect/Transform/Interfaces/TransformInterfaces.td"
 include "mlir/IR/OpBase.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 
+// Written `[x, y, z]`. Stock's ops, which ours stand in for, hold a dense array.
+def Wb_Sizes : AnyAttrOf<[I64ArrayAttr, DenseI64ArrayAttr]>;
+
 class Wb_TransformOp<string mnemonic> : Op<Transform_Dialect, "wb." # mnemonic, [
     FunctionalStyleTransformOpTrait, MemoryEffectsOpInterface,
     DeclareOpInterfaceMethods<TransformOpInterface>]> {
@@ -17,7 +20,7 @@ def Wb_MapForallToBlocks : Wb_TransformOp<"map_forall_to_blocks"> {
   let summary = "Spreads block loops over a grid, and returns the launches";
   let arguments = (ins TransformHandleTypeInterface:$target,
                        UnitAttr:$generate_gpu_launch,
-                       OptionalAttr<DenseI64ArrayAttr>:$grid_dims,
+                       OptionalAttr<Wb_Sizes>:$grid_dims,
                        OptionalAttr<StrAttr>:$chip);
   let assemblyFormat = [{
     $target
@@ -30,7 +33,7 @@ def Wb_MapForallToBlocks : Wb_TransformOp<"map_forall_to_blocks"> {
 def Wb_MapNestedForallToThreads : Wb_TransformOp<"map_nested_forall_to_threads"> {
   let summary = "Spreads the loops of a launch over its blocks' threads, and returns the launch";
   let arguments = (ins TransformHandleTypeInterface:$target,
-                       OptionalAttr<DenseI64ArrayAttr>:$block_dims,
+                       OptionalAttr<Wb_Sizes>:$block_dims,
                        OptionalAttr<BoolAttr>:$sync_after_distribute,
                        OptionalAttr<I64Attr>:$warp_size,
                        OptionalAttr<StrAttr>:$chip,

@@ -2,10 +2,17 @@
 
 #![forbid(unsafe_code)]
 
+mod attributes;
+mod corpus;
 mod cuda;
 mod differential;
+mod docs;
 mod files;
 mod generator;
+mod ids;
+mod lanes;
+mod library;
+mod mutation;
 mod simulator;
 mod support;
 
@@ -13,6 +20,18 @@ use libtest_mimic::Arguments;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    let groups = [files::tests, simulator::tests, cuda::tests, differential::tests];
+    let groups = [
+        files::tests,
+        corpus::tests,
+        ids::tests,
+        attributes::tests,
+        lanes::tests,
+        library::tests,
+        mutation::tests,
+        docs::tests,
+        simulator::tests,
+        cuda::tests,
+        differential::tests,
+    ];
     libtest_mimic::run(&Arguments::from_args(), groups.iter().flat_map(|tests| tests()).collect()).exit_code()
 }

@@ -6,6 +6,7 @@ mod faults;
 mod lanes;
 mod programs;
 
+use crate::support::target;
 use libtest_mimic::{Failed, Trial};
 use warpbound::{
     Target,
@@ -25,13 +26,6 @@ pub(crate) use trials;
 
 pub fn tests() -> Vec<Trial> {
     [faults::tests(), lanes::tests(), programs::tests(), command::tests()].into_iter().flatten().collect()
-}
-
-/// A chip's name, with `:64` for wave64.
-fn target(name: &str) -> Target {
-    let (chip, size) = name.split_once(':').unwrap_or((name, ""));
-    let target = Target::new(chip).expect("a chip");
-    size.parse().map_or(target, |size| target.with_warp_size(size).expect("a wave size"))
 }
 
 fn stock_conversion(target: Target) -> String {

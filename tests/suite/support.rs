@@ -7,6 +7,7 @@ use std::{
     path::{Path, PathBuf},
     process::{Command, Output},
 };
+use warpbound::Target;
 
 pub fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -59,4 +60,17 @@ pub fn shell(script: &str, folder: &Path) -> Result<String> {
         String::from_utf8_lossy(&output.stderr)
     );
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+/// Whether `ptxas` is installed where Warpbound looks.
+pub fn has_ptxas() -> bool {
+    let search = r#"test -x "${CUDA_BIN:-}/ptxas" || test -x "${CUDA_HOME:-/usr/local/cuda}/bin/ptxas" || command -v ptxas"#;
+    shell(search, root()).is_ok()
+}
+
+/// A chip's name, with `:64` for wave64.
+pub fn target(name: &str) -> Target {
+    let (chip, size) = name.split_once(':').unwrap_or((name, ""));
+    let target = Target::new(chip).expect("a chip");
+    size.parse().map_or(target, |size| target.with_warp_size(size).expect("a wave size"))
 }

@@ -6,7 +6,7 @@ use crate::{
     set_string_attr, string_attr,
 };
 use warpbound_ir::{Attr, Builder, Context, Op, Value};
-use warpbound_ranges::{Id, IdKind, RANGE_ATTR, Range, launch_arguments, written_range};
+use warpbound_ranges::{Id, IdKind, RANGE_ATTR, Range, WARP_SIZE, launch_arguments, written_range};
 use warpbound_target::Target;
 
 /// `#llvm.constant_range` for an integer of `bits`, unless the range says nothing or cannot be
@@ -83,6 +83,12 @@ pub fn write_bounds(analysis: &Analysis<'_>, grid_bounds: GridBounds) {
     for scope in &analysis.scopes {
         if grid_bounds == GridBounds::Hardware {
             ["known_grid_size", "gpu.known_grid_size"].iter().for_each(|name| scope.op.remove_attr(name));
+        }
+        let counts_lanes = |kind| {
+            matches!(kind, IdKind::Lane | IdKind::Subgroup | IdKind::SubgroupSize | IdKind::SubgroupCount)
+        };
+        if scope.ids.iter().any(|id| counts_lanes(id.1.kind)) {
+            scope.op.set_attr(WARP_SIZE, scope.op.context().i64(analysis.target.warp_size().into()));
         }
         if scope.is_kernel {
             declare_to_driver(scope, analysis.target);

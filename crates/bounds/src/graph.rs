@@ -4,6 +4,7 @@ use petgraph::{
     Direction,
     algo::kosaraju_scc,
     graph::{DiGraph, NodeIndex},
+    visit::{Dfs, Walker},
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use warpbound_ir::{Attr, Op};
@@ -76,8 +77,12 @@ impl<'a> CallGraph<'a> {
         self.calls.neighbors_directed(NodeIndex::new(function), Direction::Incoming).map(NodeIndex::index)
     }
 
-    pub fn callees(&self, function: usize) -> impl Iterator<Item = usize> {
-        self.calls.neighbors(NodeIndex::new(function)).map(NodeIndex::index)
+    /// A function, and all that it calls directly or not.
+    pub fn reached_from(&self, function: Op<'a>) -> Vec<usize> {
+        let Some(start) = function.symbol_name().and_then(|name| self.position(name)) else {
+            return Vec::new();
+        };
+        Dfs::new(&self.calls, NodeIndex::new(start)).iter(&self.calls).map(NodeIndex::index).collect()
     }
 
     /// Gives each function a fact that covers all its callers'. `own` is a function's fact from

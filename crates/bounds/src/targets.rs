@@ -22,6 +22,20 @@ fn quoted<'t>(text: &'t str, key: &str) -> Option<&'t str> {
     text.split_once(&format!("{key} = \""))?.1.split('"').next()
 }
 
+fn set_quoted(text: &mut String, key: &str, value: &str) {
+    let new = format!("{key} = \"{value}\"");
+    *text = match (quoted(text, key), text.split_once('<')) {
+        (Some(old), _) => text.replacen(&format!("{key} = \"{old}\""), &new, 1),
+        (None, Some((name, rest))) => format!("{name}<{new}, {rest}"),
+        (None, None) => format!("{text}<{new}>"),
+    };
+}
+
+/// The printer leaves out a chip that is the default.
+fn chip_of(target: &str) -> &str {
+    quoted(target, "chip").unwrap_or(if target.starts_with("#rocdl") { "gfx900" } else { "sm_75" })
+}
+
 fn wave_size(features: &str) -> Option<u32> {
     [32, 64].into_iter().find(|size| features.contains(&format!("+wavefrontsize{size}")))
 }
@@ -66,9 +80,7 @@ impl TargetChoice {
             .find(|text| ["#nvvm.", "#rocdl.", "#llvm.target"].iter().any(|start| text.starts_with(start)));
         let mut choice = Self::default();
         if let Some(text) = text {
-            // The printer leaves out a chip that is the default.
-            let default = if text.starts_with("#rocdl") { "gfx900" } else { "sm_75" };
-            choice.chip = Some(quoted(&text, "chip").unwrap_or(default).into());
+            choice.chip = Some(chip_of(&text).into());
             choice.warp_size = wave_size(&text);
             choice.code_object_version =
                 quoted(&text, "abi").and_then(|abi| abi.parse::<u32>().ok()).map(|version| version / 100);
@@ -124,27 +136,38 @@ impl TargetChoice {
 
 /// Records on a `gpu.module` what it was lowered for.
 pub fn attach_target<'a>(module: Op<'a>, target: Target) -> Result<(), Diagnostic<'a>> {
-    let (context, features) = (module.context(), target.features());
-    let version = target.code_object_version();
-    let written = TargetChoice::written_on(module);
-    // One that the user attached may have options of its own, such as libraries to link.
-    let is_same = written.chip.as_deref() == Some(target.chip())
-        && module.attr("targets").is_some_and(|all| {
-            all.items().len() == 1
-                && all.to_string().contains(if target.is_amd() { &features } else { "+ptx" })
-        });
-    if !is_same || written.code_object_version.or(version.map(|_| 6)) != version {
-        let text = match version {
-            None => format!("[#nvvm.target<O = 3, chip = \"{target}\", features = \"{features}\">]"),
-            Some(version) => {
-                let flags = if target.warp_size() == 32 { ", flags = {no_wave64}" } else { "" };
-                format!(
-                    "[#rocdl.target<O = 3, chip = \"{target}\", features = \"{features}\", abi = \"{version}00\"{flags}>]"
-                )
-            }
-        };
-        module.set_attr("targets", context.parse_attr(&text));
+    let (context, version) = (module.context(), target.code_object_version());
+    let start = if target.is_amd() { "#rocdl.target" } else { "#nvvm.target" };
+    let is_ours = |text: &String| text.starts_with(start) && chip_of(text) == target.chip();
+    let attached = module.attr("targets").map(Attr::items).unwrap_or_default();
+    let (same, others): (Vec<_>, Vec<_>) = attached.iter().map(Attr::to_string).partition(is_ours);
+    for other in others {
+        module.error(format!("{other} is dropped, since the module is lowered for {target} alone")).warn();
     }
+    // One that the user attached keeps its options, such as libraries to link.
+    let mut text = same.into_iter().next().unwrap_or_else(|| format!("{start}<O = 3>"));
+    let mut features: Vec<_> =
+        quoted(&text, "features").unwrap_or_default().split(',').map(String::from).collect();
+    let ptx = |feature: &str| feature.strip_prefix("+ptx").and_then(|version| version.parse::<u32>().ok());
+    features.retain(|feature| {
+        !feature.is_empty()
+            && !feature.contains("wavefrontsize")
+            && ptx(feature).is_none_or(|own| Some(own) > ptx(&target.features()))
+    });
+    if features.iter().all(|feature| ptx(feature).is_none()) {
+        features.extend(Some(target.features()).filter(|needed| !needed.is_empty()));
+    }
+    set_quoted(&mut text, "features", &features.join(","));
+    set_quoted(&mut text, "chip", target.chip());
+    if let Some(version) = version {
+        set_quoted(&mut text, "abi", &format!("{version}00"));
+        match text.find("flags = {") {
+            _ if target.warp_size() == 64 || text.contains("no_wave64") => {}
+            Some(flags) => text.insert_str(flags + "flags = {".len(), "no_wave64, "),
+            None => text.insert_str(text.len() - 1, ", flags = {no_wave64}"),
+        }
+    }
+    module.set_attr("targets", context.array(&[context.parse_attr(&text)]));
     let Some(version) = version else { return Ok(()) };
     module.set_attr(WARP_SIZE, context.i64(target.warp_size().into()));
     pin_version(module, version)

@@ -11,7 +11,7 @@ use crate::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use warpbound_ir::{Diagnostic, Op, Space, Symbols};
-use warpbound_ranges::Range;
+use warpbound_ranges::{Id, Range, written_range};
 use warpbound_target::Target;
 
 /// Every fault of the launches and kernels at or under `root`. `target_of` gives an op's chip.
@@ -36,7 +36,22 @@ pub fn verify_launches<'a>(
             module,
             analysis.scopes.iter().filter(|scope| scope.is_kernel).map(|scope| scope.op),
         );
-        for (scope, bytes) in analysis.scopes.into_iter().filter(|scope| scope.is_kernel).zip(bytes) {
+        // A bound that a callee states holds for the whole launch.
+        let states_bound = |entry: &(Op<'a>, Id, Range)| written_range(entry.0, entry.1).is_some();
+        let (own, callees): (Vec<_>, Vec<_>) = analysis.scopes.into_iter().partition(|scope| scope.is_kernel);
+        let stated: FxHashMap<_, Vec<_>> = callees
+            .into_iter()
+            .filter(|scope| scope.ids.iter().any(states_bound))
+            .map(|scope| (scope.op, scope.ids))
+            .collect();
+        let graph = (!stated.is_empty()).then(|| CallGraph::of(module));
+        for (mut scope, bytes) in own.into_iter().zip(bytes) {
+            let reached = graph
+                .iter()
+                .flat_map(|graph| graph.reached_from(scope.op).into_iter().map(|i| graph.functions[i]));
+            scope.ids.extend(
+                reached.filter_map(|callee| stated.get(&callee)).flatten().copied().filter(states_bound),
+            );
             errors.extend(check_static_shared(scope.op, bytes, target));
             kernels.insert((module, scope.op.symbol_name().unwrap_or_default()), (scope, bytes, target));
         }
@@ -153,9 +168,9 @@ fn check_kernel<'a>(
         bounds.is_uniform = !target.is_amd() || is_uniform(kernel.op);
         declare(kernel.op, target, Options::default(), &mut bounds, &mut Vec::new());
         bounds.take_launch(launch);
-        for &(reader, id, _) in
-            kernel.ids.iter().filter(|entry| contradiction(entry.0, entry.1, &kernel.bounds).is_none())
-        {
+        for &(reader, id, _) in kernel.ids.iter().filter(|entry| {
+            !kernel.op.contains(entry.0) || contradiction(entry.0, entry.1, &kernel.bounds).is_none()
+        }) {
             contradiction(reader, id, &bounds).into_iter().for_each(|message| report(message, reader));
         }
     }
@@ -221,17 +236,9 @@ pub fn static_shared_bytes<'a>(module: Op<'a>, kernels: impl Iterator<Item = Op<
         .collect();
     let is_used = own.iter().any(|buffers| !buffers.is_empty());
     let total = |kernel: Op<'a>| {
-        let mut work: Vec<_> = kernel
-            .symbol_name()
-            .and_then(|name| graph.position(name))
-            .filter(|_| is_used)
-            .into_iter()
-            .collect();
-        let (mut seen, mut buffers) = (FxHashSet::from_iter(work.clone()), FxHashMap::default());
-        while let Some(function) = work.pop() {
-            buffers.extend(own[function].iter().copied());
-            work.extend(graph.callees(function).filter(|&callee| seen.insert(callee)));
-        }
+        let reached = if is_used { graph.reached_from(kernel) } else { Vec::new() };
+        let buffers: FxHashMap<_, _> =
+            reached.into_iter().flat_map(|function| own[function].iter().copied()).collect();
         buffers.into_values().fold(0, u64::saturating_add)
     };
     kernels.map(total).collect()

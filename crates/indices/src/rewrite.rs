@@ -9,7 +9,7 @@ use warpbound_ranges::{Atom, Facts, IntOp, Range, predicate_of};
 
 impl<'a> Emitter<'a> {
     pub fn rewrite_regions(&mut self, op: Op<'a>) {
-        // Nothing moves out of a launch, or of a region whose rules we do not know.
+        // Nothing moves out of a launch.
         let outer = (op.dialect() != "scf").then(|| std::mem::take(&mut self.places));
         let is_loop = matches!(op.name(), "scf.for" | "scf.while" | "scf.forall" | "scf.parallel");
         for region in op.regions() {
@@ -54,7 +54,16 @@ impl<'a> Emitter<'a> {
                         }
                         ty => self.materialize(definition, ty),
                     };
-                    self.leaves.insert(result, value);
+                    // An assumption may bound it here and not in an outer block, so its users stay here.
+                    let is_here = value.block() == op.block();
+                    self.leaves.insert(
+                        result,
+                        if is_here {
+                            value
+                        } else {
+                            Builder::before(op).with_constant("arith.addi", value, 0)
+                        },
+                    );
                 }
                 None => all &= self.facts.algebra.as_atom(expr) != Some(Atom::Value(result)),
             }
@@ -92,7 +101,10 @@ impl<'a> Emitter<'a> {
                 op.set_operand(position, self.operand_as(operand, operand.ty()));
             }
         }
-        if op.region_count() > 0 {
+        // Other regions may have rules about what they hold, and keep the old values.
+        let is_open = (op.dialect() == "scf" && op.name() != "scf.forall.in_parallel")
+            || matches!(op.name(), "gpu.launch" | "memref.alloca_scope");
+        if op.region_count() > 0 && is_open {
             let outer = self.counters.len();
             self.counters.extend((op.name() == "scf.for").then(|| op.body().argument(0)));
             self.rewrite_regions(op);

@@ -1,6 +1,6 @@
 //! The `gpu` dialect's shuffles and reductions, in terms of `simt`.
 
-use warpbound_ir::{Builder, Op, Predicate, Value};
+use warpbound_ir::{Builder, Diagnostic, Op, Predicate, Value};
 use warpbound_ranges::{Id, IdKind};
 
 pub fn handles(op: Op<'_>) -> bool {
@@ -15,7 +15,16 @@ struct Warp<'a> {
     lane: Value<'a>,
 }
 
-pub fn expand(op: Op<'_>, warp_size: u32) {
+pub fn expand(op: Op<'_>, warp_size: u32) -> Result<(), Diagnostic<'_>> {
+    let span = match op.name() {
+        "gpu.shuffle" => op.operand(2).constant(),
+        _ => op.int("width").or(op
+            .int("cluster_size")
+            .map(|size| size.saturating_mul(op.int("cluster_stride").unwrap_or(1)))),
+    };
+    if let Some(span) = span.filter(|span| !(1..=warp_size.into()).contains(span)) {
+        return Err(op.error(format!("{} spans {span} lanes, but a warp has {warp_size}", op.name())));
+    }
     let at = Builder::before(op);
     let warp = Warp {
         at,
@@ -47,6 +56,7 @@ pub fn expand(op: Op<'_>, warp_size: u32) {
         _ => vec![warp.reduce_block(op)],
     };
     op.replace_with(&results);
+    Ok(())
 }
 
 fn read(at: Builder<'_>, kind: IdKind, axis: usize) -> Value<'_> {

@@ -151,19 +151,16 @@ impl<'a> Functions<'a> {
     fn shared_buffer(
         &mut self,
         memref: Value<'a>,
-        alignment: Option<i64>,
+        alignment: i64,
         function: Op<'a>,
         at: Builder<'a>,
     ) -> Result<(), Diagnostic<'a>> {
         let ((ty, bytes), context) = (Self::storage(memref)?, at.context);
-        // As wide as vector accesses want, but never so wide that buffers need padding between them.
-        let natural =
-            (1 << bytes.trailing_zeros().min(4)).max(ty.element.layout().map_or(1, |layout| layout.1 as i64));
         let attrs = [
             ("global_type", context.parse_type(&format!("!llvm.array<{bytes} x i8>")).as_attr()),
             ("linkage", context.parse_attr("#llvm.linkage<internal>")),
             ("addr_space", context.i32(3)),
-            ("alignment", context.i64(alignment.unwrap_or(1).max(natural))),
+            ("alignment", context.i64(alignment)),
         ];
         let global = Builder::before(function)
             .located(memref.location())
@@ -283,13 +280,27 @@ impl<'a> Functions<'a> {
             }
         }
         let alignment = |list, i| attr_of(list, i).and_then(|attrs| attrs.get("llvm.align")?.int());
-        for (i, buffer) in shared.into_iter().enumerate().filter(|entry| entry.1.is_used()) {
-            self.shared_buffer(
+        let asked = kernel.ints(SHARED_ALIGNMENT).unwrap_or_default();
+        let wanted = |(i, buffer): (usize, Value<'a>)| {
+            let (ty, bytes) = Self::storage(buffer)?;
+            // As wide as vector accesses want, but a divisor of the size.
+            let natural = (1 << bytes.trailing_zeros().min(4))
+                .max(ty.element.layout().map_or(1, |layout| layout.1 as i64));
+            Ok((
                 buffer,
-                alignment("workgroup_attrib_attrs", i).max(kernel.int(SHARED_ALIGNMENT)),
-                function,
-                at,
-            )?;
+                alignment("workgroup_attrib_attrs", i).max(asked.get(i).copied()).unwrap_or(1).max(natural),
+            ))
+        };
+        let mut shared = shared
+            .into_iter()
+            .enumerate()
+            .filter(|entry| entry.1.is_used())
+            .map(wanted)
+            .collect::<Result<Vec<_>, Diagnostic<'a>>>()?;
+        // In this order no padding is needed between them.
+        shared.sort_by_key(|entry| -entry.1);
+        for (buffer, alignment) in shared {
+            self.shared_buffer(buffer, alignment, function, at)?;
         }
         for (i, buffer) in private.into_iter().enumerate() {
             self.private_buffer(buffer, alignment("private_attrib_attrs", i), at)?;

@@ -13,7 +13,7 @@ use warpbound_bounds::{
 use warpbound_indices::Wide;
 use warpbound_ir::{Diagnostic, Failed, Op, Position, Root, report};
 use warpbound_map::REPORT_INDEX;
-use warpbound_ranges::{Id, Range};
+use warpbound_ranges::{Id, Range, awaits_mapping};
 use warpbound_target::{Target, Vendor};
 
 /// The options of every step.
@@ -272,7 +272,9 @@ fn for_each_analysis(
             Analysis::of(module, settings.target.require(module)?, settings.bounds, &launches)
                 .map_or_else(|found| errors.extend(found), |analysis| work(&analysis));
         }
-        for (op, launch, _) in launches.all.iter().filter(|entry| entry.0.name() == "gpu.launch") {
+        for (op, launch, _) in
+            launches.all.iter().filter(|entry| entry.0.name() == "gpu.launch" && !awaits_mapping(entry.0))
+        {
             Analysis::of_launch(*op, launch, settings.target.require(*op)?)
                 .map_or_else(|found| errors.extend(found), |analysis| work(&analysis));
         }

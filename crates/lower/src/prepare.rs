@@ -5,11 +5,50 @@ use warpbound_ir::{Builder, Failed, Op, Root, report};
 type Test = fn(Op<'_>) -> bool;
 
 /// Stock's passes for ops that hide loops and indices, each with a test for needing it.
-const STRUCTURED: [(&str, Test); 3] = [
+const STRUCTURED: [(&str, Test); 4] = [
     ("convert-linalg-to-loops", |op| op.dialect() == "linalg"),
+    ("func.func(lower-vector-mask,lower-vector-multi-reduction)", needs_function),
     ("convert-vector-to-scf{full-unroll=true}", |op| op.name().starts_with("vector.transfer_")),
     ("lower-affine", is_structured_affine),
 ];
+
+/// On a `func.func` that holds the body of the `gpu.func` after it.
+const LENT: &str = "wb.lent";
+
+/// Whether stock lowers an op only inside a `func.func`.
+fn needs_function(op: Op<'_>) -> bool {
+    matches!(op.name(), "vector.mask" | "vector.multi_reduction")
+}
+
+fn lend_kernel_bodies(root: Op<'_>) {
+    for kernel in root
+        .find_outermost(|op| op.is_function())
+        .into_iter()
+        .filter(|op| op.name() == "gpu.func" && op.any(needs_function))
+    {
+        let (context, types) =
+            (root.context(), kernel.body().arguments().iter().map(|value| value.ty()).collect::<Vec<_>>());
+        let attrs = [
+            ("sym_name", context.string(LENT)),
+            ("function_type", context.function(&types, &[]).as_attr()),
+            (LENT, context.unit()),
+        ];
+        Builder::before(kernel)
+            .op("func.func", &[])
+            .attrs(attrs)
+            .regions(1)
+            .build()
+            .region(0)
+            .take_blocks(kernel.region(0));
+    }
+}
+
+fn return_kernel_bodies(root: Op<'_>) {
+    for holder in root.find_outermost(|op| op.is_function()).into_iter().filter(|op| op.has(LENT)) {
+        holder.next().into_iter().for_each(|kernel| kernel.region(0).take_blocks(holder.region(0)));
+        holder.erase();
+    }
+}
 
 pub fn is_structured_affine(op: Op<'_>) -> bool {
     op.dialect() == "affine"
@@ -26,9 +65,12 @@ pub fn structured_passes() -> String {
 pub fn expand_structured(root: &mut Root<'_>) -> Result<(), Failed> {
     let may_matter = |op: Op<'_>| STRUCTURED.iter().any(|step| step.1(op));
     if root.edit(|op| op.device_modules().into_iter().any(|device| device.any(may_matter))) {
-        for (passes, is_needed) in STRUCTURED {
-            root.run_passes_on_devices(passes, |_, device| device.any(is_needed))?;
-        }
+        root.edit(lend_kernel_bodies);
+        let outcome = STRUCTURED.iter().try_for_each(|(passes, is_needed)| {
+            root.run_passes_on_devices(passes, |_, device| device.any(is_needed))
+        });
+        root.edit(return_kernel_bodies);
+        outcome?;
     }
     Ok(())
 }
@@ -46,7 +88,9 @@ pub fn expand_own(device: Op<'_>, warp_size: u32) -> Result<(), Failed> {
         match op.name() {
             "memref.copy" => copy_by_loops(op),
             "scf.forall" => errors.extend(warpbound_map::Forall::read(op).err()),
-            _ if crate::collectives::handles(op) => crate::collectives::expand(op, warp_size),
+            _ if crate::collectives::handles(op) => {
+                errors.extend(crate::collectives::expand(op, warp_size).err())
+            }
             _ => {}
         }
     }

@@ -157,6 +157,18 @@ fn follow(allocation: Op<'_>) -> Result<Option<Vec<Value<'_>>>, Diagnostic<'_>> 
         next += 1;
         for (user, position) in alias.uses() {
             let is_exit = user.block().and_then(|block| block.terminator()) == Some(user);
+            // A buffer from the entry block is made once, however often branches pass it on.
+            let made_once = allocation.block().is_some_and(|block| block.region().entry() == Some(block));
+            if made_once && !user.successors().is_empty() {
+                is_movable = false;
+                aliases.extend(
+                    user.successors()
+                        .into_iter()
+                        .flat_map(|block| block.arguments())
+                        .filter(|value| value.ty().is_memref() && seen.insert(*value)),
+                );
+                continue;
+            }
             let owner = user.parent().filter(|_| is_exit).unwrap_or(user);
             let is_choice =
                 matches!(owner.name(), "scf.if" | "scf.index_switch" | "scf.execute_region" | "affine.if");

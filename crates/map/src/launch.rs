@@ -4,8 +4,10 @@ use crate::summary::Callees;
 use warpbound_ir::{Builder, Diagnostic, Op, Type, Value};
 use warpbound_ranges::{launch_arguments, launch_sizes};
 
-/// On a launch or kernel: an alignment that some shared buffer asked for.
+/// On a launch or kernel: the alignment that each shared buffer asked for, if any is unusual.
 pub const SHARED_ALIGNMENT: &str = "wb.shared_alignment";
+/// On a launch of one thread: the block to give it when its threads are mapped.
+pub(crate) const POSTPONED_BLOCK: &str = "wb.block_dims";
 const SHARED_COUNT: &str = "workgroup_attributions";
 
 /// Creates an empty `gpu.launch`.
@@ -31,8 +33,9 @@ pub fn resize_launch<'a>(
     let (kernel, mut callees) = (Kernel(launch), Callees::default());
     let changes =
         [(grid, kernel.grid()), (block, kernel.block())].iter().any(|(new, old)| new.is_some() && new != old);
-    let writer =
-        launch.find_outermost(|op| op != launch && (crate::forall::is_mapped(op) || callees.of(op).writes));
+    let writer = launch.find_outermost(|op| {
+        op != launch && (crate::forall::is_mapped(op) || callees.of(op).depends_on_size(op))
+    });
     if let Some(writer) = writer.into_iter().find(|&op| changes && !crate::forall::is_mapped(op)) {
         return Err(launch
             .error("resizing this launch would change its effects")
@@ -113,8 +116,11 @@ impl<'a> Kernel<'a> {
         let ([plain, shared, _], context) = (self.arguments(), self.0.context());
         self.0.set_attr(SHARED_COUNT, context.i64(shared.len() as i64 + 1));
         // Lowering aligns a buffer to its size's lowest bit, up to sixteen bytes.
-        if alignment as i64 > self.0.int(SHARED_ALIGNMENT).unwrap_or(16) {
-            self.0.set_attr(SHARED_ALIGNMENT, context.i64(alignment as i64));
+        if alignment > 16 {
+            let mut alignments = self.0.ints(SHARED_ALIGNMENT).unwrap_or_default();
+            alignments.resize(shared.len(), 1);
+            alignments.push(alignment as i64);
+            self.0.set_attr(SHARED_ALIGNMENT, context.i64s(&alignments));
         }
         self.0.body().insert_argument(plain.len() + shared.len(), ty, at)
     }

@@ -110,7 +110,9 @@ pub fn map_all<'a>(root: Op<'a>, options: &Options) -> Result<Mapped<'a>, Vec<Di
     for op in outermost {
         match op.ancestors().find(|&op| is_device_function(op)) {
             Some(function) => functions.push(function),
-            None => sites.extend(op.any(forall::is_forall).then_some(op)),
+            None => {
+                sites.extend((op.has(launch::POSTPONED_BLOCK) || op.any(forall::is_mapped)).then_some(op))
+            }
         }
     }
     let mut seen = FxHashSet::default();
@@ -143,7 +145,8 @@ fn plan_all<'a>(
             .find(|op| op.is_function() || op.is_module())
             .unwrap_or(op);
         facts.take_if(|(analysed, _)| *analysed != scope);
-        let (_, facts) = facts.get_or_insert_with(|| (scope, warpbound_ranges::Facts::of(scope)));
+        let (_, facts) =
+            facts.get_or_insert_with(|| (scope, warpbound_ranges::Facts::before_resizing(scope)));
         match Site::plan(op, options, phases, facts, callees) {
             Ok(plan) => plans.push(plan),
             Err(error) => errors.push(error),

@@ -24,9 +24,9 @@ impl<'a> Once<'a> {
                 value.uses().iter().any(|(user, _)| !inside.contains(user) || again.contains(user))
             };
             let needed: Vec<_> = op.results().into_iter().filter(is_needed).collect();
-            if !needed.is_empty() && op.is_pure() {
+            if !needed.is_empty() && !op.any(|op| op.effects().is_none_or(|effects| !effects.is_empty())) {
                 repeated.push(op);
-                again.insert(op);
+                again.extend(op.find(|_| true));
                 continue;
             }
             for value in needed {

@@ -47,6 +47,17 @@ pub struct Level {
 /// How a thread loop's counters pick the element: equal keys give each element one thread.
 type Ownership<'a> = (Mapping, Vec<Dim<'a>>, Value<'a>, Vec<usize>);
 
+/// The values, other than results of id ops, that not all of a launch agrees on.
+pub struct Seeds<'a> {
+    /// Ids among the launch's arguments, and results of effects that each thread has, such as its
+    /// ticket from an atomic.
+    pub threads: Vec<Value<'a>>,
+    /// The same among blocks.
+    pub blocks: Vec<Value<'a>>,
+    /// Buffers from outside the loops of which each thread has its own.
+    pub own_buffers: Vec<Value<'a>>,
+}
+
 pub struct Reader<'a, 'r> {
     pub nest: Nest<'a>,
     facts: &'r mut Facts<'a>,
@@ -55,6 +66,8 @@ pub struct Reader<'a, 'r> {
     every_thread: bool,
     /// Among the threads of a block or warpgroup, and of a warp.
     uniformity: [Uniformity<'a>; 2],
+    among_blocks: Uniformity<'a>,
+    own_buffers: Vec<Value<'a>>,
     /// `None` for a buffer that only one thread sees.
     memories: FxHashMap<Value<'a>, Option<Memory>>,
     named_memories: FxHashMap<&'a str, u32>,
@@ -72,18 +85,30 @@ enum Class {
 }
 
 impl<'a, 'r> Reader<'a, 'r> {
-    /// `seeds` are the values, other than results of id ops, that differ among threads.
     pub fn new(
         site: Op<'a>,
-        seeds: &[Value<'a>],
+        seeds: Seeds<'a>,
         every_thread: bool,
         facts: &'r mut Facts<'a>,
         callees: &'r mut Callees<'a>,
     ) -> Self {
-        let uniformity =
-            [Unit::Block, Unit::Warp].map(|unit| Uniformity::among(unit, site, seeds.to_vec(), callees));
+        let uniformity = [Unit::Block, Unit::Warp].map(|unit| {
+            Uniformity::among(unit, site, [&seeds.threads[..], &seeds.own_buffers].concat(), callees)
+        });
         let (nest, memories, named_memories, owners) = Default::default();
-        Self { nest, facts, callees, site, every_thread, uniformity, memories, named_memories, owners }
+        Self {
+            among_blocks: Uniformity::from(seeds.blocks),
+            own_buffers: seeds.own_buffers,
+            nest,
+            facts,
+            callees,
+            site,
+            every_thread,
+            uniformity,
+            memories,
+            named_memories,
+            owners,
+        }
     }
 
     fn node(&mut self, op: Op<'a>, item: Item<'a>, kind: NodeKind) -> Node {
@@ -170,6 +195,17 @@ impl<'a, 'r> Reader<'a, 'r> {
             "scf.if" | "scf.index_switch" | "scf.execute_region" | "affine.if" | "memref.alloca_scope"
         );
         let is_structured = (is_loop || is_choice) && op.regions().all(|region| region.blocks().len() <= 1);
+        let is_block_loop = |op: Op<'a>| forall::unit_of(op) == Some(Unit::Block);
+        if let Some(inner) = (level.is_grid && self.among_blocks.diverges(op))
+            .then(|| op.find_outermost(is_block_loop).first().copied())
+            .flatten()
+        {
+            let message = format!(
+                "this loop needs all blocks of the grid, but depends on an {} whose bounds or condition differ among blocks",
+                op.name()
+            );
+            return Err(inner.error(message).note(op.location(), "that is here"));
+        }
         if !is_structured || self.uniformity(level).diverges(op) {
             if let Some(&inner) = op.find_outermost(|op| Self::spreads_here(op, level)).first() {
                 let cause = if is_structured {
@@ -184,7 +220,7 @@ impl<'a, 'r> Reader<'a, 'r> {
                 );
                 return Err(inner.error(message).note(op.location(), "that is here"));
             }
-            return self.cooperative(op, level, nodes);
+            return self.cooperative(op, nodes);
         }
 
         let mut inner = level;
@@ -224,7 +260,11 @@ impl<'a, 'r> Reader<'a, 'r> {
             let accesses = self.leaf(&ops, Actor::Any, Some(&found), &mut body)?;
             body.push(self.node(op, Item::Code, NodeKind::Repeated(accesses)));
             for inner in op.find(|_| true) {
-                let collective = self.callees.of(inner).collective;
+                let traits = self.callees.of(inner);
+                let collective = traits.collective;
+                if traits.makes_shared_buffer && collective.is_some() {
+                    return Err(inner.error("this function shares a workgroup buffer among the block, but here each thread's call must have its own: pass the buffer in"));
+                }
                 body.extend(collective.map(|_| {
                     self.node(inner, Item::Code, NodeKind::Cooperative { accesses: Vec::new(), collective })
                 }));
@@ -244,11 +284,11 @@ impl<'a, 'r> Reader<'a, 'r> {
         Ok(node)
     }
 
-    fn cooperative(&mut self, op: Op<'a>, level: Level, nodes: &mut Vec<Node>) -> Read<'a, ()> {
+    fn cooperative(&mut self, op: Op<'a>, nodes: &mut Vec<Node>) -> Read<'a, ()> {
         // Where the user distributes the work, a workgroup buffer is shared as its type says.
         for inner in op.find(is_allocation) {
             let buffer = Buffer::read(inner, self.facts)?;
-            if buffer.space() == Space::Workgroup && level.is_outside {
+            if buffer.space() == Space::Workgroup {
                 self.buffer(buffer, false, nodes)?;
             }
         }
@@ -301,6 +341,9 @@ impl<'a, 'r> Reader<'a, 'r> {
             } else {
                 summary::touches(op, |buffer, writes| touched.push((buffer, writes)));
             }
+            if !self.own_buffers.is_empty() {
+                self.check_own_buffers(op, touched.iter().any(|entry| entry.1), thread_loop.is_some())?;
+            }
             for (buffer, writes) in touched {
                 let Some(memory) = buffer.map_or(Some(Memory::Unknown), |buffer| self.memory(buffer)) else {
                     continue;
@@ -312,13 +355,21 @@ impl<'a, 'r> Reader<'a, 'r> {
         Ok(accesses.into_iter().collect())
     }
 
-    /// What `buffer` is a view of; `None` if only one thread sees it.
-    fn memory(&mut self, mut buffer: Value<'a>) -> Option<Memory> {
-        while let Some(source) =
-            buffer.producer().filter(|_| buffer.position() == 0).and_then(Op::view_source)
-        {
-            buffer = source;
+    /// Iterations move between threads, so they cannot leave anything in a thread's own buffer, and
+    /// code for a whole unit cannot say whose it reads.
+    fn check_own_buffers(&self, op: Op<'a>, writes: bool, is_for_one_thread: bool) -> Read<'a, ()> {
+        let own = op.operands().into_iter().map(viewed).find(|buffer| self.own_buffers.contains(buffer));
+        match own.filter(|_| (writes || !is_for_one_thread) && !op.is_pure() && op.ancestors().any(forall::is_mapped)) {
+            Some(buffer) => Err(op
+                .error("each thread has its own copy of this buffer, which a mapped loop cannot use as one: make it inside the loop, or in workgroup memory")
+                .note(buffer.location(), "it is made here, outside the loops")),
+            None => Ok(()),
         }
+    }
+
+    /// What `buffer` is a view of; `None` if only one thread sees it.
+    fn memory(&mut self, buffer: Value<'a>) -> Option<Memory> {
+        let buffer = viewed(buffer);
         if let Some(&known) = self.memories.get(&buffer) {
             return known;
         }
@@ -331,7 +382,7 @@ impl<'a, 'r> Reader<'a, 'r> {
             Some(op)
                 if is_shared && matches!(op.name(), "memref.get_global" | "gpu.dynamic_shared_memory") =>
             {
-                Memory::Distinct(
+                Memory::Scratch(
                     *self
                         .named_memories
                         .entry(op.attr("name").and_then(|name| name.symbol()).unwrap_or_default())
@@ -339,7 +390,7 @@ impl<'a, 'r> Reader<'a, 'r> {
                 )
             }
             Some(op) if op.name() == "memref.get_global" => Memory::Argument,
-            None if owner == Some(self.site) && is_shared => Memory::Distinct(next),
+            None if owner == Some(self.site) && is_shared => Memory::Scratch(next),
             None if owner.is_some_and(Op::is_function) && buffer.ty().is_memref() => Memory::Argument,
             _ => Memory::Unknown,
         };
@@ -376,6 +427,12 @@ impl<'a, 'r> Reader<'a, 'r> {
             *self.owners.entry((found.mapping.clone()?, found.dims.clone(), buffer, places)).or_insert(next),
         ))
     }
+}
+
+/// The buffer at the end of a chain of views.
+fn viewed<'a>(buffer: Value<'a>) -> Value<'a> {
+    let source = |view: &Value<'a>| view.producer().filter(|_| view.position() == 0)?.view_source();
+    std::iter::successors(Some(buffer), source).last().unwrap_or(buffer)
 }
 
 /// The part of a run that one thread takes: from the first write to the last, and the reads

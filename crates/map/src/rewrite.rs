@@ -4,6 +4,7 @@ use crate::{
     Hardware, Kernel, Options, WARP_SIZE, create_launch,
     forall::{self, PARALLEL, value},
     ids::total,
+    launch::POSTPONED_BLOCK,
     read::Item,
     sequentialize_all,
     site::Planned,
@@ -24,7 +25,12 @@ pub fn apply<'a>(mut planned: Planned<'a>, options: &Options) -> Option<Op<'a>> 
     let kernel =
         if forall::is_forall(site) { launch_around(&planned, block.unwrap_or([1; 3])) } else { Kernel(site) };
     if !forall::is_forall(site) && kernel.is_launch() {
-        kernel.set_sizes(planned.grid, block);
+        kernel.set_sizes(planned.grid, planned.postponed_block.map(|_| [1; 3]).or(block));
+        if let Some(shape) = planned.postponed_block {
+            site.set_attr(POSTPONED_BLOCK, site.context().i64s(&shape.map(|size| size as i64)));
+        } else if block.is_some() {
+            site.remove_attr(POSTPONED_BLOCK);
+        }
     }
 
     let threads = planned.block.as_ref().map(|plan| Threads::new(kernel, plan, options.lanes()));
@@ -52,6 +58,12 @@ pub fn apply<'a>(mut planned: Planned<'a>, options: &Options) -> Option<Op<'a>> 
         found.inline_iteration(inside, &positions);
     }
     nest.empty_loops.iter().for_each(|op| op.erase());
+    // The grid is taken, so a later step must not spread the block loops that were inside.
+    kernel
+        .0
+        .find(|op| forall::unit_of(op) == Some(Unit::Block))
+        .into_iter()
+        .for_each(|op| op.remove_attr("mapping"));
     if threads.is_some() {
         sequentialize_all(kernel.0);
         kernel.0.find(|op| op.name() == "scf.for").into_iter().for_each(|op| op.remove_attr(PARALLEL));

@@ -2,7 +2,8 @@
 
 use crate::{
     Forall, Kernel, Options, forall,
-    read::{Item, Level, Nest, Reader},
+    launch::POSTPONED_BLOCK,
+    read::{Item, Level, Nest, Reader, Seeds},
     summary::{Callees, is_allocation},
 };
 use warpbound_ir::{Diagnostic, Op, Space, Value};
@@ -27,6 +28,8 @@ pub struct Planned<'a> {
     /// The grid where no block loop gives one.
     pub grid: Option<[u64; 3]>,
     pub block: Option<BlockPlan>,
+    /// The block that the launch had, if it is to have one thread until its threads are mapped.
+    pub postponed_block: Option<[u64; 3]>,
     /// Why the grid and the block are what they are.
     pub reasons: [&'static str; 2],
     pub warning: Option<Diagnostic<'a>>,
@@ -34,6 +37,8 @@ pub struct Planned<'a> {
 
 /// The blocks to give a run-time loop in a launch whose grid cannot follow its count.
 const USUAL_GRID: [u64; 3] = [4096, 256, 16];
+
+const BLOCK_IDS: [IdKind; 4] = [IdKind::Block, IdKind::Global, IdKind::Cluster, IdKind::ClusterBlock];
 
 pub struct Site<'a, 'o> {
     op: Op<'a>,
@@ -66,7 +71,7 @@ impl<'a, 'o> Site<'a, 'o> {
         site.check_contents(callees)?;
         let is_large = site.kernel.is_some_and(|kernel| kernel.block() != Some([1; 3]));
         let mut reader =
-            Reader::new(op, &site.varying_values(is_large), options.every_thread, facts, callees);
+            Reader::new(op, site.varying_values(is_large, callees), options.every_thread, facts, callees);
         let level = Level { unit: Unit::Block, is_grid: true, is_outside: is_large };
         let body = match site.kernel {
             Some(_) if op.region(0).blocks().len() > 1 => return Err(op.error("loops can only be mapped in a kernel with structured control flow, not branches between blocks")),
@@ -80,6 +85,7 @@ impl<'a, 'o> Site<'a, 'o> {
             grids: Vec::new(),
             grid: None,
             block: None,
+            postponed_block: None,
             reasons: [""; 2],
             warning: None,
         };
@@ -93,8 +99,17 @@ impl<'a, 'o> Site<'a, 'o> {
 
         // In a large launch a later step could not tell a block's code from the code around it.
         let is_for_the_block = |item: &(Op<'a>, Item<'a>)| matches!(item.1, Item::Once(_) | Item::Buffer(_));
-        let maps_threads =
+        let mut maps_threads =
             phases == Phases::Both || (is_large && planned.nest.items.iter().any(is_for_the_block));
+        // With no such code around it, the launch can wait for that step as one of a single thread.
+        if phases == Phases::Blocks
+            && maps_threads
+            && site.kernel.is_some_and(Kernel::is_launch)
+            && site.outside_ops(|unit| unit == Unit::Block).iter().all(|op| op.is_pure())
+        {
+            planned.postponed_block = site.kernel.and_then(Kernel::block);
+            maps_threads = planned.postponed_block.is_none();
+        }
         let reads_ids = |kinds: &[IdKind], callees: &mut Callees<'a>| {
             let is_read = |&(value, id): &(Value<'a>, warpbound_ranges::Id)| {
                 kinds.contains(&id.kind) && value.is_used()
@@ -156,7 +171,10 @@ impl<'a, 'o> Site<'a, 'o> {
     fn check_contents(&self, callees: &mut Callees<'a>) -> Result<(), Diagnostic<'a>> {
         for op in self.op.find(|_| true) {
             if forall::is_forall(op) {
-                Forall::read(op)?;
+                let (found, is_nested) = (Forall::read(op)?, op.ancestors().any(forall::is_mapped));
+                if is_nested && forall::unit_of(op) == Some(Unit::Block) {
+                    found.check_sequential()?;
+                }
             } else if op != self.op && matches!(op.name(), "gpu.launch" | "gpu.launch_func") {
                 return Err(op.error("device code cannot launch a kernel"));
             } else if callees.of(op).ends_thread {
@@ -187,28 +205,44 @@ impl<'a, 'o> Site<'a, 'o> {
         Ok(())
     }
 
-    /// The ids among the launch's arguments that vary, and the buffers that each thread has.
-    fn varying_values(&self, is_large: bool) -> Vec<Value<'a>> {
-        let mut values: Vec<_> =
+    fn varying_values(&self, is_large: bool, callees: &mut Callees<'a>) -> Seeds<'a> {
+        let mut own_buffers: Vec<_> =
             self.kernel.into_iter().flat_map(|kernel| kernel.arguments()[2].clone()).collect();
-        if self.op.name() == "gpu.launch" {
-            values.extend(
-                launch_arguments(self.op)
+        let arguments = if self.op.name() == "gpu.launch" { launch_arguments(self.op) } else { Vec::new() };
+        let ids = |test: fn(IdKind) -> bool| {
+            arguments.iter().filter(|entry| test(entry.1.kind)).map(|entry| entry.0).collect::<Vec<_>>()
+        };
+        let (mut threads, mut blocks) = (ids(IdKind::varies), ids(|kind| BLOCK_IDS.contains(&kind)));
+        let space =
+            |op: Op<'a>| is_allocation(op).then(|| Some(op.result(0).ty().memref()?.space())).flatten();
+        for op in self.kernel.map(|_| self.outside_ops(|_| true)).unwrap_or_default() {
+            let traits = callees.of(op);
+            blocks.extend(
+                (traits.writes || traits.reads_any(&BLOCK_IDS)).then(|| op.results()).unwrap_or_default(),
+            );
+            if is_large
+                && (op.name() == "llvm.alloca" || space(op).is_some_and(|space| space != Space::Workgroup))
+            {
+                own_buffers.push(op.result(0));
+            } else if is_large && traits.writes {
+                threads.extend(op.results());
+            }
+        }
+        if self.options.every_thread {
+            threads.append(&mut own_buffers);
+            threads.extend(
+                self.op
+                    .find(|op| space(op) == Some(Space::Private) || callees.of(op).writes)
                     .into_iter()
-                    .filter(|(_, id)| id.kind.varies())
-                    .map(|(value, _)| value),
+                    .flat_map(Op::results),
             );
         }
-        let is_private = |op: &Op<'a>| {
-            op.name() == "llvm.alloca"
-                || (is_allocation(*op)
-                    && op.result(0).ty().memref().is_some_and(|ty| ty.space() != Space::Workgroup))
-        };
-        if is_large {
-            values
-                .extend(self.outside_ops(|_| true).iter().filter(|op| is_private(op)).map(|op| op.result(0)));
-        }
-        values
+        Seeds { threads, blocks, own_buffers }
+    }
+
+    /// Code outside the loops whose effect or result depends on how many run it.
+    fn counted_outside(&self, is_inside: impl Fn(Unit) -> bool, callees: &mut Callees<'a>) -> Option<Op<'a>> {
+        self.outside_ops(is_inside).into_iter().find(|&op| callees.of(op).depends_on_size(op))
     }
 
     /// The ops of a launch that are not in a mapped loop whose unit passes `is_inside`.
@@ -249,6 +283,9 @@ impl<'a, 'o> Site<'a, 'o> {
                 return Err(buffer.location().error("a launch with a private buffer cannot grow from one thread: use memref.alloca in its body"));
             }
             match shape {
+                None if is_sequential => {
+                    shape = given(&self.op.ints(POSTPONED_BLOCK).filter(|sizes| sizes.len() == 3))
+                }
                 _ if is_sequential => {}
                 None => {
                     shape = Some(old.ok_or_else(|| {
@@ -265,7 +302,7 @@ impl<'a, 'o> Site<'a, 'o> {
                         .error(format!("block size {new:?} is not the known_block_size of this kernel")));
                 }
                 Some(new) => {
-                    let effect = self.outside_ops(|_| true).into_iter().find(|&op| callees.of(op).writes);
+                    let effect = self.counted_outside(|_| true, callees);
                     effect.map_or(Ok(()), |effect| Err(self.refuse_resize("block", new, effect)))?;
                 }
             }

@@ -134,6 +134,11 @@ impl Traits {
         self.ids |= other.ids;
     }
 
+    /// Whether `op`, which has these traits, does something else in a launch of another size.
+    pub fn depends_on_size(self, op: Op<'_>) -> bool {
+        self.writes || (self.collective.is_some() && op.is_used())
+    }
+
     pub fn reads_any(self, kinds: &[IdKind]) -> bool {
         kinds.iter().any(|&kind| self.ids >> kind as u16 & 1 == 1)
     }

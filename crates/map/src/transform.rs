@@ -23,6 +23,11 @@ pub fn apply<'a>(
     let refuse = |message: String| vec![transform.error(message)];
     let target =
         transform.string("chip").map(Target::new).transpose().map_err(|error| refuse(error.to_string()))?;
+    let sizes = |name| {
+        transform.attr(name).map(|sizes| {
+            sizes.ints().unwrap_or_else(|| sizes.items().into_iter().filter_map(Attr::int).collect())
+        })
+    };
     let warp_size = transform.int("warp_size");
     let options = Options {
         target: match target.or_else(|| chip_of(*targets.first()?)) {
@@ -35,8 +40,8 @@ pub fn apply<'a>(
             None => None,
         },
         warp_size,
-        block: transform.ints("block_dims"),
-        grid: transform.ints("grid_dims").filter(|sizes| !sizes.is_empty()),
+        block: sizes("block_dims"),
+        grid: sizes("grid_dims").filter(|sizes| !sizes.is_empty()),
         omits_barriers: transform.int("sync_after_distribute") == Some(0),
         every_thread: transform.has("every_thread"),
         reports: false,

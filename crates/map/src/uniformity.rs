@@ -23,6 +23,11 @@ impl<'a> Uniformity<'a> {
                 .into_iter()
                 .flat_map(Op::results),
         );
+        Self::from(work)
+    }
+
+    /// What depends on these values.
+    pub fn from(mut work: Vec<Value<'a>>) -> Self {
         let mut found = Self::default();
         while let Some(value) = work.pop() {
             if found.varying.insert(value) {

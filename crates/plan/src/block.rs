@@ -200,14 +200,22 @@ impl Planner<'_> {
         first_reused: Option<usize>,
         repeats: bool,
     ) -> Result<Exposure, Refusal> {
+        let first_own = self.buffers.len();
         let turn = self.sequence(body, scope)?;
         let reused = first_reused.map(|first| &self.buffers[first..]);
-        let carried = |memory| {
-            reused.is_none_or(|reused| {
-                reused.iter().any(|buffer| [Memory::Made(buffer.0), Memory::Unknown].contains(&memory))
-            })
+        let carried = |memory| match memory {
+            Memory::Made(id) => reused.is_none_or(|reused| reused.iter().any(|buffer| buffer.0 == id)),
+            Memory::Distinct(_) | Memory::Argument => reused.is_none(),
+            Memory::Scratch(_) | Memory::Unknown => true,
         };
-        let (tail, head) = (turn.tail.clone().retain(carried), turn.head.clone().retain(carried));
+        // Cooperative code orders its own accesses, but cannot know of storage that we use again.
+        let own = &self.buffers[first_own..];
+        let is_our_reuse = |memory| {
+            reused.is_some()
+                || own.iter().any(|buffer| [Memory::Made(buffer.0), Memory::Unknown].contains(&memory))
+        };
+        let (tail, head) =
+            (turn.tail.clone().retain(carried).unordered(is_our_reuse), turn.head.clone().retain(carried));
         match body.first() {
             Some(first) if repeats && self.separate(first.id, &tail, &head, true, scope.team) => {
                 let mut separated = Exposure::barrier();

@@ -1,7 +1,7 @@
 //! Spreading a block loop over a grid.
 
 use crate::{
-    Coverage, Layout, Mapping, Node, NodeId, NodeKind, Source, Unit,
+    Coverage, Layout, Mapping, Memory, Node, NodeId, NodeKind, Source, Unit,
     hazards::Accesses,
     shape::{fold_counts, static_counts},
 };
@@ -66,7 +66,7 @@ pub fn plan_grid(
 }
 
 /// A node that would have to wait for the other blocks of the grid, if `block_loops` were spread.
-/// The code around them counts only if it `is_sequential`.
+/// Unless it `is_sequential`, the code around them orders its own accesses.
 pub fn order_between_blocks(body: &[Node], block_loops: &[NodeId], is_sequential: bool) -> Option<NodeId> {
     fn accesses(node: &Node) -> Accesses {
         let mut all = Accesses::default();
@@ -87,7 +87,8 @@ pub fn order_between_blocks(body: &[Node], block_loops: &[NodeId], is_sequential
     struct Search<'s> {
         block_loops: &'s [NodeId],
         is_sequential: bool,
-        earlier: Accesses,
+        /// By code that every block runs, and by code that must run once.
+        earlier: [Accesses; 2],
     }
     impl Search<'_> {
         fn find(&mut self, nodes: &[Node], in_loop: bool) -> Option<NodeId> {
@@ -97,17 +98,20 @@ pub fn order_between_blocks(body: &[Node], block_loops: &[NodeId], is_sequential
                     NodeKind::Control { arms, repeats, is_parallel } if !is_block_loop => {
                         arms.iter().find_map(|arm| self.find(arm, in_loop || (*repeats && !is_parallel)))
                     }
-                    _ if !is_block_loop && !self.is_sequential => None,
                     _ => {
-                        let own = accesses(node);
-                        let waits =
-                            self.earlier.conflict(&own).or_else(|| own.conflict(&own).filter(|_| in_loop));
-                        self.earlier.extend(&own);
-                        waits.map(|_| node.id)
+                        // Each block has its own shared memory.
+                        let own = accesses(node)
+                            .retain(|memory| !matches!(memory, Memory::Made(_) | Memory::Scratch(_)));
+                        let side = usize::from(is_block_loop || self.is_sequential);
+                        let mut earlier =
+                            self.earlier[1 - side..].iter().chain((in_loop && side == 1).then_some(&own));
+                        let waits = earlier.any(|earlier| earlier.conflict(&own).is_some());
+                        self.earlier[side].extend(&own);
+                        waits.then_some(node.id)
                     }
                 }
             })
         }
     }
-    Search { block_loops, is_sequential, earlier: Accesses::default() }.find(body, false)
+    Search { block_loops, is_sequential, earlier: Default::default() }.find(body, false)
 }

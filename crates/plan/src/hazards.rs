@@ -60,6 +60,14 @@ impl Accesses {
         self
     }
 
+    /// The same accesses, where cooperative code no longer answers for the order of some.
+    pub fn unordered(mut self, applies: impl Fn(Memory) -> bool) -> Self {
+        let cooperative =
+            self.0.iter_mut().filter(|(key, entry)| entry.actor == Actor::User && applies(key.0));
+        cooperative.for_each(|(_, entry)| entry.actor = Actor::Any);
+        self
+    }
+
     pub fn retain(mut self, keep: impl Fn(Memory) -> bool) -> Self {
         self.0.retain(|key, _| keep(key.0));
         self

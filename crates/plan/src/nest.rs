@@ -110,6 +110,8 @@ pub enum Memory {
     Made(NodeId),
     /// A buffer from outside that overlaps no other.
     Distinct(u32),
+    /// Shared memory that the nest did not make. Each iteration that a block runs finds the same.
+    Scratch(u32),
     /// Any buffer that the caller passed, or a global.
     Argument,
     /// Anything.

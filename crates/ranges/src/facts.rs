@@ -1,8 +1,8 @@
 //! One forward pass that gives each integer value an expression.
 
 use crate::{
-    Algebra, Atom, Expr, Id, IdKind, IntOp, Range, assume::assumptions, launch_arguments, launch_sizes,
-    predicate_of, written_range,
+    Algebra, Atom, Expr, Id, IdKind, IntOp, Range, assume::assumptions, awaits_mapping, launch_arguments,
+    launch_sizes, predicate_of, written_range,
 };
 use rustc_hash::FxHashMap;
 use warpbound_ir::{Block, DYNAMIC, Op, Predicate, Value};
@@ -33,12 +33,20 @@ pub struct Facts<'a> {
     assumed: FxHashMap<Atom<'a>, Range>,
     /// The sizes of the enclosing launch or kernel: grid, then block.
     sizes: [[Option<Range>; 3]; 2],
+    launches_may_change: bool,
 }
 
 impl<'a> Facts<'a> {
     /// Analyses all that is inside `scope`.
     pub fn of(scope: Op<'a>) -> Self {
         let mut facts = Self::default();
+        facts.visit_regions(scope);
+        facts
+    }
+
+    /// [`Self::of`], for code whose launches may yet be given other sizes.
+    pub fn before_resizing(scope: Op<'a>) -> Self {
+        let mut facts = Self { launches_may_change: true, ..Self::default() };
         facts.visit_regions(scope);
         facts
     }
@@ -118,7 +126,7 @@ impl<'a> Facts<'a> {
 
     fn visit_regions(&mut self, op: Op<'a>) {
         let outer = self.sizes;
-        if op.name() == "gpu.launch" {
+        if op.name() == "gpu.launch" && !self.launches_may_change && !awaits_mapping(op) {
             let [grid, block, _] = launch_sizes(op);
             self.sizes = [grid, block]
                 .map(|sizes| sizes.map_or([None; 3], |sizes| sizes.map(|size| Some(self.range(size)))));
@@ -128,6 +136,16 @@ impl<'a> Facts<'a> {
             self.sizes = ["known_grid_size", "known_block_size"]
                 .map(known)
                 .map(|sizes| [0, 1, 2].map(|d| sizes.get(d).map(|&size| Range::exactly(size))));
+        }
+        // AMD may cut the last blocks short.
+        let says_partial = |attr: warpbound_ir::Attr<'_>| {
+            attr.to_string().contains("\"uniform-work-group-size\", \"false\"")
+        };
+        if op.is_function()
+            && (op.int("rocdl.uniform_work_group_size") == Some(0)
+                || op.attr("passthrough").is_some_and(says_partial))
+        {
+            self.sizes[1] = self.sizes[1].map(|size| size.map(|size| Range::new(1, size.hi)));
         }
         for block in op.regions().flat_map(|region| region.blocks_in_flow_order()) {
             let ops = block.ops();

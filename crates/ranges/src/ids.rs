@@ -202,6 +202,11 @@ pub fn launch_sizes(launch: Op<'_>) -> [Option<[Value<'_>; 3]>; 3] {
     [three(1), three(4), three(7)]
 }
 
+/// Whether a launch holds mapped loops, so that its sizes are not final.
+pub fn awaits_mapping(launch: Op<'_>) -> bool {
+    launch.any(|op| op.name() == "scf.forall" && op.has("mapping"))
+}
+
 /// The region arguments of a `gpu.launch` that are ids and sizes.
 pub fn launch_arguments(launch: Op<'_>) -> Vec<(Value<'_>, Id)> {
     use IdKind::*;

@@ -20,6 +20,8 @@ mod range;
 pub use assume::{assume_range, localize_assumptions};
 pub use expr::{Algebra, Atom, AtomId, Expr, Sum};
 pub use facts::{Facts, mixed_list};
-pub use ids::{Id, IdKind, RANGE_ATTR, WARP_SIZE, launch_arguments, launch_sizes, written_range};
+pub use ids::{
+    Id, IdKind, RANGE_ATTR, WARP_SIZE, awaits_mapping, launch_arguments, launch_sizes, written_range,
+};
 pub use intop::{IntOp, predicate_of};
 pub use range::Range;

@@ -1,6 +1,6 @@
 //! Chooses the function or kernel to run, and reads its signature.
 
-use crate::{Argument, Array, Element, Error};
+use crate::{Argument, Array, Element, Error, results::Returned};
 use melior::ir::Module;
 use std::fmt;
 use warpbound_ir::{DYNAMIC, Op, Root, Type};
@@ -48,7 +48,7 @@ pub struct Entry {
     /// The `gpu.module` of a kernel.
     pub(crate) device_module: Option<String>,
     parameters: Vec<Parameter>,
-    pub(crate) results: Vec<Element>,
+    pub(crate) results: Vec<Returned>,
 }
 
 /// An argument's value, and whether it is passed as a buffer.
@@ -122,15 +122,16 @@ impl Entry {
                 format!("'{name}' takes {ty}, but only numbers and row-major memrefs of them can be passed")
             })
         };
-        let result = |ty: &Type<'_>| {
-            Element::named(&ty.to_string())
-                .ok_or_else(|| format!("'{name}' returns {ty}, but only numbers can be returned"))
+        let result = |(position, ty): (usize, &Type<'_>)| {
+            Returned::of(function, position, *ty).ok_or_else(|| {
+                format!("'{name}' returns {ty}, but only numbers, its arguments and memrefs of static shape can be returned")
+            })
         };
         let device = function.parent().filter(|parent| parent.name() == "gpu.module");
         Ok(Self {
             device_module: device.and_then(Op::symbol_name).map(str::to_owned),
             parameters: inputs.iter().map(parameter).collect::<Result<_, _>>()?,
-            results: results.iter().map(result).collect::<Result<_, _>>()?,
+            results: results.iter().enumerate().map(result).collect::<Result<_, _>>()?,
             name,
         })
     }

@@ -7,6 +7,7 @@ use crate::{
     host,
     instrument::{Side, describe_kernels, global_symbol, instrument},
     jit::Code,
+    results::{self, Returned},
     runtime::{
         Device, Machine, Shape, Thunk,
         memory::{Kind, Memory, address_of},
@@ -158,9 +159,10 @@ impl<'e> Executable<'e> {
             lone_kernel = Some((index, tables.sites.len() as u32));
             tables.sites.push(Site { position: tables.kernels[index].position, role: Role::Plain });
         } else {
+            let start = root.edit(|root| results::return_through_parameters(root, entry));
             diagnosed(context, || root.guarded(|root| host::lower(root, &tables.kernels)))?;
             let mut part = root.edit(|root| translate(context, root, &linked, &mut tables.positions))?;
-            instrument(&mut part, Side::Host, &[(entry.name.clone(), ENTRY_THUNK.into())], &mut tables)?;
+            instrument(&mut part, Side::Host, &[(start, ENTRY_THUNK.into())], &mut tables)?;
             linked.link(part)?;
         }
         Ok(Self { entry, mode, tables: Rc::new(tables), code: Code::load(&mut linked)?, cuda, lone_kernel })
@@ -208,6 +210,10 @@ impl<'e> Executable<'e> {
         let (name, mut memory) = (&self.entry.name, self.memory_with_globals()?);
         let parameters = self.lone_kernel.map(|(kernel, _)| self.tables.kernels[kernel].parameters.len());
         let (mut slots, mut buffers) = (Vec::new(), Vec::new());
+        let given = arguments.len();
+        for returned in &self.entry.results {
+            arguments.extend(returned.storage().map_err(Error::Input)?.map(|array| (array, true)));
+        }
         let is_bare = parameters == Some(arguments.len());
         for (index, (array, is_buffer)) in arguments.iter_mut().enumerate() {
             if !*is_buffer {
@@ -255,11 +261,16 @@ impl<'e> Executable<'e> {
         for (index, id) in buffers {
             arguments[index].0.bytes = machine.memory.free(id);
         }
-        let results =
-            self.entry.results.iter().zip(&slots).map(|(&element, slot)| Array::of_bits(element, slot.0[0]));
+        let mut arguments: Vec<_> = arguments.into_iter().map(|(array, _)| array).collect();
+        let (mut copies, mut numbers) = (arguments.split_off(given).into_iter(), slots.iter());
+        let results = self.entry.results.iter().filter_map(|returned| match *returned {
+            Returned::Number(element) => Some(Array::of_bits(element, numbers.next()?.0[0])),
+            Returned::Argument(index) => arguments.get(index).cloned(),
+            Returned::Buffer(..) => copies.next(),
+        });
         Ok(Outcome {
-            arguments: arguments.into_iter().map(|(array, _)| array).collect(),
             results: results.collect(),
+            arguments,
             launches: machine.launches,
             printed: machine.printed,
             warnings: Vec::new(),

@@ -15,6 +15,7 @@ mod host;
 mod instrument;
 mod jit;
 mod npy;
+mod results;
 mod runtime;
 mod sequential;
 mod tables;

@@ -1,0 +1,45 @@
+# Everything uses the release profile, so that one build serves all targets.
+WARPBOUND := $(or $(CARGO_TARGET_DIR),target)/release/warpbound
+CUDA_TOOLS := $(CURDIR)/.tools/nvidia/cu13
+SUITE := cargo test --release --test suite
+ifneq ($(wildcard $(CUDA_TOOLS)),)
+export CUDA_HOME ?= $(CUDA_TOOLS)
+endif
+
+.PHONY: demo build setup test fuzz mutate bench cuda-tools
+
+demo: build
+	mkdir -p target/demo
+	$(WARPBOUND) compile examples/transpose.mlir --chip sm_90 -o target/demo/transpose.ptx
+	$(WARPBOUND) compile examples/transpose.mlir --chip gfx942 -o target/demo/transpose.s
+	$(WARPBOUND) run examples/transpose.mlir --chip gfx942 --check
+	$(WARPBOUND) run examples/transpose.mlir --chip sm_90 --check
+
+build: setup
+	cargo build --release
+
+setup:
+	@tools/setup.sh
+
+test: setup
+	cargo fmt --all --check
+	cargo clippy --release --all-targets -- -D warnings
+	cargo test --release
+	RUSTDOCFLAGS="-D warnings" cargo doc --release --no-deps
+
+# make fuzz [SECONDS=60 | NESTS=20000] [SEED=0]
+fuzz: setup
+	WARPBOUND_FUZZ_SECONDS=$(or $(SECONDS),$(if $(NESTS),,60)) WARPBOUND_FUZZ_NESTS=$(NESTS) \
+		WARPBOUND_FUZZ_SEED=$(SEED) $(SUITE) differential::fuzz
+
+# make mutate [SECONDS=60] [SEED=0]
+mutate: setup
+	WARPBOUND_MUTATE_SECONDS=$(or $(SECONDS),60) WARPBOUND_MUTATE_SEED=$(SEED) $(SUITE) mutation
+
+bench: setup $(if $(CUDA_HOME)$(CUDA_BIN)$(shell command -v nvdisasm),,cuda-tools)
+	CUDA_HOME=$(or $(CUDA_HOME),$(CUDA_TOOLS)) cargo bench --bench bench
+
+cuda-tools:
+	@echo "Installing NVIDIA's ptxas, disassemblers and libdevice into .tools"
+	python3 -m pip install --quiet --no-deps --upgrade --target .tools 'nvidia-cuda-nvcc==13.*' \
+		'nvidia-cuda-nvdisasm==13.*' 'nvidia-cuda-cuobjdump==13.*' 'nvidia-nvvm==13.*'

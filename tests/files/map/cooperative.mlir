@@ -1,0 +1,20 @@
+// RUN: for chip in sm_90 gfx942; do warpbound run %s --chip $chip --strict --args =0 | FileCheck %s; done
+
+// What depends on a thread id runs on all 64 threads, and the rest once.
+// CHECK: [1, 63, 1, 0]
+func.func @f(%o: memref<4xi32>) {
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %one = arith.constant 1 : i32
+  scf.forall (%b) in (1) {
+    %id = gpu.thread_id x
+    %slot = arith.minui %id, %c1 : index
+    memref.atomic_rmw addi %one, %o[%slot] : (i32, memref<4xi32>) -> i32
+    gpu.barrier
+    memref.atomic_rmw addi %one, %o[%c2] : (i32, memref<4xi32>) -> i32
+    scf.forall (%t) in (64) {
+      gpu.barrier
+    } {mapping = [#gpu.thread<x>]}
+  } {mapping = [#gpu.block<x>]}
+  return
+}

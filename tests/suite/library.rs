@@ -1,0 +1,224 @@
+//! The public API, beyond what its documentation's examples show.
+
+use crate::support::{root, target, trial};
+use anyhow::{Context, Result, ensure};
+use libtest_mimic::Trial;
+use std::{fs, thread};
+use warpbound::{
+    Emit, ErrorKind, Options, Target,
+    forall::{Mapping, Place, Unit},
+    manifest::{Formula, Manifest, Role},
+    melior::ir::Module,
+    run::Runner,
+    units::{UnitIds, distribute},
+};
+
+pub fn tests() -> Vec<Trial> {
+    vec![
+        trial("library::every_chip_compiles", every_chip_compiles),
+        trial("library::threads_compile_at_once", threads_compile_at_once),
+        trial("library::a_refusal_changes_nothing", a_refusal_changes_nothing),
+        trial("library::the_manifest_gives_the_launch", the_manifest_gives_the_launch),
+        trial("library::stored_files_still_open", stored_files_still_open),
+        trial("library::built_in_id_builders_cover_a_loop", built_in_id_builders_cover_a_loop),
+        trial("library::long_chains_do_not_overflow_the_stack", long_chains_do_not_overflow_the_stack),
+        // It needs the process to itself, and takes a minute.
+        trial("library::compiling_does_not_grow_memory", compiling_does_not_grow_memory)
+            .with_ignored_flag(true),
+    ]
+}
+
+fn load<'c>(context: &'c warpbound::melior::Context, path: &str) -> Result<Module<'c>> {
+    Ok(warpbound::parse(context, fs::read(root().join(path))?, path)?)
+}
+
+fn every_chip_compiles() -> Result<()> {
+    // A frontend's own context, which knows no dialects yet.
+    let context = warpbound::melior::Context::new();
+    let module = load(&context, "examples/transpose.mlir")?;
+    for target in Target::all() {
+        let code = String::from_utf8(warpbound::compile(&module, target).with_context(|| target)?.code)?;
+        ensure!(code.contains("transpose_kernel") && code.contains(target.chip()), "{target}: {code}");
+    }
+    Ok(())
+}
+
+fn threads_compile_at_once() -> Result<()> {
+    let work = || -> Result<Vec<Vec<u8>>> {
+        let context = warpbound::context();
+        let (module, refused) = (
+            load(&context, "tests/corpus/cases/mapping/two_launches.mlir")?,
+            load(&context, "tests/corpus/cases/bounds/shared_too_big.mlir")?,
+        );
+        let compile = |chip| {
+            ensure!(
+                warpbound::compile(&refused, target(chip)).is_err_and(|error| error.diagnostics().len() == 1),
+                "the wrong diagnostics"
+            );
+            Ok(warpbound::compile(&module, target(chip))?.code)
+        };
+        ["sm_90", "gfx942"].repeat(3).into_iter().map(compile).collect()
+    };
+    let (threads, alone) = ([(); 6].map(|()| thread::spawn(work)), work()?);
+    for thread in threads {
+        ensure!(thread.join().ok().context("a thread panicked")?? == alone, "threads gave different code");
+    }
+    Ok(())
+}
+
+fn a_refusal_changes_nothing() -> Result<()> {
+    let context = warpbound::context();
+    let mut module = load(&context, "examples/transpose.mlir")?;
+    let before = module.as_operation().to_string();
+    let error = warpbound::lower(&mut module, Options::new(target("sm_90")).block([1, 1, 128]))
+        .err()
+        .context("it was accepted")?;
+    ensure!(
+        error.kind() == ErrorKind::Refused && error.position().is_some_and(|at| at.line == 7),
+        "{error:?}"
+    );
+    ensure!(module.as_operation().to_string() == before, "the module changed");
+    ensure!(
+        warpbound::parse(&context, "func.func", "f.mlir")
+            .is_err_and(|error| error.kind() == ErrorKind::InvalidInput)
+    );
+    Ok(())
+}
+
+fn the_manifest_gives_the_launch() -> Result<()> {
+    let context = warpbound::context();
+    let module = load(&context, "tests/corpus/cases/mapping/dynamic_tiles.mlir")?;
+    let manifest = warpbound::compile(&module, target("gfx942"))?.manifest;
+    let (kernel, launch) = (&manifest.kernels[0], &manifest.kernels[0].launches[0]);
+    ensure!(kernel.grid.is_none() && !launch.in_control_flow, "{kernel:?}");
+    for length in [0, 1, 128, 129, 5000] {
+        let input =
+            |input: &Formula| (*input == Formula::Size { argument: 0, dimension: 0 }).then_some(length);
+        let launched =
+            Runner::new(target("gfx942")).argument(length.to_string().as_str()).run(&module)?.launches;
+        ensure!(
+            launch.grid[0].evaluate(&input)
+                == Some(launched.first().map_or(0, |launch| launch.grid[0] as i64)),
+            "length {length}"
+        );
+    }
+    let position = launch
+        .arguments
+        .iter()
+        .position(|argument| *argument == Formula::Argument { index: 0 })
+        .context("the buffer is not passed")?;
+    let parameters = &kernel.arguments[position].parameters;
+    ensure!(parameters.iter().map(|parameter| parameter.role).eq([
+        Role::Allocation,
+        Role::Data,
+        Role::Offset,
+        Role::Size(0),
+        Role::Stride(0)
+    ]));
+    ensure!(parameters.windows(2).all(|pair| pair[1].offset == pair[0].offset + 8), "{parameters:?}");
+    Ok(())
+}
+
+/// `tests/stored` holds files as releases wrote them. They are never written again.
+fn stored_files_still_open() -> Result<()> {
+    let json = fs::read_to_string(root().join("tests/stored/manifest-1.json"))?;
+    let grid = Manifest::from_json(&json)?.kernels[0].launches[0].grid[0].evaluate(&|_| Some(1000));
+    ensure!(grid == Some(8), "{grid:?}");
+    ensure!(
+        Manifest::from_json(&json.replace("\"version\": 1", "\"version\": 99"))
+            .is_err_and(|error| error.to_string().contains("99"))
+    );
+    let context = warpbound::context();
+    let text = load(&context, "tests/stored/ops-1.mlir")?.as_operation().to_string();
+    ensure!(
+        text.contains("simt.shuffle_idx") && text.contains("transform.wb.map_nested_forall_to_threads"),
+        "{text}"
+    );
+    ensure!(
+        load(&context, "tests/stored/ops-1.mlirbc")?.as_operation().to_string() == text,
+        "the bytecode reads differently"
+    );
+    Ok(())
+}
+
+fn built_in_id_builders_cover_a_loop() -> Result<()> {
+    let source = "func.func @f(%m: memref<2x3xi32>) {
+        %c1 = arith.constant 1 : index
+        %c3 = arith.constant 3 : index
+        %x = arith.constant 256 : index
+        %one = arith.constant 1 : i32
+        gpu.launch blocks(%a, %b, %c) in (%d = %c1, %e = %c1, %f = %c1) threads(%g, %h, %i) in (%j = %x, %k = %c3, %l = %c1) {
+          scf.forall (%row, %column) in (2, 3) { memref.atomic_rmw addi %one, %m[%row, %column] : (i32, memref<2x3xi32>) -> i32 } {mine}
+          gpu.terminator }
+        return }";
+    let (context, linear) = (warpbound::context(), [Place::Linear(9), Place::Linear(2)]);
+    for (unit, places, threads) in [
+        (Unit::Lane, linear, 1),
+        (Unit::Thread, [Place::Y, Place::X], 1),
+        (Unit::Warp, linear, 32),
+        (Unit::Warpgroup, [Place::X, Place::Y], 128),
+    ] {
+        let mut module = warpbound::parse(&context, source, "f.mlir")?;
+        distribute(
+            &context,
+            &mut module,
+            "mine",
+            &UnitIds::new(Mapping::new(unit, places)?, [256, 3, 1], target("sm_90"))?,
+        )?;
+        let counts = Runner::new(target("sm_90")).argument("=0").run(&module)?.arguments[0].to_vec();
+        ensure!(counts == Some(vec![threads; 6]), "{unit:?}: {counts:?}");
+    }
+    let too_few = UnitIds::new(Mapping::new(Unit::Warp, linear)?, [64, 1, 1], target("sm_90"))?;
+    let error = distribute(&context, &mut warpbound::parse(&context, source, "f.mlir")?, "mine", &too_few)
+        .err()
+        .context("it was accepted")?;
+    ensure!(error.to_string().contains("needs [6] units, but there are [2]"), "{error}");
+    Ok(())
+}
+
+fn long_chains_do_not_overflow_the_stack() -> Result<()> {
+    let link = |i: usize| {
+        format!(
+            "func.func private @f{i}(%m: memref<index>) {{ func.call @f{}(%m) : (memref<index>) -> () return }}\n",
+            i + 1
+        )
+    };
+    let source = format!(
+        "{}func.func private @f10000(%m: memref<index>) {{ %t = gpu.thread_id x memref.store %t, %m[] : memref<index> return }}
+         func.func @host(%m: memref<index>) {{
+           scf.forall (%i) in (96) {{ func.call @f0(%m) : (memref<index>) -> () }} {{mapping = [#gpu.thread<x>]}} return }}",
+        (0..10_000).map(link).collect::<String>()
+    );
+    let context = warpbound::context();
+    let code = warpbound::compile(
+        &warpbound::parse(&context, source, "chain.mlir")?,
+        Options::new(target("gfx942")).emit(Emit::Mlir),
+    )?
+    .code;
+    ensure!(
+        String::from_utf8(code)?.contains("rocdl.workitem.id.x range <i32, 0, 96>"),
+        "the bound did not reach the end"
+    );
+    Ok(())
+}
+
+fn compiling_does_not_grow_memory() -> Result<()> {
+    let resident_pages = || -> Result<u64> {
+        Ok(fs::read_to_string("/proc/self/statm")?.split(' ').nth(1).context("no resident size")?.parse()?)
+    };
+    let context = warpbound::context();
+    let compile = |count: usize| -> Result<u64> {
+        for i in 0..count {
+            let module = load(
+                &context,
+                ["examples/transpose.mlir", "tests/corpus/cases/mapping/device_call.mlir"][i / 2 % 2],
+            )?;
+            warpbound::compile(&module, target(["sm_90", "gfx942"][i % 2]))?;
+        }
+        resident_pages()
+    };
+    let (warm, later) = (compile(500)?, compile(10_000)?);
+    println!("{warm} pages after 500 compiles, and {later} after 10,000 more");
+    ensure!(later <= warm + warm / 50, "memory grew from {warm} to {later} pages");
+    Ok(())
+}
