@@ -19,7 +19,7 @@ def Simt_Dialect : Dialect {
 // any and neither move nor remove them. `Site` keeps any two from being found equivalent, which
 // would let two branches be merged into one.
 def Simt_Site : Property<"::warpbound::simt::Site"> {
-  let convertToAttribute = "return {};";
+  let convertToAttribute = "return ::mlir::UnitAttr::get($_ctxt);";
   let convertFromAttribute = "return ::mlir::success();";
   let hashProperty = "::llvm::hash_code(0)";
   let writeToMlirBytecode = "(void)$_storage";

@@ -43,7 +43,7 @@ pub fn bash(script: &str, folder: &Path) -> Result<Output> {
         .into_iter()
         .chain(env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect::<Vec<_>>());
     Ok(Command::new("bash")
-        .args(["-euo", "pipefail", "-c", script])
+        .args(["-euo", "pipefail", "-c", &format!("trap 'echo \"failed: $BASH_COMMAND\" >&2' ERR\n{script}")])
         .current_dir(folder)
         .env("PATH", env::join_paths(path)?)
         .stdin(std::process::Stdio::null())
@@ -55,7 +55,7 @@ pub fn shell(script: &str, folder: &Path) -> Result<String> {
     let output = bash(script, folder)?;
     ensure!(
         output.status.success(),
-        "`{script}` ended with {}:\n{}",
+        "the script ended with {}:\n{}",
         output.status,
         String::from_utf8_lossy(&output.stderr)
     );

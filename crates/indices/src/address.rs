@@ -99,6 +99,9 @@ impl<'a> Emitter<'a> {
         } else {
             (offset, element)
         };
+        if !range.fits(32) {
+            self.note_wide(offset);
+        }
         let mut index = self.emit(offset, if range.fits(32) { 32 } else { 64 });
         index.range = range;
         let index = self.convert(index, i64);

@@ -5,11 +5,15 @@ use crate::{
     lanes::{EXIT, intrinsic},
 };
 use rustc_hash::FxHashSet;
-use warpbound_ir::{Builder, Failed, Op, report};
+use warpbound_ir::{Builder, Failed, Op, Symbols, report};
 use warpbound_target::Target;
 
 /// A number that makes an op unlike any other.
 const SITE: &str = "wb.site";
+
+const C_WRAPPER: &str = "llvm.emit_c_interface";
+/// On a function that did not ask for a C wrapper.
+const UNWRAPPED: &str = "wb.unwrapped";
 
 /// The passes that lower the other dialects. Our own ops are gone by then.
 pub fn stock_passes(target: Target, bare_pointers: bool) -> String {
@@ -53,6 +57,9 @@ pub fn shield(device: Op<'_>, target: Target) {
         op.replace_with(&[call.optional("fastmathFlags", op.attr("fastmathFlags")).value(op.result(0).ty())]);
     }
     keep_lane_ops_apart(device);
+    let functions =
+        device.body().ops().into_iter().filter(|op| op.name() == "func.func" && !op.has(C_WRAPPER));
+    functions.for_each(|function| function.set_attr(UNWRAPPED, device.context().unit()));
 }
 
 /// Stock's conversions merge blocks that look alike, which would join lanes that a branch parted.
@@ -61,8 +68,28 @@ fn keep_lane_ops_apart(device: Op<'_>) {
     ops.into_iter().enumerate().for_each(|(i, op)| op.set_attr(SITE, device.context().i64(i as i64)));
 }
 
+/// Stock's conversions wrap every function for C, which would give private ones outside callers and
+/// send calls of declared ones to another symbol.
+fn remove_c_wrappers(device: Op<'_>) {
+    let symbols = Symbols::of(device);
+    for function in device.body().ops().into_iter().filter(|op| op.has(UNWRAPPED)) {
+        [UNWRAPPED, C_WRAPPER].iter().for_each(|name| function.remove_attr(name));
+        let Some(wrapped) =
+            function.symbol_name().and_then(|name| symbols.get(name.strip_prefix("_mlir_ciface_")?))
+        else {
+            continue;
+        };
+        if function.region(0).entry().is_none() {
+            wrapped.blocks().for_each(|block| block.erase());
+            wrapped.set_attr("linkage", device.context().parse_attr("#llvm.linkage<external>"));
+        }
+        function.erase();
+    }
+}
+
 pub fn finish(device: Op<'_>, target: Target, went_through_stock: bool) -> Result<(), Failed> {
     if went_through_stock {
+        remove_c_wrappers(device);
         device.find(|op| op.has(SITE)).into_iter().for_each(|op| op.remove_attr(SITE));
         let mut left = device.find(|op| !is_lowered(op));
         // A cast is only a symptom if the op beside it is left too.

@@ -1,5 +1,6 @@
 //! Carries source locations into LLVM IR and assembly.
 
+use std::collections::BTreeSet;
 use warpbound_ir::Op;
 
 /// Gives each lowered function a debug scope, without which translation drops its ops' locations.
@@ -31,7 +32,33 @@ pub fn add_line_tables(root: Op<'_>) {
                 "#llvm.di_subprogram<id = distinct[1]<>, compileUnit = {unit}, scope = {file}, name = {name}, file = {file}, line = {line}, \
                  scopeLine = {line}, subprogramFlags = \"Definition|Optimized\", type = #llvm.di_subroutine_type<callingConvention = DW_CC_normal>>"
             );
-            function.add_to_location(root.context().parse_attr(&scope));
+            // Ops from other files need scopes that say so. One attribute holds all, since
+            // `distinct[1]` means the same only within one text.
+            let ops: Vec<_> = function
+                .find(|_| true)
+                .into_iter()
+                .filter_map(|op| Some((op, op.location().position()?.file)))
+                .collect();
+            let files: BTreeSet<_> =
+                ops.iter().map(|entry| &entry.1).filter(|&other| *other != position.file).collect();
+            let in_file = |other: &&String| {
+                format!(
+                    ", #llvm.di_lexical_block_file<scope = {scope}, file = #llvm.di_file<{} in \"\">, discriminator = 0>",
+                    quoted(other)
+                )
+            };
+            let scopes = root
+                .context()
+                .parse_attr(&format!("[{scope}{}]", files.iter().map(in_file).collect::<String>()))
+                .items();
+            function.add_to_location(scopes[0]);
+            for (op, own) in &ops {
+                files
+                    .iter()
+                    .position(|&other| other == own)
+                    .into_iter()
+                    .for_each(|i| op.add_to_location(scopes[i + 1]));
+            }
         }
     }
 }

@@ -35,8 +35,8 @@ pub struct Planned<'a> {
     pub warning: Option<Diagnostic<'a>>,
 }
 
-/// The blocks to give a run-time loop in a launch whose grid cannot follow its count.
-const USUAL_GRID: [u64; 3] = [4096, 256, 16];
+/// The blocks to give each of one, two or three run-time counts, where the grid cannot follow them.
+const USUAL_GRID: [u64; 3] = [4096, 64, 16];
 
 const BLOCK_IDS: [IdKind; 4] = [IdKind::Block, IdKind::Global, IdKind::Cluster, IdKind::ClusterBlock];
 
@@ -392,7 +392,7 @@ impl<'a, 'o> Site<'a, 'o> {
                             .sizes;
                         widest = [0, 1, 2].map(|d| {
                             widest[d].max(sizes[d].most.min(if sizes[d].is_dynamic {
-                                USUAL_GRID[d]
+                                USUAL_GRID[sizes.iter().filter(|size| size.is_dynamic).count() - 1]
                             } else {
                                 u64::MAX
                             }))

@@ -3,7 +3,7 @@
 // RUN: warpbound-opt windows.mlir --emit-bytecode -o bytecode.mlirbc
 // RUN: for input in windows.mlir bytecode.mlirbc; do warpbound compile --chip sm_90 < $input | cmp - plain.ptx; done
 // RUN: iconv -t UTF-16 %s > wide.mlir; head -c 999 "$(command -v bash)" > junk.mlir; truncate -s 1025M huge.mlir
-// RUN: { printf 'module {%.0s' {1..1001}; printf '}%.0s' {1..1001}; } > deep.mlir
+// RUN: { printf 'module {%.0s' {1..1002}; printf '}%.0s' {1..1002}; } > deep.mlir
 // RUN: mlir-opt deep.mlir --emit-bytecode -o deeper.mlirbc; echo 'func.func @f( {' > broken.mlir
 // RUN: echo old > out
 // RUN: for tool in warpbound-opt "warpbound compile --chip sm_90"; do

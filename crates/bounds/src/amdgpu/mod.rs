@@ -47,7 +47,11 @@ pub fn infer_amdgpu_attributes(module: Op<'_>, target: Target) -> Result<(), Vec
         ]);
     };
     // An id along a dimension of size one is zero, and needs no register.
-    for scope in Analysis::of(module, target, Options::default(), &[])?.scopes {
+    // Bounds that contradict each other are for other passes to report, and prove nothing.
+    for scope in Analysis::of(module, target, Options::default(), &[])
+        .map(|analysis| analysis.scopes)
+        .unwrap_or_default()
+    {
         for (op, id, range) in scope.ids {
             if matches!(id.kind, IdKind::Thread | IdKind::Block)
                 && op.dialect() != "gpu"
