@@ -47,7 +47,8 @@ impl<'a> CallGraph<'a> {
             Self { functions, positions, calls: DiGraph::new(), address_taken: FxHashSet::default() };
         graph.functions.iter().for_each(|_| _ = graph.calls.add_node(()));
         graph.address_taken.extend(scope.symbol_name().filter(|_| scope.is_function()));
-        if graph.functions.len() == 1 && crate::is_kernel(graph.functions[0]) {
+        // Kernels do not call each other.
+        if graph.functions.iter().all(|&function| crate::is_kernel(function)) {
             return graph;
         }
         for member in members.into_iter().filter(|op| !op.is_module()) {

@@ -76,11 +76,11 @@ impl<'a> Context<'a> {
         )))
     }
 
-    /// An LLVM function type that returns nothing.
-    pub fn llvm_procedure(self, inputs: &[Type<'a>]) -> Type<'a> {
-        let void = call!(mlirLLVMVoidTypeGet(self.raw));
+    /// An LLVM function type.
+    pub fn llvm_function(self, inputs: &[Type<'a>], result: Option<Type<'a>>) -> Type<'a> {
+        let result = result.map_or(call!(mlirLLVMVoidTypeGet(self.raw)), |ty| ty.raw);
         Type::expect(call!(mlirLLVMFunctionTypeGet(
-            void,
+            result,
             inputs.len() as isize,
             inputs.as_ptr().cast(),
             false

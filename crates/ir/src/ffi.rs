@@ -131,7 +131,13 @@ pub unsafe fn bytes<'a>(text: MlirStringRef) -> &'a [u8] {
 /// Text that a context owns. Bytes that are not UTF-8 read as one replacement character.
 pub fn owned_by_context<'a>(text: MlirStringRef) -> &'a str {
     // SAFETY: contexts never free their strings, and outlive every handle.
-    std::str::from_utf8(unsafe { bytes(text) }).unwrap_or("\u{fffd}")
+    let bytes = unsafe { bytes(text) };
+    // Op names are read all the time, and this check is much the quicker.
+    if bytes.is_ascii() {
+        // SAFETY: ASCII is UTF-8.
+        return unsafe { std::str::from_utf8_unchecked(bytes) };
+    }
+    std::str::from_utf8(bytes).unwrap_or("\u{fffd}")
 }
 
 /// Gathers what a print function writes.

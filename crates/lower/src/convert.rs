@@ -43,6 +43,10 @@ pub fn convert(
     math::lower(device, target);
     let mut functions =
         Functions { target, bare_pointers: settings.bare_pointers, symbols: Symbols::of(device) };
+    let lowers_calls = functions.can_lower_calls(device);
+    if lowers_calls {
+        functions.lower_calls(device);
+    }
     for scope in &analysis.scopes {
         let (function, context) = (scope.op, device.context());
         ids::lower(scope, target);
@@ -60,6 +64,9 @@ pub fn convert(
         if function.name() == "gpu.func" && scope.is_kernel {
             functions.lower_kernel(function)?;
         }
+    }
+    for function in device.body().ops().into_iter().filter(|op| lowers_calls && op.name() == "func.func") {
+        functions.lower_function(function)?;
     }
     let needs_stock = !direct::lower(device);
     if needs_stock {

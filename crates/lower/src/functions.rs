@@ -2,12 +2,12 @@
 
 use crate::direct::is_llvm_value;
 use warpbound_indices::{address_space, descriptor_type};
-use warpbound_ir::{Attr, Builder, DYNAMIC, Diagnostic, MemRef, Op, Space, Symbols, Type, Value};
+use warpbound_ir::{Attr, Builder, DYNAMIC, Diagnostic, Location, MemRef, Op, Space, Symbols, Type, Value};
 use warpbound_map::{Kernel, SHARED_ALIGNMENT};
 use warpbound_target::Target;
 
 /// The type that stock's conversion gives a value that is not a memref.
-fn llvm_type(ty: Type<'_>) -> Option<Type<'_>> {
+pub fn llvm_type(ty: Type<'_>) -> Option<Type<'_>> {
     let (context, text) = (ty.context(), || ty.to_string());
     if is_llvm_value(ty) || text().starts_with("!llvm.") {
         Some(ty)
@@ -23,6 +23,13 @@ fn llvm_type(ty: Type<'_>) -> Option<Type<'_>> {
         let part = text().strip_prefix("complex<")?.trim_end_matches('>').to_owned();
         Some(context.parse_type(&format!("!llvm.struct<({part}, {part})>")))
     }
+}
+
+/// Where a descriptor has its two pointers, its offset, its sizes and its strides.
+pub fn field_positions(rank: usize) -> impl Iterator<Item = Vec<i64>> {
+    (0..3)
+        .map(|i| vec![i])
+        .chain((3..5).flat_map(move |list| (0..rank as i64).map(move |dim| vec![list, dim])))
 }
 
 /// A memref, taken apart.
@@ -75,12 +82,9 @@ impl<'a> Descriptor<'a> {
         }
         if memref.is_used() {
             let (ty, rank) =
-                (descriptor_type(self.pointers[0].ty(), self.ty.shape.len()), self.ty.shape.len() as i64);
+                (descriptor_type(self.pointers[0].ty(), self.ty.shape.len()), self.ty.shape.len());
             let mut whole = at.op("llvm.mlir.poison", &[]).value(ty);
-            for position in (0..3)
-                .map(|i| vec![i])
-                .chain((3..5).flat_map(|list| (0..rank).map(move |dim| vec![list, dim])))
-            {
+            for position in field_positions(rank) {
                 let field = self.field(at, &position);
                 whole = at
                     .op("llvm.insertvalue", &[&[whole], field.as_slice()].concat())
@@ -99,11 +103,15 @@ pub struct Functions<'a> {
 }
 
 impl<'a> Functions<'a> {
-    fn pointer_type(&self, value: Value<'a>, ty: &MemRef<'a>) -> Result<Type<'a>, Diagnostic<'a>> {
-        let space = address_space(ty, self.target).filter(|_| ty.strides().is_some());
-        space.map(|space| ty.ty.context().pointer(space)).ok_or_else(|| {
-            value.location().error(format!("{} has a memory space or layout that cannot be lowered", ty.ty))
-        })
+    pub fn pointer_to(&self, ty: &MemRef<'a>) -> Option<Type<'a>> {
+        address_space(ty, self.target)
+            .filter(|_| ty.strides().is_some())
+            .map(|space| ty.ty.context().pointer(space))
+    }
+
+    fn pointer_type(&self, at: Location<'a>, ty: &MemRef<'a>) -> Result<Type<'a>, Diagnostic<'a>> {
+        self.pointer_to(ty)
+            .ok_or_else(|| at.error(format!("{} has a memory space or layout that cannot be lowered", ty.ty)))
     }
 
     /// The type and size of a buffer that the kernel makes.
@@ -123,7 +131,7 @@ impl<'a> Functions<'a> {
         pointer: Value<'a>,
         at: Builder<'a>,
     ) -> Result<(), Diagnostic<'a>> {
-        let pointer = at.cast("llvm.addrspacecast", pointer, self.pointer_type(memref, &ty)?);
+        let pointer = at.cast("llvm.addrspacecast", pointer, self.pointer_type(memref.location(), &ty)?);
         Descriptor { ty, pointers: [pointer; 2], numbers: Vec::new() }.replace(memref, at);
         Ok(())
     }
@@ -196,15 +204,17 @@ impl<'a> Functions<'a> {
         Ok(())
     }
 
-    /// The parameters that stand for one argument of a kernel.
-    fn parameter_types(&self, argument: Value<'a>) -> Result<Vec<Type<'a>>, Diagnostic<'a>> {
-        let refuse = |reason: &str| {
-            argument.location().error(format!("a kernel cannot take {}{reason}", argument.ty()))
+    /// The parameters that stand for one argument.
+    pub fn parameter_types(
+        &self,
+        argument: Type<'a>,
+        at: Location<'a>,
+    ) -> Result<Vec<Type<'a>>, Diagnostic<'a>> {
+        let refuse = |reason: &str| at.error(format!("a kernel cannot take {}{reason}", argument));
+        let Some(ty) = argument.memref() else {
+            return Ok(vec![llvm_type(argument).ok_or_else(|| refuse(""))?]);
         };
-        let Some(ty) = argument.ty().memref() else {
-            return Ok(vec![llvm_type(argument.ty()).ok_or_else(|| refuse(""))?]);
-        };
-        let pointer = self.pointer_type(argument, &ty)?;
+        let pointer = self.pointer_type(at, &ty)?;
         if !self.bare_pointers {
             return Ok([vec![pointer; 2], vec![ty.ty.context().int(64); 1 + 2 * ty.shape.len()]].concat());
         }
@@ -215,11 +225,46 @@ impl<'a> Functions<'a> {
             .ok_or_else(|| refuse(" as a bare pointer: its shape and layout must be static"))
     }
 
+    /// Moves the code of `old` into `function`, whose parameters have `types` for each of `arguments`.
+    /// Returns an op that marks the start of that code, for the caller to erase.
+    pub fn move_body(
+        old: Op<'a>,
+        function: Op<'a>,
+        arguments: Vec<Value<'a>>,
+        types: Vec<Vec<Type<'a>>>,
+    ) -> Op<'a> {
+        let context = old.context();
+        let entry = function.region(0).add_block();
+        old.body().ops().into_iter().for_each(|op| entry.append(op));
+        old.region(0).blocks().into_iter().skip(1).rev().for_each(|block| block.move_after(entry));
+
+        // The first op may be replaced on the way, so new ops go before a marker.
+        let marker = Builder::at_start(entry, old.location())
+            .op("llvm.mlir.poison", &[])
+            .results([context.int(1)])
+            .build();
+        let at = Builder::before(marker);
+        for (argument, types) in arguments.into_iter().zip(types) {
+            let parts: Vec<_> =
+                types.into_iter().map(|ty| entry.add_argument(ty, argument.location())).collect();
+            match argument.ty().memref() {
+                Some(ty) => Descriptor {
+                    ty,
+                    pointers: [parts[0], parts[1.min(parts.len() - 1)]],
+                    numbers: parts.into_iter().skip(2).collect(),
+                }
+                .replace(argument, at),
+                None => argument.replace_with(at.bridge(parts[0], argument.ty())),
+            }
+        }
+        marker
+    }
+
     pub fn lower_kernel(&mut self, kernel: Op<'a>) -> Result<(), Diagnostic<'a>> {
         let ([arguments, shared, private], context) = (Kernel(kernel).arguments(), kernel.context());
         let types = arguments
             .iter()
-            .map(|&argument| self.parameter_types(argument))
+            .map(|&argument| self.parameter_types(argument.ty(), argument.location()))
             .collect::<Result<Vec<_>, _>>()?;
         let attr_of = |list: &str, i: usize| kernel.attr(list).and_then(|all| all.items().get(i).copied());
         let mut attrs = kernel.discardable_attrs();
@@ -234,7 +279,7 @@ impl<'a> Functions<'a> {
                 .filter(|names| !kernel.has(names.1))
                 .filter_map(|(old, new)| Some((new, kernel.attr(old)?))),
         );
-        attrs.push(("function_type", context.llvm_procedure(&types.concat()).as_attr()));
+        attrs.push(("function_type", context.llvm_function(&types.concat(), None).as_attr()));
         if kernel.has("arg_attrs") {
             // A memref's attributes describe the pointer that accesses use.
             let for_llvm = |i: usize| {
@@ -256,29 +301,8 @@ impl<'a> Functions<'a> {
             ));
         }
         let function = Builder::before(kernel).op("llvm.func", &[]).attrs(attrs).regions(1).build();
-        let entry = function.region(0).add_block();
-        kernel.body().ops().into_iter().for_each(|op| entry.append(op));
-        kernel.region(0).blocks().into_iter().skip(1).rev().for_each(|block| block.move_after(entry));
-
-        // The first op may be replaced on the way, so new ops go before a marker.
-        let marker = Builder::at_start(entry, kernel.location())
-            .op("llvm.mlir.poison", &[])
-            .results([context.int(1)])
-            .build();
+        let marker = Self::move_body(kernel, function, arguments, types);
         let at = Builder::before(marker);
-        for (argument, types) in arguments.into_iter().zip(types) {
-            let parts: Vec<_> =
-                types.into_iter().map(|ty| entry.add_argument(ty, argument.location())).collect();
-            match argument.ty().memref() {
-                Some(ty) => Descriptor {
-                    ty,
-                    pointers: [parts[0], parts[1.min(parts.len() - 1)]],
-                    numbers: parts.into_iter().skip(2).collect(),
-                }
-                .replace(argument, at),
-                None => argument.replace_with(at.bridge(parts[0], argument.ty())),
-            }
-        }
         let alignment = |list, i| attr_of(list, i).and_then(|attrs| attrs.get("llvm.align")?.int());
         let asked = kernel.ints(SHARED_ALIGNMENT).unwrap_or_default();
         let wanted = |(i, buffer): (usize, Value<'a>)| {

@@ -3,6 +3,7 @@
 
 #![forbid(unsafe_code)]
 
+mod calls;
 mod collectives;
 mod convert;
 mod direct;

@@ -1,4 +1,4 @@
-//! Moves each `gpu.launch` into a `gpu.module` of its own.
+//! Moves each `gpu.launch` into a `gpu.module`.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use warpbound_bounds::GridBounds;
@@ -6,10 +6,22 @@ use warpbound_ir::{Builder, DYNAMIC, Diagnostic, Op, Space, Symbols, Value};
 use warpbound_map::Kernel;
 use warpbound_ranges::{Facts, Range, assume_range, launch_arguments, launch_sizes};
 
+/// MLIR's verifier searches the module from its start for each launch, which takes quadratic time.
+/// Past this many, kernels that name no symbols share modules, and those come first.
+const MOST_SINGLE_MODULES: usize = 256;
+const KERNELS_IN_A_BATCH: usize = 64;
+
 /// Outlines the launches of `module` and of the builtin modules in it.
 pub fn outline(module: Op<'_>, grid_bounds: GridBounds) -> Vec<Diagnostic<'_>> {
-    let mut outliner =
-        Outliner { symbols: None, module, copied: FxHashSet::default(), errors: Vec::new(), grid_bounds };
+    let mut outliner = Outliner {
+        symbols: None,
+        module,
+        copied: FxHashSet::default(),
+        errors: Vec::new(),
+        grid_bounds,
+        front: None,
+        batch: None,
+    };
     let mut work = Vec::new();
     for member in module.body().ops() {
         match member.name() {
@@ -18,6 +30,9 @@ pub fn outline(module: Op<'_>, grid_bounds: GridBounds) -> Vec<Diagnostic<'_>> {
             _ => work.push((member, member.find_outermost(|op| op.name() == "gpu.launch"))),
         }
     }
+    let count: usize = work.iter().map(|entry| entry.1.len()).sum();
+    outliner.front =
+        (count > MOST_SINGLE_MODULES).then(|| Builder::at_start(module.body(), module.location()));
     for (host, launches) in work.into_iter().filter(|entry| !entry.1.is_empty()) {
         let (mut facts, place) = (None, Builder::before(host));
         let place = if host.is_function() { Builder::after(host) } else { place };
@@ -57,6 +72,10 @@ struct Outliner<'a> {
     copied: FxHashSet<Op<'a>>,
     errors: Vec<Diagnostic<'a>>,
     grid_bounds: GridBounds,
+    /// Where shared modules go, if kernels are to share them.
+    front: Option<Builder<'a>>,
+    /// The shared module that is being filled.
+    batch: Option<(Op<'a>, Symbols<'a>, usize)>,
 }
 
 impl<'a> Outliner<'a> {
@@ -107,10 +126,17 @@ impl<'a> Outliner<'a> {
         let (context, captured) = (launch.context(), self.captures(launch));
         let default_name = format!("{}_kernel", host.symbol_name().unwrap_or("main"));
         let named = |attr: &str| launch.attr(attr).and_then(|name| name.symbol());
-        let device = place.located(launch.location()).op("gpu.module", &[]).regions(1).build();
-        let device_name =
+        let front = self.front.filter(|_| !launch.any(|op| !op.symbol_refs().is_empty()));
+        let batch = self.batch.take_if(|batch| front.is_some() && batch.2 < KERNELS_IN_A_BATCH);
+        let device = batch.as_ref().map(|batch| batch.0).unwrap_or_else(|| {
+            let device =
+                front.unwrap_or(place).located(launch.location()).op("gpu.module", &[]).regions(1).build();
+            device.region(0).add_block();
             self.symbols().define(device, named("module").or(named("function")).unwrap_or(&default_name));
-        let at = Builder::at_end(device.region(0).add_block(), launch.location());
+            device
+        });
+        let (device_name, at) =
+            (device.symbol_name().unwrap_or_default(), Builder::at_end(device.body(), launch.location()));
 
         let [_, shared, private] = Kernel(launch).arguments();
         let types: Vec<_> = captured.iter().map(|value| value.ty()).collect();
@@ -132,8 +158,15 @@ impl<'a> Outliner<'a> {
         }
         let kernel = at.op("gpu.func", &[]).attrs(attrs).regions(1).build();
         self.move_body(launch, kernel, &captured, &[shared, private].concat(), host, facts);
-        let mut symbols = self.copy_symbols(kernel, at);
-        let kernel_name = symbols.define(kernel, named("function").unwrap_or(device_name));
+        self.copy_symbols(kernel, at);
+        let (_, mut symbols, members) = batch.unwrap_or_else(|| (device, Symbols::of(device), 0));
+        let kernel_name = symbols.define(
+            kernel,
+            named("function").unwrap_or(if members == 0 { device_name } else { &default_name }),
+        );
+        if front.is_some() {
+            self.batch = Some((device, symbols, members + 1));
+        }
 
         let mut groups = launch.operand_groups();
         groups.extend([captured, Vec::new()]);
@@ -203,7 +236,7 @@ impl<'a> Outliner<'a> {
     }
 
     /// Copies what `kernel` names, and what that names, into its module.
-    fn copy_symbols(&mut self, kernel: Op<'a>, at: Builder<'a>) -> Symbols<'a> {
+    fn copy_symbols(&mut self, kernel: Op<'a>, at: Builder<'a>) {
         let (mut work, mut seen) = (vec![kernel], FxHashSet::default());
         while let Some(holder) = work.pop() {
             for user in holder.find(|_| true) {
@@ -226,7 +259,6 @@ impl<'a> Outliner<'a> {
                 }
             }
         }
-        Symbols::of(at.parent().unwrap_or(kernel))
     }
 
     /// Device-only code and shared globals would not lower for the host.
