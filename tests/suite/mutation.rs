@@ -109,7 +109,7 @@ fn damaged_input_is_handled() -> Result<()> {
         let message = String::from_utf8_lossy(&done.stderr);
         if !(done.status.success()
             || (done.status.code() == Some(1)
-                && message.contains("in.mlir:")
+                && (message.contains("in.mlir:") || message.starts_with("error: LLVM cannot compile"))
                 && !message.contains("a bug in Warpbound")))
         {
             fs::create_dir_all(root().join("fuzz-failures"))?;

@@ -88,7 +88,8 @@ pub fn report_growth(corpus: &[Kernel]) -> Result<()> {
         "| Module | Our time | Growth | Our memory | Stock's | Ours / stock |\n|---|---|---|---|---|---|"
     );
     let (kinds, long) = (comparable(corpus), long_kernel(0));
-    let shapes: [(&str, usize, &str, &dyn Fn(usize) -> String, &[&Kernel]); 3] = [
+    type Source<'s> = &'s dyn Fn(usize) -> String;
+    let shapes: [(&str, usize, &str, Source<'_>, &[&Kernel]); 3] = [
         ("kernels", 1000, CHIP, &|count| many_kernels(&kinds, count), &kinds),
         ("ops in one kernel", 10_000, CHIP, &|count| long_kernel(count).tagged(0, 0), &[&long]),
         ("functions in a call chain", 1000, "gfx942", &call_chain, &[]),

@@ -223,7 +223,9 @@ impl<'a> Emitter<'a> {
         let (op, range) = (self.places.current(), self.range(expr));
         let reason = match self.widest_leaf(expr) {
             Some(Atom::Value(value)) => {
-                let kind = value.producer().map_or("an argument or loop counter", |op| op.name());
+                let kind = value
+                    .producer()
+                    .map_or("an argument, value from the host or loop counter", |op| op.name());
                 let place =
                     value.location().position().map(|position| format!(" at {position}")).unwrap_or_default();
                 format!("it depends on {kind}{place}, which has no 32-bit bound")

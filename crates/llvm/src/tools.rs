@@ -44,7 +44,13 @@ pub fn assemble_ptx(ptx: &[u8], target: Target) -> Result<Vec<u8>, Error> {
                     .into(),
             )
         })?;
-    run(&ptxas, &[&format!("-arch={target}")], "kernels.ptx", ptx)
+    run(&ptxas, &[&format!("-arch={target}")], "kernels.ptx", ptx).map_err(|error| match error {
+        Error::Backend(message) if message.contains("gpu-name") => Error::Missing(format!(
+            "{} does not know {target}: CUDA 13 starts at sm_75, and CUDA 12 at sm_50",
+            ptxas.display()
+        )),
+        other => other,
+    })
 }
 
 pub fn link_code_object(object: &[u8]) -> Result<Vec<u8>, Error> {

@@ -19,7 +19,12 @@ const UNWRAPPED: &str = "wb.unwrapped";
 pub fn stock_passes(target: Target, bare_pointers: bool) -> String {
     let options = format!("index-bitwidth=64 use-bare-ptr-memref-call-conv={bare_pointers}");
     let convert = if target.is_amd() {
-        format!("convert-gpu-to-rocdl{{chipset={} runtime=HIP {options}}}", stock_chipset(target))
+        // Without `math`, its library calls win over intrinsics that the back end lacks or approximates.
+        let dialects = "arith,cf,complex,func,index,memref,ub,vector";
+        format!(
+            "convert-gpu-to-rocdl{{chipset={} runtime=HIP allowed-dialects={dialects} {options}}},convert-math-to-llvm",
+            stock_chipset(target)
+        )
     } else {
         format!("convert-gpu-to-nvvm{{{options}}}")
     };

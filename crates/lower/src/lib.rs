@@ -20,3 +20,4 @@ mod prepare;
 
 pub use lines::add_line_tables;
 pub use pipeline::{IdReport, KernelReport, Lowered, Settings, lower};
+pub use prepare::check_lowerable;

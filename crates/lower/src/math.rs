@@ -1,4 +1,5 @@
-//! Math that the chips have instructions for, which stock would send to a device library.
+//! Math that the chips have instructions for, which stock would send to a device library, and the
+//! library calls that stock gets wrong.
 
 use crate::direct::{fast_math, is_llvm_value};
 use warpbound_ir::{Builder, Op, Value};
@@ -47,9 +48,11 @@ pub fn is_native_intrinsic(op: Op<'_>, target: Target) -> bool {
 }
 
 pub fn lower(device: Op<'_>, target: Target) {
-    for op in device
-        .find(|op| op.dialect() == "math" || op.name().starts_with("arith.m") || op.name() == "cf.assert")
-    {
+    for op in device.find(|op| {
+        op.dialect() == "math"
+            || op.name().starts_with("arith.m")
+            || matches!(op.name(), "cf.assert" | "gpu.printf")
+    }) {
         let at = Builder::before(op);
         if op.name() == "cf.assert" {
             // Stock would call the host's `abort` on AMD.
@@ -57,6 +60,23 @@ pub fn lower(device: Op<'_>, target: Target) {
                 at.when(at.with_constant("arith.xori", op.operand(0), 1)).op("llvm.intr.trap", &[]).build();
                 op.erase();
             }
+        } else if op.name() == "gpu.printf" {
+            // As C promotes the arguments of a variadic call; stock packs them as they are.
+            for (position, value) in op.operands().into_iter().enumerate() {
+                if let Some(bits @ ..32) = value.ty().int_bits().filter(|_| value.ty().is_signless()) {
+                    op.set_operand(
+                        position,
+                        at.cast(
+                            if bits == 1 { "arith.extui" } else { "arith.extsi" },
+                            value,
+                            at.context.int(32),
+                        ),
+                    );
+                }
+            }
+        } else if op.name() == "math.clampf" && is_llvm_value(op.result(0).ty()) {
+            let below = at.binary("llvm.intr.minimum", op.operand(0), op.operand(2));
+            op.replace_with(&[at.binary("llvm.intr.maximum", below, op.operand(1))]);
         } else if let Some(name) =
             native(op, target).filter(|_| op.operand(0).ty().is_index() || is_llvm_value(op.operand(0).ty()))
         {

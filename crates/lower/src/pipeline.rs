@@ -72,6 +72,7 @@ fn failure(errors: Vec<Diagnostic<'_>>) -> Failed {
 
 /// Runs the whole pipeline on what is at or under `root`.
 pub fn lower(root: &mut Root<'_>, settings: &Settings) -> Result<Lowered, Failed> {
+    root.edit(prepare::check_lowerable)?;
     let mappings = map(root, settings)?;
     root.edit(|op| {
         if op.name() == "builtin.module" {
@@ -314,6 +315,7 @@ pub fn optimize_indices(root: &mut Root<'_>, settings: &Settings) -> Result<(), 
 }
 
 pub fn convert_for(vendor: Vendor, root: &mut Root<'_>, settings: &Settings) -> Result<(), Failed> {
+    root.edit(prepare::check_lowerable)?;
     let devices = Devices::under(root, settings, Some(vendor))?;
     prepare::expand_structured(root)?;
     let needs_stock = root.for_each_device(|i, mut device| {

@@ -1,6 +1,6 @@
 //! Brings device code down to loops, scalar accesses and `simt`, where the index optimizer can see it.
 
-use warpbound_ir::{Builder, Failed, Op, Root, report};
+use warpbound_ir::{AffineNode, Builder, Failed, Op, Root, report};
 
 type Test = fn(Op<'_>) -> bool;
 
@@ -59,6 +59,41 @@ pub fn is_structured_affine(op: Op<'_>) -> bool {
 /// Every stock pass that [`expand_structured`] may run.
 pub fn structured_passes() -> String {
     STRUCTURED.map(|step| step.0).join(",")
+}
+
+/// Refuses what MLIR verifies and then crashes on.
+pub fn check_lowerable(root: Op<'_>) -> Result<(), Failed> {
+    let is_stray = |op: Op<'_>| {
+        let is_declaration = matches!(
+            op.name(),
+            "llvm.module_flags" | "llvm.linker_options" | "llvm.mlir.global_ctors" | "llvm.mlir.global_dtors"
+        );
+        op.symbol_name().is_none() && !is_declaration
+    };
+    let strays =
+        root.device_modules().into_iter().flat_map(|device| device.body().ops()).filter(|&op| is_stray(op));
+    let mut errors: Vec<_> =
+        strays.map(|op| op.error(format!("{} is in a gpu.module but in no function", op.name()))).collect();
+    for op in root.find(|op| op.name().starts_with("affine.")) {
+        let maps = ["map", "lowerBoundMap", "upperBoundMap"]
+            .into_iter()
+            .filter_map(|name| op.attr(name)?.affine_map());
+        let mut work: Vec<_> = maps.flat_map(|map| map.1).collect();
+        while let Some(expr) = work.pop() {
+            match expr.node() {
+                AffineNode::Mod(a, b) | AffineNode::FloorDiv(a, b) | AffineNode::CeilDiv(a, b) => match b
+                    .node()
+                {
+                    AffineNode::Constant(divisor @ ..=0) => errors
+                        .push(op.error(format!("an affine divisor is {divisor}, below the minimum of 1"))),
+                    _ => work.extend([a, b]),
+                },
+                AffineNode::Add(a, b) | AffineNode::Mul(a, b) => work.extend([a, b]),
+                _ => {}
+            }
+        }
+    }
+    report(errors)
 }
 
 /// Runs those of stock's passes that some device module needs.

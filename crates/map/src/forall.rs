@@ -8,7 +8,7 @@ use warpbound_target::AXES;
 /// A constant, or the value that holds it.
 pub type Bound<'a> = Result<i64, Value<'a>>;
 
-/// Marks a loop whose turns are iterations of a forall.
+/// Marks a loop or guard whose body is an iteration of a block loop.
 pub const PARALLEL: &str = "wb.parallel";
 
 pub fn is_forall(op: Op<'_>) -> bool {

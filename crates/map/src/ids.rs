@@ -35,11 +35,15 @@ fn divided<'a>(at: Builder<'a>, id: Value<'a>, width: u64) -> Value<'a> {
 
 /// The product of the counts of an axis's dimensions.
 pub fn total<'a>(at: Builder<'a>, axis: &Axis, counts: &[Bound<'a>]) -> Bound<'a> {
-    axis.dims.iter().map(|&d| counts[d]).fold(Ok(1), |all, count| match (all, count) {
-        (Ok(a), Ok(b)) => Ok(a.wrapping_mul(b)),
-        (Ok(1), other) | (other, Ok(1)) => other,
-        (a, b) => Err(at.binary("arith.muli", value(at, a), value(at, b))),
-    })
+    axis.dims
+        .iter()
+        .map(|&d| counts[d])
+        .reduce(|all, count| match (all, count) {
+            (Ok(a), Ok(b)) => Ok(a.wrapping_mul(b)),
+            (Ok(1), other) | (other, Ok(1)) => other,
+            (a, b) => Err(at.binary("arith.muli", value(at, a), value(at, b))),
+        })
+        .unwrap_or(Ok(1))
 }
 
 /// Splits `number` over the dimensions of an axis.
@@ -174,6 +178,14 @@ impl Hardware {
     ) -> (Builder<'a>, Vec<Value<'a>>) {
         let totals: Vec<_> = layout.axes.iter().map(|axis| total(at, axis, counts)).collect();
         let (ids, predicate) = self.first_iterations(at, layout, parent, &totals);
+        // The step that maps threads may come later, and must know a block's iteration from a region.
+        let mark = |inside: Builder<'a>| {
+            inside
+                .parent()
+                .filter(|_| layout.unit == Unit::Block)
+                .into_iter()
+                .for_each(|op| op.set_attr(PARALLEL, op.context().unit()))
+        };
         let is_working = narrowed.map(|(working, width)| {
             at.compare(Predicate::Ult, self.within(at, Some(width)), at.index(working as i64))
         });
@@ -181,6 +193,7 @@ impl Hardware {
             predicate.into_iter().chain(is_working).reduce(|a, b| at.binary("arith.andi", a, b))
         {
             at = at.when(condition);
+            mark(at);
         }
         let mut positions = vec![None; counts.len()];
         for ((axis, id), total) in layout.axes.iter().zip(ids).zip(totals).rev() {
@@ -188,9 +201,7 @@ impl Hardware {
             if axis.coverage == Coverage::Strided {
                 (at, number) =
                     at.repeat(number, value(at, total), at.index(axis.available.min(i64::MAX as u64) as i64));
-                if let Some(turns) = at.parent().filter(|_| layout.unit == Unit::Block) {
-                    turns.set_attr(PARALLEL, at.context.unit());
-                }
+                mark(at);
             }
             split(at, number, axis, counts, &mut positions);
         }

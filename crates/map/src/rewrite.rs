@@ -59,14 +59,13 @@ pub fn apply<'a>(mut planned: Planned<'a>, options: &Options) -> Option<Op<'a>> 
     }
     nest.empty_loops.iter().for_each(|op| op.erase());
     // The grid is taken, so a later step must not spread the block loops that were inside.
-    kernel
-        .0
-        .find(|op| forall::unit_of(op) == Some(Unit::Block))
-        .into_iter()
-        .for_each(|op| op.remove_attr("mapping"));
+    kernel.0.find(|op| forall::unit_of(op) == Some(Unit::Block)).into_iter().for_each(|op| {
+        op.remove_attr("mapping");
+        op.set_attr(PARALLEL, op.context().unit());
+    });
     if threads.is_some() {
         sequentialize_all(kernel.0);
-        kernel.0.find(|op| op.name() == "scf.for").into_iter().for_each(|op| op.remove_attr(PARALLEL));
+        kernel.0.find(|op| op.dialect() == "scf").into_iter().for_each(|op| op.remove_attr(PARALLEL));
     }
     Some(kernel.0)
 }

@@ -30,15 +30,10 @@ pub fn apply<'a>(
     };
     let warp_size = transform.int("warp_size");
     let options = Options {
-        target: match target.or_else(|| chip_of(*targets.first()?)) {
-            // On a chip with two wave sizes, `warp_size` chooses.
-            Some(target) => Some(
-                warp_size
-                    .and_then(|size| target.with_warp_size(u32::try_from(size).ok()?).ok())
-                    .unwrap_or(target),
-            ),
-            None => None,
-        },
+        // On a chip with two wave sizes, `warp_size` chooses.
+        target: target.or_else(|| chip_of(*targets.first()?)).map(|target| {
+            warp_size.and_then(|size| target.with_warp_size(u32::try_from(size).ok()?).ok()).unwrap_or(target)
+        }),
         warp_size,
         block: sizes("block_dims"),
         grid: sizes("grid_dims").filter(|sizes| !sizes.is_empty()),

@@ -3,7 +3,10 @@
 //! A value varies if it depends on a thread or lane id, a collective or a thread's own buffer. A
 //! loop's counters do not: within one iteration they are the same for all who run it.
 
-use crate::summary::Callees;
+use crate::{
+    forall::{PARALLEL, is_mapped},
+    summary::Callees,
+};
 use rustc_hash::FxHashSet;
 use warpbound_ir::{Op, Value};
 use warpbound_plan::Unit;
@@ -13,6 +16,8 @@ pub struct Uniformity<'a> {
     varying: FxHashSet<Value<'a>>,
     /// Ops whose threads may take different paths through their regions.
     divergent: FxHashSet<Op<'a>>,
+    /// The outermost ops that hold cooperative code and no mapped loop.
+    cooperative_regions: FxHashSet<Op<'a>>,
 }
 
 impl<'a> Uniformity<'a> {
@@ -23,18 +28,36 @@ impl<'a> Uniformity<'a> {
                 .into_iter()
                 .flat_map(Op::results),
         );
-        Self::from(work)
+        let mut found = Self::from(work);
+        let mut regions = scope.find_outermost(|op| {
+            op.region_count() > 0 && op != scope && !op.any(|op| is_mapped(op) || op.has(PARALLEL))
+        });
+        // All of such a region runs on every thread, so each gets its own results from effects there.
+        while !regions.is_empty() {
+            let (cooperative, others): (Vec<_>, _) = regions
+                .into_iter()
+                .partition(|&op| found.reaches(op) || callees.within(op).is_cooperative(unit));
+            regions = if cooperative.is_empty() { Vec::new() } else { others };
+            let effects = cooperative.iter().flat_map(|region| region.find(|op| callees.of(op).writes));
+            found.spread(effects.flat_map(Op::results).collect());
+            found.cooperative_regions.extend(cooperative);
+        }
+        found
     }
 
     /// What depends on these values.
-    pub fn from(mut work: Vec<Value<'a>>) -> Self {
+    pub fn from(seeds: Vec<Value<'a>>) -> Self {
         let mut found = Self::default();
+        found.spread(seeds);
+        found
+    }
+
+    fn spread(&mut self, mut work: Vec<Value<'a>>) {
         while let Some(value) = work.pop() {
-            if found.varying.insert(value) {
-                value.uses().into_iter().for_each(|(user, position)| found.flow(user, position, &mut work));
+            if self.varying.insert(value) {
+                value.uses().into_iter().for_each(|(user, position)| self.flow(user, position, &mut work));
             }
         }
-        found
     }
 
     /// Adds to `work` what varies because this operand does.
@@ -62,6 +85,10 @@ impl<'a> Uniformity<'a> {
                 owner.results().into_iter().chain(owner.blocks().flat_map(|block| block.arguments())),
             ),
         }
+    }
+
+    pub fn is_cooperative_region(&self, op: Op<'a>) -> bool {
+        self.cooperative_regions.contains(&op)
     }
 
     pub fn diverges(&self, op: Op<'a>) -> bool {

@@ -176,9 +176,9 @@ impl<'a> Facts<'a> {
                 let groups = op.operand_groups();
                 let lists = [("staticLowerBound", 0), ("staticUpperBound", 1), ("staticStep", 2)]
                     .map(|(name, i)| mixed_list(op, name, &groups[i]));
-                for d in 0..lists[0].len() {
+                for (d, counter) in block.arguments().into_iter().take(lists[0].len()).enumerate() {
                     let bounds = [0, 1, 2].map(|i| self.mixed(lists[i][d]));
-                    self.define_counter(block.argument(d), bounds);
+                    self.define_counter(counter, bounds);
                 }
             }
             "gpu.launch" if block == op.body() => {

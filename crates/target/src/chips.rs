@@ -135,8 +135,24 @@ pub static ALL: &[Chip] = &[
     amd("gfx1251", 125, 320),
 ];
 
+/// Names that people know their GPU by, which are nothing like its chip's.
+const PRODUCTS: [(&str, &str); 9] = [
+    ("v100", "sm_70"),
+    ("t4", "sm_75"),
+    ("a100", "sm_80"),
+    ("h100", "sm_90"),
+    ("h200", "sm_90"),
+    ("b200", "sm_100"),
+    ("mi100", "gfx908"),
+    ("mi250", "gfx90a"),
+    ("mi300", "gfx942"),
+];
+
 pub fn nearest(name: &str) -> &'static str {
     let typed: String = name.chars().take(32).collect::<String>().to_lowercase();
+    if let Some(product) = PRODUCTS.iter().find(|product| typed.starts_with(product.0)) {
+        return product.1;
+    }
     let closest = ALL.iter().min_by_key(|chip| strsim::damerau_levenshtein(&typed, chip.name));
     closest.map_or("sm_90", |chip| chip.name)
 }

@@ -166,9 +166,13 @@ mod tests {
 
     #[test]
     fn an_unknown_chip_suggests_the_nearest() {
-        for (typed, meant) in
-            [("sm90", "sm_90"), ("SM_86", "sm_86"), ("gfx9420", "gfx942"), ("gfx1O30", "gfx1030")]
-        {
+        for (typed, meant) in [
+            ("sm90", "sm_90"),
+            ("H100", "sm_90"),
+            ("SM_86", "sm_86"),
+            ("gfx9420", "gfx942"),
+            ("gfx1O30", "gfx1030"),
+        ] {
             assert_eq!(
                 Target::new(typed),
                 Err(TargetError::UnknownChip { name: typed.into(), nearest: meant })

@@ -273,7 +273,8 @@ impl Runner {
     }
 
     fn execute(&self, module: &Module<'_>, mode: Mode) -> Result<Outcome, Error> {
-        let (mut module, (), mut warnings) = on_copy(module, |_| Ok(()))?;
+        let (mut module, (), mut warnings) =
+            on_copy(module, |root| root.edit(warpbound_lower::check_lowerable))?;
         let entry = Entry::find(&mut module, self.entry.as_deref()).map_err(translate)?;
         let arguments = entry.bind(&self.arguments, self.seed).map_err(translate)?;
         if !matches!(mode, Mode::Sequential) && !Root::of(&mut module).edit(is_lowered) {

@@ -80,6 +80,12 @@ fn check_text<'s>(source: &'s [u8], name: &str) -> Result<&'s [u8], Error> {
         match byte {
             b'/' if rest.first() == Some(&b'/') => offset += until(|byte| matches!(byte, b'\n' | b'\r')),
             b'"' => offset += string_length(rest),
+            // MLIR's parser crashes on this.
+            b'<' if source[..offset].trim_ascii_end().ends_with(b"array")
+                && rest.trim_ascii_start().starts_with(b"index") =>
+            {
+                return refuse(offset, "a dense array cannot hold index: use i32 or i64".into());
+            }
             // Neither `->` nor a comparison is a bracket.
             b'-' | b'<' | b'>' if rest.first() == Some(if byte == b'-' { &b'>' } else { &b'=' }) => {
                 offset += 1

@@ -31,9 +31,9 @@ pub fn shape<T: Display>(sizes: impl IntoIterator<Item = T>) -> String {
 impl Loop {
     pub(super) fn summary(&self) -> String {
         let counts =
-            shape(self.counts.iter().map(|count| count.map_or("?".into(), |count| count.to_string())));
+            shape(self.counts.iter().map(|count| count.map_or("run-time".into(), |count| count.to_string())));
         let (at_most, at_least) =
-            if self.counts.contains(&None) { ("up to ", "at least ") } else { ("", "") };
+            if self.counts.contains(&None) { ("up to ", "at the largest counts, ") } else { ("", "") };
         let mut text = format!(
             "{counts} iterations on {at_most}{} of the {}'s {} {}s",
             self.active_units, self.within, self.available_units, self.unit

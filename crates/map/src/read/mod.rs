@@ -1,15 +1,17 @@
 //! Reads the code of one kernel into the planner's tree.
 
+mod accesses;
+
 use crate::{
     Buffer, Forall,
     forall::{self, Dim, PARALLEL},
     once::Once,
-    summary::{self, Callees, is_allocation, is_call},
+    summary::{Callees, is_allocation},
     uniformity::Uniformity,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use warpbound_ir::{Block, Diagnostic, Op, Space, Value};
-use warpbound_plan::{Access, Actor, Loop, Mapping, Memory, Node, NodeId, NodeKind, Unit};
+use warpbound_plan::{Actor, Loop, Mapping, Memory, Node, NodeId, NodeKind, Unit};
 use warpbound_ranges::Facts;
 
 type Read<'a, T> = Result<T, Diagnostic<'a>>;
@@ -42,6 +44,8 @@ pub struct Level {
     pub is_grid: bool,
     /// Whether it runs on every thread already, outside the foralls of a large launch.
     pub is_outside: bool,
+    /// Whether it is in a cooperative region, all of which every thread runs.
+    pub is_cooperative: bool,
 }
 
 /// How a thread loop's counters pick the element: equal keys give each element one thread.
@@ -129,10 +133,10 @@ impl<'a, 'r> Reader<'a, 'r> {
         let is_cooperative = traits.is_cooperative(level.unit) || self.uniformity(level).reaches(op);
         let has_effects = traits.reads || traits.writes || traits.collective.is_some() || traits.ends_thread;
         let has_buffers = op.any(|op| is_allocation(op) || op.name() == "llvm.alloca");
-        let runs_everywhere = level.is_outside || self.every_thread;
-        if is_allocation(op) || op.name() == "llvm.alloca" || op.any(|op| Self::spreads_here(op, level)) {
-            Class::Special
-        } else if is_cooperative || (runs_everywhere && (has_effects || has_buffers)) {
+        let runs_everywhere = level.is_outside || level.is_cooperative || self.every_thread;
+        let is_planned =
+            is_allocation(op) || op.name() == "llvm.alloca" || op.any(|op| Self::spreads_here(op, level));
+        if is_planned || is_cooperative || (runs_everywhere && (has_effects || has_buffers)) {
             Class::Special
         } else if traits.writes || has_buffers {
             Class::Writes
@@ -223,11 +227,17 @@ impl<'a, 'r> Reader<'a, 'r> {
             return self.cooperative(op, nodes);
         }
 
-        let mut inner = level;
+        let mut inner = Level {
+            is_cooperative: level.is_cooperative || self.uniformity(level).is_cooperative_region(op),
+            ..level
+        };
         if forall::is_forall(op) {
             let found = Forall::read(op)?.measure(self.facts)?;
             match found.mapping.clone() {
-                Some(mapping) if mapping.total().max == 0 => return Ok(self.nest.empty_loops.push(op)),
+                Some(mapping) if mapping.total().max == 0 => {
+                    self.nest.empty_loops.push(op);
+                    return Ok(());
+                }
                 Some(mapping) if Self::spreads_here(op, level) => {
                     return self.spread(found, mapping).map(|node| nodes.push(node));
                 }
@@ -270,7 +280,8 @@ impl<'a, 'r> Reader<'a, 'r> {
                 }));
             }
         } else {
-            body = self.block(op.body(), Level { unit, is_grid: false, is_outside: false })?;
+            body = self
+                .block(op.body(), Level { unit, is_grid: false, is_outside: false, is_cooperative: false })?;
         }
         if unit != Unit::Block {
             return Ok(self.node(op, Item::Loop(found), NodeKind::Loop(Loop { mapping, body })));
@@ -314,125 +325,6 @@ impl<'a, 'r> Reader<'a, 'r> {
         }
         Ok(())
     }
-
-    /// The accesses of code that each thread which reaches it runs whole, with buffers of its own.
-    fn leaf(
-        &mut self,
-        ops: &[Op<'a>],
-        actor: Actor,
-        thread_loop: Option<&Forall<'a>>,
-        nodes: &mut Vec<Node>,
-    ) -> Read<'a, Vec<Access>> {
-        let mut accesses = FxHashSet::default();
-        for op in ops.iter().flat_map(|op| op.find(|_| true)) {
-            if forall::is_forall(op) {
-                Forall::read(op)?.check_sequential()?;
-            } else if is_allocation(op) && !self.memories.contains_key(&op.result(0)) {
-                let buffer = Buffer::read(op, self.facts)?;
-                // A type that insists on shared memory gets a copy there for each thread.
-                let is_private = buffer.can_live_in(Space::Private) || actor == Actor::User;
-                self.buffer(buffer, is_private, nodes)?;
-                self.memories.insert(op.result(0), None);
-            }
-            let mut touched = Vec::new();
-            if is_call(op) {
-                let traits = self.callees.of(op);
-                touched.extend((traits.reads || traits.writes).then_some((None, traits.writes)));
-            } else {
-                summary::touches(op, |buffer, writes| touched.push((buffer, writes)));
-            }
-            if !self.own_buffers.is_empty() {
-                self.check_own_buffers(op, touched.iter().any(|entry| entry.1), thread_loop.is_some())?;
-            }
-            for (buffer, writes) in touched {
-                let Some(memory) = buffer.map_or(Some(Memory::Unknown), |buffer| self.memory(buffer)) else {
-                    continue;
-                };
-                let owner = thread_loop.zip(buffer).and_then(|(found, buffer)| self.owner(found, op, buffer));
-                accesses.insert(Access { memory, writes, actor: owner.unwrap_or(actor) });
-            }
-        }
-        Ok(accesses.into_iter().collect())
-    }
-
-    /// Iterations move between threads, so they cannot leave anything in a thread's own buffer, and
-    /// code for a whole unit cannot say whose it reads.
-    fn check_own_buffers(&self, op: Op<'a>, writes: bool, is_for_one_thread: bool) -> Read<'a, ()> {
-        let own = op.operands().into_iter().map(viewed).find(|buffer| self.own_buffers.contains(buffer));
-        match own.filter(|_| (writes || !is_for_one_thread) && !op.is_pure() && op.ancestors().any(forall::is_mapped)) {
-            Some(buffer) => Err(op
-                .error("each thread has its own copy of this buffer, which a mapped loop cannot use as one: make it inside the loop, or in workgroup memory")
-                .note(buffer.location(), "it is made here, outside the loops")),
-            None => Ok(()),
-        }
-    }
-
-    /// What `buffer` is a view of; `None` if only one thread sees it.
-    fn memory(&mut self, buffer: Value<'a>) -> Option<Memory> {
-        let buffer = viewed(buffer);
-        if let Some(&known) = self.memories.get(&buffer) {
-            return known;
-        }
-        let is_shared = buffer.ty().memref().is_some_and(|ty| ty.space() == Space::Workgroup);
-        let next = (self.memories.len() + self.named_memories.len()) as u32;
-        let owner =
-            buffer.block().filter(|block| block.region().entry() == Some(*block)).and_then(Block::parent);
-        let memory = match buffer.producer() {
-            Some(op) if is_allocation(op) || op.name() == "gpu.alloc" => Memory::Distinct(next),
-            Some(op)
-                if is_shared && matches!(op.name(), "memref.get_global" | "gpu.dynamic_shared_memory") =>
-            {
-                Memory::Scratch(
-                    *self
-                        .named_memories
-                        .entry(op.attr("name").and_then(|name| name.symbol()).unwrap_or_default())
-                        .or_insert(next),
-                )
-            }
-            Some(op) if op.name() == "memref.get_global" => Memory::Argument,
-            None if owner == Some(self.site) && is_shared => Memory::Scratch(next),
-            None if owner.is_some_and(Op::is_function) && buffer.ty().is_memref() => Memory::Argument,
-            _ => Memory::Unknown,
-        };
-        self.memories.insert(buffer, Some(memory));
-        Some(memory)
-    }
-
-    /// If every counter of the loop is an index of its own, only one iteration names each element.
-    fn owner(&mut self, found: &Forall<'a>, access: Op<'a>, buffer: Value<'a>) -> Option<Actor> {
-        let first_index = match access.name() {
-            "memref.load" => 1,
-            "memref.store" | "memref.atomic_rmw" => 2,
-            _ => return None,
-        };
-        let is_fixed = !buffer.is_defined_in(self.site) || buffer.producer().is_none_or(is_allocation);
-        let is_constant =
-            found.dims.iter().all(|dim| dim.lower.is_ok() && dim.upper.is_ok() && dim.step.is_ok());
-        let is_carried = buffer.producer().is_none()
-            && buffer.is_defined_in(self.site)
-            && buffer.block()?.parent() != Some(self.site);
-        if !is_fixed || is_carried || !is_constant || !buffer.ty().memref()?.is_row_major() {
-            return None;
-        }
-        let indices = &access.operands()[first_index..];
-        let places = found
-            .op
-            .body()
-            .arguments()
-            .iter()
-            .map(|counter| indices.iter().position(|index| index == counter))
-            .collect::<Option<_>>()?;
-        let next = self.owners.len() as u32;
-        Some(Actor::Owner(
-            *self.owners.entry((found.mapping.clone()?, found.dims.clone(), buffer, places)).or_insert(next),
-        ))
-    }
-}
-
-/// The buffer at the end of a chain of views.
-fn viewed<'a>(buffer: Value<'a>) -> Value<'a> {
-    let source = |view: &Value<'a>| view.producer().filter(|_| view.position() == 0)?.view_source();
-    std::iter::successors(Some(buffer), source).last().unwrap_or(buffer)
 }
 
 /// The part of a run that one thread takes: from the first write to the last, and the reads

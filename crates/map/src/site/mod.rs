@@ -1,15 +1,14 @@
 //! Plans one kernel: a mapped loop on the host, or a launch or kernel that holds loops.
 
+mod sizes;
+
 use crate::{
     Forall, Kernel, Options, forall,
-    launch::POSTPONED_BLOCK,
     read::{Item, Level, Nest, Reader, Seeds},
     summary::{Callees, is_allocation},
 };
 use warpbound_ir::{Diagnostic, Op, Space, Value};
-use warpbound_plan::{
-    BlockPlan, BlockRequest, GridPlan, Node, NodeId, NodeKind, Unit, plan_block, plan_grid,
-};
+use warpbound_plan::{BlockPlan, GridPlan, Node, NodeId, NodeKind, Unit, plan_block};
 use warpbound_ranges::{Facts, IdKind, launch_arguments};
 
 /// Which loops to spread.
@@ -34,9 +33,6 @@ pub struct Planned<'a> {
     pub reasons: [&'static str; 2],
     pub warning: Option<Diagnostic<'a>>,
 }
-
-/// The blocks to give each of one, two or three run-time counts, where the grid cannot follow them.
-const USUAL_GRID: [u64; 3] = [4096, 64, 16];
 
 const BLOCK_IDS: [IdKind; 4] = [IdKind::Block, IdKind::Global, IdKind::Cluster, IdKind::ClusterBlock];
 
@@ -72,7 +68,7 @@ impl<'a, 'o> Site<'a, 'o> {
         let is_large = site.kernel.is_some_and(|kernel| kernel.block() != Some([1; 3]));
         let mut reader =
             Reader::new(op, site.varying_values(is_large, callees), options.every_thread, facts, callees);
-        let level = Level { unit: Unit::Block, is_grid: true, is_outside: is_large };
+        let level = Level { unit: Unit::Block, is_grid: true, is_outside: is_large, is_cooperative: false };
         let body = match site.kernel {
             Some(_) if op.region(0).blocks().len() > 1 => return Err(op.error("loops can only be mapped in a kernel with structured control flow, not branches between blocks")),
             Some(_) => reader.block(op.body(), level),
@@ -217,9 +213,9 @@ impl<'a, 'o> Site<'a, 'o> {
             |op: Op<'a>| is_allocation(op).then(|| Some(op.result(0).ty().memref()?.space())).flatten();
         for op in self.kernel.map(|_| self.outside_ops(|_| true)).unwrap_or_default() {
             let traits = callees.of(op);
-            blocks.extend(
-                (traits.writes || traits.reads_any(&BLOCK_IDS)).then(|| op.results()).unwrap_or_default(),
-            );
+            if traits.writes || traits.reads_any(&BLOCK_IDS) {
+                blocks.extend(op.results());
+            }
             if is_large
                 && (op.name() == "llvm.alloca" || space(op).is_some_and(|space| space != Space::Workgroup))
             {
@@ -240,11 +236,6 @@ impl<'a, 'o> Site<'a, 'o> {
         Seeds { threads, blocks, own_buffers }
     }
 
-    /// Code outside the loops whose effect or result depends on how many run it.
-    fn counted_outside(&self, is_inside: impl Fn(Unit) -> bool, callees: &mut Callees<'a>) -> Option<Op<'a>> {
-        self.outside_ops(is_inside).into_iter().find(|&op| callees.of(op).depends_on_size(op))
-    }
-
     /// The ops of a launch that are not in a mapped loop whose unit passes `is_inside`.
     fn outside_ops(&self, is_inside: impl Fn(Unit) -> bool) -> Vec<Op<'a>> {
         let mut ops = Vec::new();
@@ -254,162 +245,6 @@ impl<'a, 'o> Site<'a, 'o> {
             enters
         });
         ops
-    }
-
-    fn refuse_resize(&self, what: &str, sizes: [u64; 3], effect: Op<'a>) -> Diagnostic<'a> {
-        let message = format!(
-            "resizing the {what} to {sizes:?} would change how often the code outside the loops has its effects"
-        );
-        self.op.error(message).note(effect.location(), "this is outside the loops")
-    }
-
-    fn block_request(
-        &self,
-        planned: &mut Planned<'a>,
-        may_fold: bool,
-        callees: &mut Callees<'a>,
-    ) -> Result<BlockRequest, Diagnostic<'a>> {
-        let mut shape = given(&self.options.block);
-        planned.reasons[1] = if shape.is_some() {
-            "given"
-        } else {
-            "the smallest that gives each loop all the threads it can use"
-        };
-        if let Some(kernel) = self.kernel {
-            let (old, is_sequential) = (kernel.block(), kernel.is_launch() && kernel.block() == Some([1; 3]));
-            if let (true, Some(buffer)) =
-                (is_sequential, kernel.arguments()[2].iter().find(|buffer| buffer.is_used()))
-            {
-                return Err(buffer.location().error("a launch with a private buffer cannot grow from one thread: use memref.alloca in its body"));
-            }
-            match shape {
-                None if is_sequential => {
-                    shape = given(&self.op.ints(POSTPONED_BLOCK).filter(|sizes| sizes.len() == 3))
-                }
-                _ if is_sequential => {}
-                None => {
-                    shape = Some(old.ok_or_else(|| {
-                        self.op.error(
-                            "mapping loops needs a block size that is a positive constant, or block_dims",
-                        )
-                    })?);
-                    planned.reasons[1] = "the launch had it already";
-                }
-                Some(_) if shape == old => {}
-                Some(new) if !kernel.is_launch() => {
-                    return Err(self
-                        .op
-                        .error(format!("block size {new:?} is not the known_block_size of this kernel")));
-                }
-                Some(new) => {
-                    let effect = self.counted_outside(|_| true, callees);
-                    effect.map_or(Ok(()), |effect| Err(self.refuse_resize("block", new, effect)))?;
-                }
-            }
-        }
-        let (options, limits) = (self.options, self.options.limits());
-        let broken = limits.check([1; 3], shape.unwrap_or([1; 3]).map(|size| size as i64));
-        broken.first().map_or(Ok(()), |violation| Err(self.op.error(violation.to_string())))?;
-        Ok(BlockRequest {
-            shape,
-            warp_size: options.lanes(),
-            limits,
-            has_named_barriers: options.target.is_some_and(|target| !target.is_amd()),
-            synchronizes: !options.omits_barriers,
-            may_fold,
-            shared_bytes: self.kernel.map_or(0, Kernel::shared_bytes),
-        })
-    }
-
-    fn plan_grids(
-        &self,
-        planned: &mut Planned<'a>,
-        body: &[Node],
-        limits: [u64; 3],
-        may_fold: bool,
-        callees: &mut Callees<'a>,
-    ) -> Result<(), Diagnostic<'a>> {
-        let loops: Vec<_> = planned
-            .nest
-            .block_loops
-            .iter()
-            .filter_map(|&id| match &planned.nest.items[id.0 as usize].1 {
-                Item::Loop(found) => Some((id, found.op, found.mapping.clone()?)),
-                _ => None,
-            })
-            .collect();
-        let mut shape = given(&self.options.grid);
-        planned.reasons[0] =
-            if shape.is_some() { "given" } else { "one block for each iteration, up to the chip's limit" };
-        match self.kernel {
-            None if loops.is_empty() => {
-                if let Some(shape) = shape.filter(|&shape| shape != [1; 3]) {
-                    return Err(self.op.error(format!(
-                        "the grid is {shape:?}, but a loop with no block loop around it runs in one block"
-                    )));
-                }
-                planned.reasons[0] = "there is no block loop";
-            }
-            None => {}
-            Some(_) if loops.is_empty() => planned.reasons[0] = "the launch had it already",
-            Some(kernel) => {
-                let old = kernel.grid();
-                let effect = self
-                    .outside_ops(|unit| unit == Unit::Block)
-                    .into_iter()
-                    .find(|&op| callees.of(op).writes);
-                let order = warpbound_plan::order_between_blocks(
-                    body,
-                    &planned.nest.block_loops,
-                    old == Some([1; 3]),
-                );
-                let order = order.map(|id| planned.nest.items[id.0 as usize].0);
-                let is_fixed = !kernel.is_launch() || warpbound_ranges::launch_sizes(self.op)[2].is_some();
-                if let (Some(new), Some(effect)) =
-                    (shape.filter(|_| shape != old), effect.or(is_fixed.then_some(self.op)))
-                {
-                    return Err(self.refuse_resize("grid", new, effect));
-                }
-                if let Some(order) = order.filter(|_| shape.or(old) != Some([1; 3])) {
-                    return Err(order.error("this must wait for all blocks of the grid, which cannot wait for each other: use separate launches"));
-                }
-                if shape.is_none() && (is_fixed || effect.or(order).is_some()) {
-                    shape = Some(old.ok_or_else(|| {
-                        self.op
-                            .error("mapping a block loop here needs a grid size that is a positive constant")
-                    })?);
-                    planned.reasons[0] = "the launch had it already, and has other code that depends on it";
-                    let cause = effect.or(order).filter(|_| old == Some([1; 3]));
-                    let message = "the block loops of this launch run in one block, to keep their order with other code";
-                    planned.warning =
-                        cause.map(|cause| self.op.error(message).note(cause.location(), "such as this"));
-                }
-                if shape.is_none() {
-                    let mut widest = [1; 3];
-                    for (_, op, mapping) in &loops {
-                        let sizes = plan_grid(mapping, None, limits, may_fold && loops.len() == 1)
-                            .map_err(|message| op.error(message))?
-                            .sizes;
-                        widest = [0, 1, 2].map(|d| {
-                            widest[d].max(sizes[d].most.min(if sizes[d].is_dynamic {
-                                USUAL_GRID[sizes.iter().filter(|size| size.is_dynamic).count() - 1]
-                            } else {
-                                u64::MAX
-                            }))
-                        });
-                    }
-                    shape = Some(widest);
-                }
-                planned.grid = shape;
-            }
-        }
-        for (id, op, mapping) in loops {
-            planned.grids.push((
-                id,
-                plan_grid(&mapping, shape, limits, may_fold).map_err(|message| op.error(message))?,
-            ));
-        }
-        Ok(())
     }
 }
 

@@ -1,0 +1,27 @@
+// RUN: warpbound-opt %s --split-input-file --verify-diagnostics --wb-lower=chip=sm_90
+// RUN: echo 'module attributes {a.b = array<index: 1>} {}' | not warpbound-opt 2>&1 | grep -q "cannot hold index"
+
+gpu.module @m {
+  // expected-error @+1 {{in no function}}
+  simt.exit
+}
+
+// -----
+
+gpu.module @m {
+  func.func @f(%i: index) -> index {
+    // expected-error @+1 {{an affine divisor is 0}}
+    %r = affine.apply affine_map<(d0) -> ((d0 floordiv 0) mod 3)>(%i)
+    return %r : index
+  }
+}
+
+// -----
+
+gpu.module @m {
+  func.func @f() -> i32 {
+    // expected-error @+1 {{is for another vendor than sm_90}}
+    %r = rocdl.workitem.id.x : i32
+    return %r : i32
+  }
+}
