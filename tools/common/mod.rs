@@ -45,8 +45,9 @@ impl Output {
             if old.as_ref().is_some_and(fs::Metadata::is_dir) {
                 return Err(io::ErrorKind::IsADirectory.into());
             } else if path == "-"
-                || path.starts_with("/dev")
-                || path.starts_with("/proc")
+                || ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"]
+                    .iter()
+                    .any(|stream| path.starts_with(stream))
                 || old.as_ref().is_some_and(|old| !old.is_file())
             {
                 return Ok(Self { path: path.into(), draft: None });
