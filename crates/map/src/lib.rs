@@ -1,7 +1,7 @@
 //! Internal to Warpbound, with no stable API: maps `scf.forall` to a launch.
 //!
-//! Each kernel is read into a tree ([`read`]), planned by `warpbound-plan` ([`site`]), and only
-//! rewritten ([`rewrite`]) once every kernel has a plan.
+//! Each kernel is read into a tree (`read`), planned by `warpbound-plan` (`site`), and only
+//! rewritten (`rewrite`) once every kernel has a plan.
 
 #![forbid(unsafe_code)]
 

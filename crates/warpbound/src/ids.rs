@@ -5,6 +5,7 @@
 //! let context = warpbound::context();
 //! let at = Location::unknown(&context);
 //! let op = IdOp::thread_id(Axis::Y).upper_bound(8).build(&context, at)?;
+//! assert!(warpbound::melior::ir::operation::OperationLike::verify(&op));
 //! assert_eq!(IdOp::view(&op), Some(IdOp::thread_id(Axis::Y).upper_bound(8)));
 //! assert!(IdOp::thread_id(Axis::Y).upper_bound(0).build(&context, at).is_err());
 //! # Ok::<(), warpbound::Error>(())
@@ -14,7 +15,11 @@ use crate::Error;
 use melior::{
     Context,
     dialect::ods::gpu,
-    ir::{Attribute, Location, Operation, Type, attribute::IntegerAttribute, operation::OperationLike},
+    ir::{
+        Attribute, Identifier, Location, Operation, Type,
+        attribute::IntegerAttribute,
+        operation::{OperationBuilder, OperationLike},
+    },
 };
 use warpbound_ranges::{Id, IdKind};
 use warpbound_target::AXES;
@@ -98,12 +103,22 @@ impl IdOp {
                 bound.into_iter().fold(builder, |builder, bound| builder.upper_bound(bound)).build().into()
             }};
         }
-        Ok(match self.kind {
+        let checked: Operation<'c> = match self.kind {
             Kind::ThreadId => build!(ThreadIdOperation),
             Kind::BlockId => build!(BlockIdOperation),
             Kind::BlockDim => build!(BlockDimOperation),
             Kind::GridDim => build!(GridDimOperation),
-        })
+        };
+        // The generated builders leave out a result that has no name in ODS, as these have.
+        let (name, invalid) = (checked.name(), |error: melior::Error| Error::argument(error.to_string()));
+        let attributes = ["dimension", "upper_bound"]
+            .into_iter()
+            .filter_map(|name| Some((Identifier::new(context, name), checked.attribute(name).ok()?)));
+        OperationBuilder::new(name.as_string_ref().as_str().unwrap_or_default(), location)
+            .add_attributes(&attributes.collect::<Vec<_>>())
+            .add_results(&[Type::index(context)])
+            .build()
+            .map_err(invalid)
     }
 
     /// Reads an op, if it is one of these.

@@ -57,10 +57,11 @@ use warpbound_ranges::Facts;
 /// Typed builders and views for the `simt` dialect's portable lane operations, generated from its ODS.
 ///
 /// ```
-/// use warpbound::melior::ir::{BlockLike, Block, Location, operation::OperationLike};
+/// use warpbound::melior::ir::{BlockLike, Block, Location, operation::OperationLike, r#type::IntegerType};
 /// let context = warpbound::context();
 /// let (block, at) = (Block::new(&[]), Location::unknown(&context));
-/// let mask = block.append_operation(warpbound::simt::lane_mask(&context, at).into()).result(0)?;
+/// let mask_type = IntegerType::new(&context, 64).into();
+/// let mask = block.append_operation(warpbound::simt::lane_mask(&context, mask_type, at).into()).result(0)?;
 /// assert!(block.append_operation(warpbound::simt::sync_lanes(&context, mask.into(), at).into()).verify());
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
