@@ -38,6 +38,10 @@ pub fn files_under(folder: &str, extension: &str) -> Vec<PathBuf> {
 
 /// Runs a bash script in `folder`, with our tools and LLVM's first on the path.
 pub fn bash(script: &str, folder: &Path) -> Result<Output> {
+    ensure!(
+        !script.contains("| grep -q") && !script.contains("| head"),
+        "a reader that stops early can fail the writer, depending on timing: use `grep -c`"
+    );
     let tools = Path::new(env!("CARGO_BIN_EXE_warpbound")).with_file_name("");
     let path = [tools, warpbound::internal::LLVM_BIN.into()]
         .into_iter()

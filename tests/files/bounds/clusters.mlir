@@ -1,6 +1,6 @@
 // RUN: warpbound compile %s --chip sm_90 --emit mlir | FileCheck %s
 // RUN: warpbound compile %s --chip gfx1250 > /dev/null
-// RUN: not warpbound compile %s --chip sm_80 2>&1 | grep -c "needs clusters" | grep -qx 4
+// RUN: not warpbound compile %s --chip sm_80 2>&1 | grep -c "needs clusters" | grep -cx 4
 
 // CHECK: nvvm.cluster_dim = array<i32: 2, 1, 1>
 // CHECK-DAG: sreg.clusterid.x range <i32, 0, 4>

@@ -1,5 +1,5 @@
 // RUN: warpbound compile %s --chip gfx942 --emit mlir | FileCheck %s
-// RUN: warpbound explain %s --chip gfx942 | grep -c "memref.store: .*32" | grep -qx 1
+// RUN: warpbound explain %s --chip gfx942 | grep -c "memref.store: .*32" | grep -cx 1
 
 // A small buffer proves an offset small, and a huge one keeps 64 bits.
 // CHECK: %[[BYTES:.*]] = llvm.zext %{{.*}} : i32 to i64

@@ -1,6 +1,6 @@
 // RUN: warpbound compile %s --chip sm_90 -g | FileCheck %s
 // RUN: warpbound compile %s --chip gfx942 -g --emit bin -o code
-// RUN: warpbound compile %s --chip sm_90 -g --emit mlir | grep -q '"user.py":42:7'
+// RUN: warpbound compile %s --chip sm_90 -g --emit mlir | grep -c '"user.py":42:7'
 
 // CHECK: .loc {{[0-9]+}} 42 7
 // CHECK: .file {{[0-9]+}} "user.py"

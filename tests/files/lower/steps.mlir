@@ -1,10 +1,10 @@
 // RUN: warpbound-opt %s --wb-map-forall --gpu-launch-sink-index-computations --gpu-kernel-outlining --rocdl-attach-target=chip=gfx1100 \
 // RUN:   | warpbound-opt --pass-pipeline='builtin.module(wb-verify-launches,gpu.module(wb-infer-bounds,wb-optimize-indices,wb-convert-gpu-to-rocdl{bare-pointers},wb-amdgpu-attributes))' -o steps.mlir
 // RUN: FileCheck %s < steps.mlir
-// RUN: warpbound run steps.mlir --args =0,0 | grep -q "mean 0.015625"
+// RUN: warpbound run steps.mlir --args =0,0 | grep -c "mean 0.015625"
 // RUN: warpbound-opt %s --wb-lower=chip=sm_90 -o once.mlir
 // RUN: warpbound-opt once.mlir --wb-lower | cmp - once.mlir
-// RUN: mlir-opt once.mlir --gpu-module-to-binary=format=isa --gpu-to-llvm | grep -q "reqntid 64"
+// RUN: mlir-opt once.mlir --gpu-module-to-binary=format=isa --gpu-to-llvm | grep -c "reqntid 64"
 
 // The steps compose, read the chip from the module, and leave what stock can finish.
 // CHECK: llvm.func @f_kernel(%{{[a-z0-9]*}}: !llvm.ptr)

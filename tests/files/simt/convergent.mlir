@@ -1,7 +1,7 @@
 // RUN: warpbound-opt %s --convert-scf-to-cf --canonicalize=region-simplify=aggressive --cse --control-flow-sink \
-// RUN:   --loop-invariant-code-motion | grep -c "= simt.lane_mask" | grep -qx 3
+// RUN:   --loop-invariant-code-motion | grep -c "= simt.lane_mask" | grep -cx 3
 // RUN: for chip in sm_90 gfx942; do warpbound run %s --chip $chip --strict --block 4 --args =0 | FileCheck %s; done
-// RUN: warpbound compile %s --chip gfx942 --emit mlir | grep -q "llvm.func.*convergent"
+// RUN: warpbound compile %s --chip gfx942 --emit mlir | grep -c "llvm.func.*convergent"
 
 // The branches look alike, and must stay two.
 // CHECK: [5, 10, 5, 10]

@@ -12,12 +12,12 @@
 // RUN:     status=0; $tool "${case%%:*}" -o out 2> error || status=$?
 // RUN:     test $status = 1; grep -q "${case#*:}" error; grep -qx old out
 // RUN:   done
-// RUN:   not $tool %s -o absent/out 2>&1 | grep -q "cannot write absent/out"
-// RUN:   not $tool %s -o /dev/full 2>&1 | grep -q "No space left"
+// RUN:   not $tool %s -o absent/out 2>&1 | grep -c "cannot write absent/out"
+// RUN:   not $tool %s -o /dev/full 2>&1 | grep -c "No space left"
 // RUN: done
 // RUN: test "$(ls -A | grep -c '^\.warpbound')" = 0
 // RUN: status=0; warpbound compile %s --emit nonsense 2> /dev/null || status=$?; test $status = 2
-// RUN: not warpbound compile %s --chip sm90 2>&1 | grep -q "did you mean 'sm_90'"
+// RUN: not warpbound compile %s --chip sm90 2>&1 | grep -c "did you mean 'sm_90'"
 
 func.func @f(%m: memref<4096xi32>, %n: index) {
   %one = arith.constant 1 : i32
