@@ -19,6 +19,9 @@ pub fn tests() -> Vec<Trial> {
         trial("library::threads_compile_at_once", threads_compile_at_once),
         trial("library::a_refusal_changes_nothing", a_refusal_changes_nothing),
         trial("library::the_manifest_gives_the_launch", the_manifest_gives_the_launch),
+        trial("library::parameters_lie_where_the_manifest_says", parameters_lie_where_the_manifest_says),
+        trial("library::formulas_give_the_hosts_values", formulas_give_the_hosts_values),
+        trial("library::a_fatal_error_in_llvm_is_returned", a_fatal_error_in_llvm_is_returned),
         trial("library::stored_files_still_open", stored_files_still_open),
         trial("library::built_in_id_builders_cover_a_loop", built_in_id_builders_cover_a_loop),
         trial("library::long_chains_do_not_overflow_the_stack", long_chains_do_not_overflow_the_stack),
@@ -116,6 +119,53 @@ fn the_manifest_gives_the_launch() -> Result<()> {
         Role::Stride(0)
     ]));
     ensure!(parameters.windows(2).all(|pair| pair[1].offset == pair[0].offset + 8), "{parameters:?}");
+    Ok(())
+}
+
+fn parameters_lie_where_the_manifest_says() -> Result<()> {
+    let context = warpbound::context();
+    let source = "gpu.module @m { gpu.func @k(%a: i1, %b: i128, %c: i4, %d: i24, %e: f16, %f: vector<3xf32>,
+        %g: memref<4xf32, #gpu.address_space<workgroup>>, %h: i8, %i: vector<8xf32>, %j: index) kernel { gpu.return } }";
+    let module = warpbound::parse(&context, source, "k.mlir")?;
+    let compiled = warpbound::compile(&module, target("gfx942"))?;
+    let (code, parameters) = (String::from_utf8(compiled.code)?, &compiled.manifest.kernels[0].arguments);
+    let real = code.lines().filter_map(|line| line.split_once(".offset:")?.1.trim().parse::<u64>().ok());
+    let described = parameters.iter().flat_map(|argument| &argument.parameters).map(|found| found.offset);
+    ensure!(described.eq(real) && compiled.warnings.is_empty(), "{parameters:?}\n{code}");
+
+    let warnings = warpbound::compile(&module, target("sm_90"))?.warnings;
+    ensure!(matches!(&warnings[..], [only] if only.message.contains("vector<8xf32>")), "{warnings:?}");
+    Ok(())
+}
+
+fn formulas_give_the_hosts_values() -> Result<()> {
+    let context = warpbound::context();
+    let source = "func.func @f(%m: memref<index>, %from: index, %to: index) {
+        %k = arith.constant 1000 : index
+        %rest = arith.remui %from, %k : index
+        scf.forall (%i) = (%from) to (%to) step (3) {
+          memref.store %rest, %m[] : memref<index>
+        } {mapping = [#gpu.block<x>]}
+        return }";
+    let manifest =
+        warpbound::compile(&warpbound::parse(&context, source, "f.mlir")?, target("sm_90"))?.manifest;
+    let launch = &manifest.kernels[0].launches[0];
+    let input = |input: &Formula| Some(if *input == (Formula::Argument { index: 1 }) { -1 } else { 9 });
+    ensure!(launch.grid[0].evaluate(&input) == Some(4), "{}", launch.grid[0]);
+    ensure!(launch.grid[0].to_string().contains("max(arg1, arg2) - arg1"), "{}", launch.grid[0]);
+    // No signed formula gives the unsigned remainder of -1.
+    ensure!(launch.arguments.contains(&Formula::Unknown), "{:?}", launch.arguments);
+    Ok(())
+}
+
+fn a_fatal_error_in_llvm_is_returned() -> Result<()> {
+    let context = warpbound::context();
+    let module = load(&context, "tests/files/lower/back_end_gives_up.mlir")?;
+    for _ in 0..2 {
+        let error = warpbound::compile(&module, target("sm_90")).err().context("it compiled")?;
+        ensure!(error.kind() == ErrorKind::Backend && error.position().is_some(), "{error:?}");
+        warpbound::compile(&load(&context, "examples/transpose.mlir")?, target("sm_90"))?;
+    }
     Ok(())
 }
 

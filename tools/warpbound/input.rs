@@ -2,7 +2,7 @@
 
 use crate::common::read_input;
 use anyhow::Result;
-use clap::{CommandFactory, ValueEnum, error::ErrorKind};
+use clap::ValueEnum;
 use std::path::PathBuf;
 use warpbound::{
     Diagnostic, GridBounds, Options, Target,
@@ -68,12 +68,7 @@ impl Input {
         let Some(mut target) =
             attached.filter(|own| given.is_none_or(|given| given.chip() == own.chip())).or(given)
         else {
-            crate::Command::command()
-                .error(
-                    ErrorKind::MissingRequiredArgument,
-                    "the module names no chip: give one, such as --chip sm_90 or --chip gfx942",
-                )
-                .exit()
+            crate::bad_usage("the module names no chip: give one, such as --chip sm_90 or --chip gfx942")
         };
         target = self.wave_size.map_or(Ok(target), |size| target.with_warp_size(size))?;
         target = self

@@ -56,6 +56,14 @@ fn main() -> ExitCode {
     })
 }
 
+/// Ends the process as clap does, with the usage of the command that was given.
+fn bad_usage(message: &str) -> ! {
+    let mut tool = Command::command();
+    tool.build();
+    let given = std::env::args_os().nth(1).and_then(|name| tool.find_subcommand(name).cloned());
+    given.unwrap_or(tool).error(clap::error::ErrorKind::ArgumentConflict, message).exit()
+}
+
 /// Writes files, or standard output for `-`. No file changes unless all can be written.
 fn write_all(files: &[(&Path, &[u8])]) -> Result<()> {
     let outputs = files.iter().map(|file| Output::new(file.0)).collect::<Result<Vec<_>>>()?;

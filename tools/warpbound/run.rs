@@ -2,7 +2,6 @@
 
 use crate::input::{Input, warn};
 use anyhow::{Context, anyhow};
-use clap::{CommandFactory, error::ErrorKind};
 use std::{
     io::{self, IsTerminal, Write},
     path::{Path, PathBuf},
@@ -64,7 +63,7 @@ pub struct Args {
     #[arg(long)]
     strict: bool,
     /// How far floats may differ, relative to the larger or to 1 [default: 1e-5 for f32]
-    #[arg(long, requires = "check")]
+    #[arg(long, requires = "check", value_parser = parse_tolerance)]
     tolerance: Option<f64>,
     /// Stop after this many loop turns, calls, accesses and waits of all threads together
     #[arg(long, value_name = "N", default_value_t = Runner::DEFAULT_MAX_STEPS)]
@@ -77,6 +76,10 @@ fn parse_save(text: &str) -> Result<Save, String> {
         Some(Save { is_result: what.starts_with('r'), position, path: path.into() })
     });
     save.ok_or_else(|| "expected a position and a file, such as 0=out.npy or r0=sum.npy".into())
+}
+
+fn parse_tolerance(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|&tolerance| tolerance >= 0.0).ok_or("expected a number that is at least 0")
 }
 
 fn read_argument(text: &str) -> anyhow::Result<Argument> {
@@ -119,12 +122,9 @@ impl Drop for ProgressLine {
 impl Args {
     fn runner(&self, options: Options) -> anyhow::Result<Runner> {
         let device = match self.device {
-            DeviceName::Sim if self.time => crate::Command::command()
-                .error(
-                    ErrorKind::ArgumentConflict,
-                    "--time needs --device cuda; the simulator tells nothing of speed",
-                )
-                .exit(),
+            DeviceName::Sim if self.time => {
+                crate::bad_usage("--time needs --device cuda; the simulator tells nothing of speed")
+            }
             DeviceName::Sim => Device::Simulator,
             DeviceName::Cuda => Device::Cuda,
         };

@@ -5,7 +5,7 @@ use crate::{
     attributes::{Declaration, Subject, declarations},
     bounds::Size,
     graph::{CallGraph, has_body, linkage},
-    is_kernel, is_uniform,
+    is_uniform,
 };
 use rustc_hash::FxHashMap;
 use warpbound_ir::{Diagnostic, Op};
@@ -84,14 +84,14 @@ impl<'a> Analysis<'a> {
         for (size, most) in chip.block.iter_mut().zip(options.max_block.into_iter().flatten()) {
             size.narrow(Range::new(1, most.into()), "max-block");
         }
-        let kernels: Vec<_> = graph.functions.iter().map(|&function| is_kernel(function)).collect();
+        let kernels: Vec<_> = graph.functions.iter().map(|&function| function.is_kernel()).collect();
         // Code that others call is taken to run under this module's rule on partial blocks.
         let all_uniform =
             graph.functions.iter().zip(&kernels).all(|(&function, &kernel)| !kernel || is_uniform(function));
         let unknown = |function: Op<'a>| {
             let mut bounds = chip;
             bounds.is_uniform =
-                !target.is_amd() || (is_uniform(function) && (all_uniform || is_kernel(function)));
+                !target.is_amd() || (is_uniform(function) && (all_uniform || function.is_kernel()));
             bounds
         };
 

@@ -11,12 +11,6 @@ pub(crate) fn convention(function: Op<'_>) -> String {
     function.attr("CConv").map(Attr::keyword).unwrap_or_default()
 }
 
-/// Whether a function is an entry point.
-pub fn is_kernel(function: Op<'_>) -> bool {
-    ["gpu.kernel", "nvvm.kernel", "rocdl.kernel"].iter().any(|name| function.has(name))
-        || matches!(convention(function).as_str(), "ptx_kernelcc" | "amdgpu_kernelcc" | "spir_kernelcc")
-}
-
 /// The entries of `passthrough`; a bare name has an empty value.
 pub(crate) fn passthrough<'a>(function: Op<'a>) -> impl Iterator<Item = (&'a str, &'a str)> {
     let entry = |item: Attr<'a>| match item.items()[..] {

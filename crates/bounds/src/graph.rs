@@ -48,7 +48,7 @@ impl<'a> CallGraph<'a> {
         graph.functions.iter().for_each(|_| _ = graph.calls.add_node(()));
         graph.address_taken.extend(scope.symbol_name().filter(|_| scope.is_function()));
         // Kernels do not call each other.
-        if graph.functions.iter().all(|&function| crate::is_kernel(function)) {
+        if graph.functions.iter().all(|&function| function.is_kernel()) {
             return graph;
         }
         for member in members.into_iter().filter(|op| !op.is_module()) {

@@ -20,7 +20,7 @@ mod verify;
 pub use amdgpu::infer_amdgpu_attributes;
 pub use analysis::{Analysis, GridBounds, Options, Scope};
 pub use annotate::{annotate_lowered, range_attr, write_bounds};
-pub use attributes::{is_kernel, is_uniform, set_string_attr, string_attr};
+pub use attributes::{is_uniform, set_string_attr, string_attr};
 pub use bounds::Bounds;
 pub use launches::{Launch, Launches};
 pub use targets::{TargetChoice, attach_target};

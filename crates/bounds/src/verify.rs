@@ -22,7 +22,7 @@ pub fn verify_launches<'a>(
 ) -> Vec<Diagnostic<'a>> {
     let (mut errors, mut kernels) = (Vec::new(), FxHashMap::default());
     let mut modules = root.device_modules();
-    let holds_kernel = |op: Op<'a>| op.is_function() && crate::is_kernel(op);
+    let holds_kernel = |op: Op<'a>| op.is_function() && op.is_kernel();
     modules.extend(
         (root.name() != "gpu.module"
             && (holds_kernel(root) || root.blocks().flat_map(|block| block.ops()).any(holds_kernel)))

@@ -227,6 +227,7 @@ impl<'a> Emitter<'a> {
         let moved = if value_type.is_index() { element } else { value_type };
         let is_plain = |ty: Type<'a>| {
             is_llvm_scalar(ty.scalar())
+                && ty.scalar().layout().is_some()
                 && ty.vector().is_none_or(|(shape, scalar)| {
                     shape.len() == 1
                         && scalar.scalar_bits().is_some_and(|bits| bits >= 8 && bits.is_power_of_two())

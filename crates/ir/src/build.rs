@@ -177,6 +177,18 @@ impl<'a> Builder<'a> {
         (self.inside(body), body.add_argument(lower.ty(), self.location))
     }
 
+    /// Loops over every element of a ranked memref. Returns a builder inside, and the indices.
+    pub fn over_elements(self, memref: Value<'a>) -> (Self, Vec<Value<'a>>) {
+        let (mut at, mut indices) = (self, Vec::new());
+        for dim in 0..memref.ty().memref().map_or(0, |ty| ty.shape.len()) {
+            let size = at.op("memref.dim", &[memref, at.index(dim as i64)]).value(at.context.index());
+            let (inside, index) = at.repeat(at.index(0), size, at.index(1));
+            indices.push(index);
+            at = inside;
+        }
+        (at, indices)
+    }
+
     fn inside(self, body: Block<'a>) -> Self {
         Self::before(Self::at_end(body, self.location).op("scf.yield", &[]).build())
     }

@@ -61,6 +61,12 @@ impl<'a> Op<'a> {
         matches!(self.name(), "func.func" | "gpu.func" | "llvm.func")
     }
 
+    /// Whether it is a function that any dialect or calling convention marks as a kernel.
+    pub fn is_kernel(self) -> bool {
+        ["gpu.kernel", "nvvm.kernel", "rocdl.kernel"].iter().any(|mark| self.has(mark))
+            || self.attr("CConv").is_some_and(|convention| convention.keyword().ends_with("_kernelcc"))
+    }
+
     /// The outermost names of the symbols that its attributes refer to.
     pub fn symbol_refs(self) -> Vec<&'a str> {
         unsafe extern "C" fn push(symbol: MlirAttribute, data: *mut c_void) {

@@ -99,6 +99,11 @@ impl<'a> Type<'a> {
             .then(|| self.shaped())
     }
 
+    /// Whether this is a vector whose size is only known at run time.
+    pub fn is_scalable(self) -> bool {
+        call!(mlirTypeIsAVector(self.raw)) && call!(mlirVectorTypeIsScalable(self.raw))
+    }
+
     /// A vector's element, or the type itself.
     pub fn scalar(self) -> Self {
         self.vector().map_or(self, |(_, element)| element)
@@ -126,7 +131,8 @@ impl<'a> Type<'a> {
         let packed = |bits: u64| bits.div_ceil(8).checked_next_power_of_two().map(|bytes| (bytes, bytes));
         let repeated = |(size, align): (u64, u64), count: u64| Some((size.checked_mul(count)?, align));
         if let Some(bits) = self.scalar_bits() {
-            packed(bits.into())
+            // The vendors lay out wider integers differently.
+            packed(bits.into()).filter(|_| bits <= 128)
         } else if self.pointer_space().is_some() {
             packed(64)
         } else if let Some((shape, element)) = self.vector() {

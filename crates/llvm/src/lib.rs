@@ -1,14 +1,16 @@
 //! Internal to Warpbound, with no stable API: LLVM IR, assembly and binaries from lowered device
 //! modules.
 
+mod fatal;
 mod libraries;
 mod machine;
 mod module;
 mod tools;
 
-pub use machine::exit_on_fatal_error;
+pub use fatal::exit_on_fatal_error;
 pub use module::{Module, Symbol};
 
+use fatal::contained;
 use machine::Machine;
 use rustc_hash::FxHashSet;
 use warpbound_ir::Op;
@@ -80,9 +82,11 @@ impl Program {
         }
         parts.pop().map_or(Ok(()), |all| module.link(all))?;
         libraries::link_needed(&mut module, target)?;
-        machine.optimize(&mut module)?;
-        libraries::check_resolved(&module, target)?;
-        Ok(Self { module, machine, target, kernel_symbols })
+        contained(move || {
+            machine.optimize(&mut module)?;
+            libraries::check_resolved(&module, target)?;
+            Ok(Self { module, machine, target, kernel_symbols })
+        })
     }
 
     /// LLVM IR as text.
@@ -91,14 +95,19 @@ impl Program {
     }
 
     /// PTX or AMDGCN.
-    pub fn assembly(mut self) -> Result<Vec<u8>, Error> {
-        self.machine.assembly(&mut self.module)
+    pub fn assembly(self) -> Result<Vec<u8>, Error> {
+        self.emit(Machine::assembly)
+    }
+
+    fn emit(self, form: fn(&Machine, &mut Module) -> Result<Vec<u8>, Error>) -> Result<Vec<u8>, Error> {
+        let Self { machine, mut module, .. } = self;
+        contained(move || form(&machine, &mut module))
     }
 
     /// A .cubin or .hsaco.
-    pub fn binary(mut self) -> Result<Vec<u8>, Error> {
+    pub fn binary(self) -> Result<Vec<u8>, Error> {
         match self.target {
-            target if target.is_amd() => tools::link_code_object(&self.machine.object(&mut self.module)?),
+            target if target.is_amd() => tools::link_code_object(&self.emit(Machine::object)?),
             target => tools::assemble_ptx(&self.assembly()?, target),
         }
     }

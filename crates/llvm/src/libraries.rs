@@ -6,7 +6,7 @@ use crate::{
     Error, Module,
     tools::{cuda_roots, find, from_env},
 };
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::{fs, path::PathBuf};
 use warpbound_target::Target;
 
@@ -46,6 +46,7 @@ pub fn link_needed(module: &mut Module, target: Target) -> Result<(), Error> {
         };
         let bitcode = fs::read(&path).map_err(|error| unreadable(&error))?;
         let library = module.parse_sibling(&bitcode).map_err(|error| unreadable(&error))?;
+        check_signatures(module, &library)?;
         library.symbols().filter(|symbol| symbol.is_exported()).for_each(|symbol| symbol.make_optional());
         let own: FxHashSet<_> =
             module.symbols().filter(|symbol| symbol.is_exported()).map(|symbol| symbol.name()).collect();
@@ -58,6 +59,23 @@ pub fn link_needed(module: &mut Module, target: Target) -> Result<(), Error> {
     for symbol in module.symbols().filter(|symbol| symbol.is_needed()) {
         if let Some(value) = rocm_control(&symbol.name(), target) {
             symbol.define_constant(value);
+        }
+    }
+    Ok(())
+}
+
+/// LLVM would link a call of the wrong type, which is undefined.
+fn check_signatures(module: &Module, library: &Module) -> Result<(), Error> {
+    let declared: FxHashMap<_, _> =
+        module.symbols().filter(|symbol| symbol.is_needed()).map(|symbol| (symbol.name(), symbol)).collect();
+    for defined in library.symbols().filter(|symbol| symbol.is_exported()) {
+        let Some(used) = declared.get(&defined.name()).map(|symbol| symbol.value_type()) else { continue };
+        if used != defined.value_type() {
+            return Err(Error::Backend(format!(
+                "'{}' is used as {used}, but the device library defines it as {}",
+                defined.name(),
+                defined.value_type()
+            )));
         }
     }
     Ok(())

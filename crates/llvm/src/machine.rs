@@ -5,28 +5,16 @@ use llvm_sys::{
     analysis::{LLVMVerifierFailureAction, LLVMVerifyModule},
     core::*,
     error::{LLVMDisposeErrorMessage, LLVMGetErrorMessage},
-    error_handling::LLVMInstallFatalErrorHandler,
     target::*,
     target_machine::*,
     transforms::pass_builder::*,
 };
 use std::{
-    ffi::{CStr, CString, c_char},
+    ffi::{CStr, CString},
     ptr::null_mut,
     sync::Once,
 };
 use warpbound_target::Target;
-
-/// Makes LLVM's unrecoverable errors end the process with a message and status 1, not a signal.
-pub fn exit_on_fatal_error() {
-    extern "C" fn exit(reason: *const c_char) {
-        // SAFETY: LLVM passes a C string.
-        eprintln!("error: LLVM cannot compile this: {}", unsafe { CStr::from_ptr(reason) }.to_string_lossy());
-        std::process::exit(1);
-    }
-    // SAFETY: the handler is a plain function.
-    unsafe { LLVMInstallFatalErrorHandler(Some(exit)) }
-}
 
 pub struct Machine {
     raw: LLVMTargetMachineRef,

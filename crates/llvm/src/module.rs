@@ -216,6 +216,12 @@ impl Symbol<'_> {
         unsafe { LLVMGetPointerAddressSpace(LLVMTypeOf(self.raw)) == 3 }
     }
 
+    /// The type of the function or of the global's contents, as text.
+    pub(crate) fn value_type(self) -> String {
+        // SAFETY: the symbol is alive, and the text is ours.
+        unsafe { take_message(LLVMPrintTypeToString(LLVMGlobalGetValueType(self.raw))) }
+    }
+
     pub(crate) fn internalize(self) {
         // SAFETY: the symbol is alive.
         unsafe {

@@ -1,7 +1,7 @@
 //! Lowers one device module, as far as our own code takes it.
 
 use crate::{Settings, direct, finish, functions::Functions, ids, lanes, math};
-use warpbound_bounds::{Analysis, Launch, attach_target, is_kernel, write_bounds};
+use warpbound_bounds::{Analysis, Launch, attach_target, write_bounds};
 use warpbound_ir::{Failed, Op, Symbols, report};
 use warpbound_target::Target;
 
@@ -51,7 +51,7 @@ pub fn convert(
         let (function, context) = (scope.op, device.context());
         ids::lower(scope, target);
         functions.lower_allocas(function)?;
-        if is_kernel(function)
+        if function.is_kernel()
             && function.attr("CConv").is_none_or(|convention| convention.keyword() == "ccc")
         {
             function.set_attr(&format!("{own}.kernel"), context.unit());

@@ -46,8 +46,11 @@ type Test = fn(Op<'_>) -> bool;
 pub const EARLIER_PASSES: [(&str, Test); 3] = [
     ("convert-nvgpu-to-nvvm", |op| op.dialect() == "nvgpu"),
     ("convert-complex-to-standard", |op| op.dialect() == "complex"),
-    // Its rewrites of transfers, contractions and masks are not part of the GPU conversions.
-    ("expand-strided-metadata,convert-vector-to-llvm", |op| op.dialect() == "vector"),
+    // Its rewrites of transfers, contractions and masks are not part of the GPU conversions. By
+    // default it would cut the bounds of masks to 32 bits.
+    ("expand-strided-metadata,convert-vector-to-llvm{force-32bit-vector-indices=false}", |op| {
+        op.dialect() == "vector"
+    }),
 ];
 
 fn is_convergent(op: Op<'_>) -> bool {
@@ -95,6 +98,7 @@ fn remove_c_wrappers(device: Op<'_>) {
 pub fn finish(device: Op<'_>, target: Target, went_through_stock: bool) -> Result<(), Failed> {
     if went_through_stock {
         remove_c_wrappers(device);
+        crate::atomics::repair_swap_loops(device);
         device.find(|op| op.has(SITE)).into_iter().for_each(|op| op.remove_attr(SITE));
         let mut left = device.find(|op| !is_lowered(op));
         // A cast is only a symptom if the op beside it is left too.
@@ -104,8 +108,9 @@ pub fn finish(device: Op<'_>, target: Target, went_through_stock: bool) -> Resul
         report(left.into_iter().map(|op| op.error(format!("{} cannot be lowered for {target}", op.name()))))?;
     }
     for function in device.body().ops().into_iter().filter(|op| op.name() == "llvm.func") {
-        let found =
-            function.find(|op| is_convergent(op) || matches!(op.name(), "llvm.call" | "llvm.call_intrinsic"));
+        let found = function.find(|op| {
+            is_convergent(op) || matches!(op.name(), "llvm.call" | "llvm.call_intrinsic" | "llvm.alloca")
+        });
         // LLVM drops the attribute from a caller whose callees turn out not to need it.
         if found.iter().any(|&op| is_convergent(op) || op.name() == "llvm.call") {
             function.set_attr("convergent", device.context().unit());
@@ -114,6 +119,10 @@ pub fn finish(device: Op<'_>, target: Target, went_through_stock: bool) -> Resul
             .iter()
             .filter(|op| op.name() == "llvm.call" && !op.has("callee"))
             .for_each(|op| op.set_attr("convergent", device.context().unit()));
+        found
+            .iter()
+            .filter(|op| op.name() == "llvm.alloca" && target.is_amd())
+            .for_each(|&op| move_to_stack(op));
         let exits: Vec<_> = found.into_iter().filter(|op| op.has(EXIT)).collect();
         if !exits.is_empty() {
             exits.into_iter().rev().for_each(|exit| end_block_at(exit, target));
@@ -122,6 +131,17 @@ pub fn finish(device: Op<'_>, target: Target, went_through_stock: bool) -> Resul
         }
     }
     Ok(())
+}
+
+/// AMD's stack has an address space of its own, which stock's conversions do not use.
+fn move_to_stack(alloca: Op<'_>) {
+    let (pointer, generic) = (alloca.result(0), alloca.context().pointer(0));
+    if pointer.ty() == generic {
+        let users = pointer.uses();
+        pointer.set_type(alloca.context().pointer(5));
+        let cast = Builder::after(alloca).cast("llvm.addrspacecast", pointer, generic);
+        users.into_iter().for_each(|(user, position)| user.set_operand(position, cast));
+    }
 }
 
 /// `s_endpgm` would end the whole wave, so an AMD thread returns from its kernel.

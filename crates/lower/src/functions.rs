@@ -25,6 +25,12 @@ pub fn llvm_type(ty: Type<'_>) -> Option<Type<'_>> {
     }
 }
 
+/// PTX has no parameters of odd widths, so such an integer is passed as the bytes that hold it.
+fn in_whole_bytes(ty: Type<'_>) -> Type<'_> {
+    let is_integer = ty.is_signless() && !ty.is_index() && ty.int_bits() > Some(1);
+    ty.layout().filter(|_| is_integer).map_or(ty, |(bytes, _)| ty.context().int(8 * bytes as u32))
+}
+
 /// Where a descriptor has its two pointers, its offset, its sizes and its strides.
 pub fn field_positions(rank: usize) -> impl Iterator<Item = Vec<i64>> {
     (0..3)
@@ -254,6 +260,11 @@ impl<'a> Functions<'a> {
                     numbers: parts.into_iter().skip(2).collect(),
                 }
                 .replace(argument, at),
+                None if parts[0].ty().int_bits() > argument.ty().int_bits()
+                    && argument.ty().is_signless() =>
+                {
+                    argument.replace_with(at.cast("llvm.trunc", parts[0], argument.ty()))
+                }
                 None => argument.replace_with(at.bridge(parts[0], argument.ty())),
             }
         }
@@ -264,7 +275,7 @@ impl<'a> Functions<'a> {
         let ([arguments, shared, private], context) = (Kernel(kernel).arguments(), kernel.context());
         let types = arguments
             .iter()
-            .map(|&argument| self.parameter_types(argument.ty(), argument.location()))
+            .map(|&argument| self.parameter_types(in_whole_bytes(argument.ty()), argument.location()))
             .collect::<Result<Vec<_>, _>>()?;
         let attr_of = |list: &str, i: usize| kernel.attr(list).and_then(|all| all.items().get(i).copied());
         let mut attrs = kernel.discardable_attrs();

@@ -303,7 +303,7 @@ fn amd_suspend(site: Site<'_>) -> Lowered<'_> {
 }
 
 fn amd_exit(site: Site<'_>) -> Lowered<'_> {
-    if !site.op.ancestors().find(|op| op.is_function()).is_some_and(warpbound_bounds::is_kernel) {
+    if !site.op.ancestors().find(|op| op.is_function()).is_some_and(Op::is_kernel) {
         return Err(format!(
             "simt.exit in a device function would end the whole wave on {}: inline the function into its kernel",
             site.target

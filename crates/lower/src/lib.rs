@@ -3,6 +3,7 @@
 
 #![forbid(unsafe_code)]
 
+mod atomics;
 mod calls;
 mod collectives;
 mod convert;
@@ -13,11 +14,13 @@ mod ids;
 mod lanes;
 mod lines;
 mod math;
+mod numbers;
 mod outline;
 pub mod passes;
 mod pipeline;
 mod prepare;
+mod screen;
 
 pub use lines::add_line_tables;
 pub use pipeline::{IdReport, KernelReport, Lowered, Settings, lower};
-pub use prepare::check_lowerable;
+pub use screen::{check_lowerable, check_types};

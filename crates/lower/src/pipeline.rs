@@ -4,7 +4,7 @@ use crate::{
     convert::{self, analyse},
     finish,
     outline::outline,
-    prepare,
+    prepare, screen,
 };
 use std::collections::HashMap;
 use warpbound_bounds::{
@@ -72,7 +72,7 @@ fn failure(errors: Vec<Diagnostic<'_>>) -> Failed {
 
 /// Runs the whole pipeline on what is at or under `root`.
 pub fn lower(root: &mut Root<'_>, settings: &Settings) -> Result<Lowered, Failed> {
-    root.edit(prepare::check_lowerable)?;
+    root.edit(screen::check_lowerable)?;
     let mappings = map(root, settings)?;
     root.edit(|op| {
         if op.name() == "builtin.module" {
@@ -144,6 +144,7 @@ impl Devices {
                 if vendor.is_some_and(|vendor| vendor != target.vendor()) {
                     return Err(device.error(format!("{target} is not a chip of this pass's vendor")).emit());
                 }
+                screen::check_types(device)?;
                 op.context().load(&[
                     "arith",
                     "llvm",
@@ -259,7 +260,7 @@ fn for_each_analysis(
         let (mut modules, launches) = (root.device_modules(), Launches::under(root));
         let reads_ids = |op: Op<'_>| {
             op.is_function()
-                && (warpbound_bounds::is_kernel(op)
+                && (op.is_kernel()
                     || !op
                         .find_outermost(|op| op.name() == "gpu.launch" || Id::of(op).is_some())
                         .iter()
@@ -315,7 +316,7 @@ pub fn optimize_indices(root: &mut Root<'_>, settings: &Settings) -> Result<(), 
 }
 
 pub fn convert_for(vendor: Vendor, root: &mut Root<'_>, settings: &Settings) -> Result<(), Failed> {
-    root.edit(prepare::check_lowerable)?;
+    root.edit(screen::check_lowerable)?;
     let devices = Devices::under(root, settings, Some(vendor))?;
     prepare::expand_structured(root)?;
     let needs_stock = root.for_each_device(|i, mut device| {

@@ -1,6 +1,7 @@
 //! Brings device code down to loops, scalar accesses and `simt`, where the index optimizer can see it.
 
-use warpbound_ir::{AffineNode, Builder, Failed, Op, Root, report};
+use crate::{atomics, collectives, numbers};
+use warpbound_ir::{Builder, Failed, Op, Root, report};
 
 type Test = fn(Op<'_>) -> bool;
 
@@ -61,41 +62,6 @@ pub fn structured_passes() -> String {
     STRUCTURED.map(|step| step.0).join(",")
 }
 
-/// Refuses what MLIR verifies and then crashes on.
-pub fn check_lowerable(root: Op<'_>) -> Result<(), Failed> {
-    let is_stray = |op: Op<'_>| {
-        let is_declaration = matches!(
-            op.name(),
-            "llvm.module_flags" | "llvm.linker_options" | "llvm.mlir.global_ctors" | "llvm.mlir.global_dtors"
-        );
-        op.symbol_name().is_none() && !is_declaration
-    };
-    let strays =
-        root.device_modules().into_iter().flat_map(|device| device.body().ops()).filter(|&op| is_stray(op));
-    let mut errors: Vec<_> =
-        strays.map(|op| op.error(format!("{} is in a gpu.module but in no function", op.name()))).collect();
-    for op in root.find(|op| op.name().starts_with("affine.")) {
-        let maps = ["map", "lowerBoundMap", "upperBoundMap"]
-            .into_iter()
-            .filter_map(|name| op.attr(name)?.affine_map());
-        let mut work: Vec<_> = maps.flat_map(|map| map.1).collect();
-        while let Some(expr) = work.pop() {
-            match expr.node() {
-                AffineNode::Mod(a, b) | AffineNode::FloorDiv(a, b) | AffineNode::CeilDiv(a, b) => match b
-                    .node()
-                {
-                    AffineNode::Constant(divisor @ ..=0) => errors
-                        .push(op.error(format!("an affine divisor is {divisor}, below the minimum of 1"))),
-                    _ => work.extend([a, b]),
-                },
-                AffineNode::Add(a, b) | AffineNode::Mul(a, b) => work.extend([a, b]),
-                _ => {}
-            }
-        }
-    }
-    report(errors)
-}
-
 /// Runs those of stock's passes that some device module needs.
 pub fn expand_structured(root: &mut Root<'_>) -> Result<(), Failed> {
     let may_matter = |op: Op<'_>| STRUCTURED.iter().any(|step| step.1(op));
@@ -117,15 +83,17 @@ pub fn expand_own(device: Op<'_>, warp_size: u32) -> Result<(), Failed> {
         matches!(
             op.name(),
             "scf.forall" | "memref.copy" | "memref.alloc" | "memref.alloca" | "memref.dealloc"
-        ) || crate::collectives::handles(op)
+        ) || collectives::handles(op)
+            || numbers::handles(op)
+            || op.atomic_product().is_some()
     });
     for &op in &found {
         match op.name() {
             "memref.copy" => copy_by_loops(op),
             "scf.forall" => errors.extend(warpbound_map::Forall::read(op).err()),
-            _ if crate::collectives::handles(op) => {
-                errors.extend(crate::collectives::expand(op, warp_size).err())
-            }
+            _ if numbers::handles(op) => numbers::expand(op),
+            _ if op.atomic_product().is_some() => atomics::expand_product(op),
+            _ if collectives::handles(op) => errors.extend(collectives::expand(op, warp_size).err()),
             _ => {}
         }
     }
@@ -148,13 +116,7 @@ pub fn expand_own(device: Op<'_>, warp_size: u32) -> Result<(), Failed> {
 fn copy_by_loops(op: Op<'_>) {
     let (source, target) = (op.operand(0), op.operand(1));
     let (Some(ty), Some(_)) = (source.ty().memref(), target.ty().memref()) else { return };
-    let (mut at, mut indices) = (Builder::before(op), Vec::new());
-    for dim in 0..ty.shape.len() {
-        let size = at.op("memref.dim", &[source, at.index(dim as i64)]).value(at.context.index());
-        let (inside, index) = at.repeat(at.index(0), size, at.index(1));
-        indices.push(index);
-        at = inside;
-    }
+    let (at, indices) = Builder::before(op).over_elements(source);
     let value = at.op("memref.load", &[&[source], &indices[..]].concat()).value(ty.element);
     at.op("memref.store", &[&[value, target], &indices[..]].concat()).build();
     op.erase();

@@ -1,9 +1,6 @@
-//! Gives buffers that device code allocates a fixed place in shared or private memory.
+//! A buffer that device code allocates, and moving it to a fixed place in shared or private memory.
 
-use crate::{
-    Kernel,
-    summary::{Callees, is_allocation},
-};
+use crate::Kernel;
 use rustc_hash::FxHashSet;
 use warpbound_ir::{Attr, Builder, DYNAMIC, Diagnostic, MemRef, Op, Space, Symbols, Type, Value};
 use warpbound_ranges::Facts;
@@ -129,7 +126,7 @@ impl<'a> Buffer<'a> {
     }
 
     /// Moves it to a shared global of the module that holds `function`.
-    fn share_globally(&self, function: Op<'a>, symbols: &mut Symbols<'a>) {
+    pub(crate) fn share_globally(&self, function: Op<'a>, symbols: &mut Symbols<'a>) {
         let (at, ty) = (Builder::before(function), self.storage_type(1, self.shared_space()));
         let attrs = [
             ("sym_visibility", at.context.string("private")),
@@ -188,7 +185,9 @@ fn follow(allocation: Op<'_>) -> Result<Option<Vec<Value<'_>>>, Diagnostic<'_>> 
                     | "memref.transpose"
                     | "memref.assume_alignment"
             );
+            // An address as a number means something else in another space.
             let is_access = matches!(user.dialect(), "memref" | "vector" | "linalg" | "affine")
+                && user.name() != "memref.extract_aligned_pointer_as_index"
                 && !user.results().iter().any(|result| result.ty().is_memref());
             is_movable &= is_access && !is_exit || is_view && user.result(0).ty().memref().is_some();
             let derived =
@@ -197,43 +196,4 @@ fn follow(allocation: Op<'_>) -> Result<Option<Vec<Value<'_>>>, Diagnostic<'_>> 
         }
     }
     Ok(is_movable.then_some(aliases))
-}
-
-/// Gives every buffer of a `gpu.module` its place: shared if its type says so and threads can
-/// share it, else private.
-pub fn legalize_device_buffers(module: Op<'_>) -> Vec<Diagnostic<'_>> {
-    let (mut errors, mut callees, mut symbols) = (Vec::new(), Callees::default(), None);
-    for function in module.body().ops().into_iter().filter(|op| op.is_function()) {
-        let found = function.find(|op| is_allocation(op) || op.name() == "memref.dealloc");
-        let (allocations, frees): (Vec<_>, Vec<_>) = found.into_iter().partition(|&op| is_allocation(op));
-        frees.into_iter().for_each(Op::erase);
-        if allocations.is_empty() {
-            continue;
-        }
-        let is_kernel = function.has("gpu.kernel");
-        let can_share = is_kernel || callees.within(function).collective.is_some();
-        let mut facts = Facts::of(function);
-        for op in allocations {
-            let place = |buffer: Buffer<'_>| {
-                if buffer.space() == Space::Workgroup && can_share {
-                    Space::Workgroup
-                } else {
-                    Space::Private
-                }
-            };
-            match Buffer::read(op, &mut facts)
-                .and_then(|buffer| Ok((place(buffer.clone()), buffer.clone().check(place(buffer))?)))
-            {
-                Ok((Space::Private, buffer)) => buffer.privatize(function),
-                Ok((_, buffer)) if function.name() == "gpu.func" => {
-                    buffer.share(Kernel(function), 1, || op.result(0))
-                }
-                Ok((_, buffer)) => {
-                    buffer.share_globally(function, symbols.get_or_insert_with(|| Symbols::of(module)))
-                }
-                Err(error) => errors.push(error),
-            }
-        }
-    }
-    errors
 }

@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod buffers;
+mod device_buffers;
 mod forall;
 mod ids;
 mod launch;
@@ -18,7 +19,8 @@ mod summary;
 pub mod transform;
 mod uniformity;
 
-pub use buffers::{Buffer, legalize_device_buffers};
+pub use buffers::Buffer;
+pub use device_buffers::legalize_device_buffers;
 pub use forall::{Forall, is_mapped, read_mapping, sequentialize_all};
 pub use ids::{Hardware, UnitIds};
 pub use launch::{Kernel, SHARED_ALIGNMENT, create_launch, resize_launch};

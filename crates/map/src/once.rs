@@ -1,8 +1,8 @@
 //! Code that one thread runs for its whole unit.
 
-use crate::{Kernel, buffers::workgroup_space};
+use crate::{Kernel, buffers::workgroup_space, summary::is_allocation};
 use rustc_hash::{FxHashMap, FxHashSet};
-use warpbound_ir::{Builder, Diagnostic, Op, Value};
+use warpbound_ir::{Builder, Diagnostic, Op, Space, Type, Value};
 
 /// Neighbouring ops from a write to a write.
 pub struct Once<'a> {
@@ -10,8 +10,41 @@ pub struct Once<'a> {
     /// The pure ones whose results later code needs. Every thread computes those again.
     repeated: Vec<Op<'a>>,
     /// The other results that it needs, which go through shared memory.
-    shared: Vec<Value<'a>>,
+    shared: Vec<(Value<'a>, Slot)>,
     pub shared_bytes: u64,
+}
+
+/// The room for one result.
+#[derive(Clone, Copy)]
+struct Slot {
+    bytes: u64,
+    alignment: u64,
+}
+
+impl Slot {
+    /// `may_be_private` says whether a memref may be of the first thread's own memory.
+    fn of(ty: Type<'_>, may_be_private: bool) -> Option<Self> {
+        let (bytes, alignment) = match ty.memref() {
+            Some(memref) if may_be_private || memref.space() == Space::Private => return None,
+            // Two pointers, an offset, and a size and a stride for each dimension.
+            Some(memref) => (8 * (3 + 2 * memref.shape.len() as u64), 8),
+            None => ty.layout().filter(|_| !ty.to_string().starts_with('!'))?,
+        };
+        Some(Self { bytes, alignment })
+    }
+
+    /// Adds shared memory for a value of each team.
+    fn reserve<'a>(self, kernel: Kernel<'a>, value: Value<'a>, teams: u64, at: Builder<'a>) -> Value<'a> {
+        let space = Some(workgroup_space(kernel.0));
+        let ty = value.ty().buffer(&[teams as i64], space);
+        if !value.ty().is_memref() {
+            return kernel.add_shared(ty, value.location(), self.alignment);
+        }
+        // A descriptor's size depends on the target, so its room is counted in bytes.
+        let bytes = at.context.int(8).buffer(&[(self.bytes * teams) as i64], space);
+        let storage = kernel.add_shared(bytes, value.location(), self.alignment);
+        at.op("memref.view", &[storage, at.index(0)]).value(ty)
+    }
 }
 
 impl<'a> Once<'a> {
@@ -19,6 +52,7 @@ impl<'a> Once<'a> {
         let inside: FxHashSet<_> = ops.iter().flat_map(|op| op.find(|_| true)).collect();
         let (mut repeated, mut again, mut shared, mut shared_bytes) =
             (Vec::new(), FxHashSet::default(), Vec::new(), 0u64);
+        let makes_buffers = inside.iter().any(|&op| is_allocation(op));
         for &op in ops.iter().rev() {
             let is_needed = |value: &Value<'a>| {
                 value.uses().iter().any(|(user, _)| !inside.contains(user) || again.contains(user))
@@ -30,15 +64,15 @@ impl<'a> Once<'a> {
                 continue;
             }
             for value in needed {
-                let layout = value.ty().layout().filter(|_| !value.ty().to_string().starts_with('!'));
                 let message = || {
                     format!(
                         "this runs once for its unit, but its result of type {} cannot be handed to the other threads",
                         value.ty()
                     )
                 };
-                shared_bytes += layout.ok_or_else(|| op.error(message()))?.0;
-                shared.push(value);
+                let slot = Slot::of(value.ty(), makes_buffers).ok_or_else(|| op.error(message()))?;
+                shared_bytes += slot.bytes;
+                shared.push((value, slot));
             }
         }
         repeated.reverse();
@@ -63,10 +97,8 @@ impl<'a> Once<'a> {
         let mut seen_by_all = FxHashMap::default();
         if let Some(team) = team {
             meet(after);
-            for &value in &self.shared {
-                let ty = value.ty().buffer(&[teams as i64], Some(workgroup_space(guard)));
-                let slots =
-                    kernel.add_shared(ty, value.location(), value.ty().layout().map_or(1, |layout| layout.1));
+            for &(value, slot) in &self.shared {
+                let slots = slot.reserve(kernel, value, teams, Builder::before(guard));
                 leader.located(value.location()).op("memref.store", &[value, slots, team]).build();
                 seen_by_all.insert(
                     value,

@@ -69,7 +69,16 @@ pub fn ends_thread(op: Op<'_>) -> bool {
 }
 
 pub fn is_call(op: Op<'_>) -> bool {
-    matches!(op.name(), "func.call" | "llvm.call")
+    matches!(op.name(), "func.call" | "func.call_indirect" | "llvm.call")
+}
+
+/// The symbol whose address `op` gives.
+fn addressed(op: Op<'_>) -> Option<&str> {
+    match op.name() {
+        "func.constant" => op.attr("value")?.symbol(),
+        "llvm.mlir.addressof" => op.attr("global_name")?.symbol(),
+        _ => None,
+    }
 }
 
 pub fn is_allocation(op: Op<'_>) -> bool {
@@ -155,31 +164,51 @@ impl Traits {
 #[derive(Default)]
 pub struct Callees<'a> {
     tables: FxHashMap<Op<'a>, Symbols<'a>>,
+    /// For each module, the symbols whose address is taken.
+    addressed: FxHashMap<Op<'a>, FxHashSet<&'a str>>,
     traits: FxHashMap<Op<'a>, Traits>,
 }
 
 impl<'a> Callees<'a> {
-    /// The function with a body that `call` names.
-    fn definition(&mut self, call: Op<'a>) -> Option<Op<'a>> {
-        let module = call.ancestors().find(|op| op.is_module())?;
-        let callee = self.tables.entry(module).or_insert_with(|| Symbols::of(module)).callee(call)?;
-        (callee.region_count() > 0 && callee.region(0).entry().is_some()).then_some(callee)
+    /// The functions with a body that `op` may call, and whether it can do nothing else.
+    fn targets(&mut self, op: Op<'a>) -> (Vec<Op<'a>>, bool) {
+        let Some(module) = is_call(op).then(|| op.ancestors().find(|op| op.is_module())).flatten() else {
+            return (Vec::new(), false);
+        };
+        let named = match op.attr("callee") {
+            Some(callee) => callee.symbol(),
+            None => op.operand(0).producer().and_then(addressed),
+        };
+        let names = named.map(|name| vec![name]).unwrap_or_else(|| {
+            let taken = || module.find(|_| true).into_iter().filter_map(addressed).collect();
+            self.addressed.entry(module).or_insert_with(taken).iter().copied().collect()
+        });
+        let symbols = self.tables.entry(module).or_insert_with(|| Symbols::of(module));
+        let found = names.into_iter().filter_map(|name| symbols.get(name));
+        let found: Vec<_> = found.filter(|op| op.is_function() && op.region(0).entry().is_some()).collect();
+        let is_all = named.is_some() && !found.is_empty();
+        (found, is_all)
     }
 
     /// The functions that calls under `ops` can reach.
     pub fn functions_called_from(&mut self, ops: &[Op<'a>]) -> FxHashSet<Op<'a>> {
         let (mut found, mut work) = (FxHashSet::default(), ops.to_vec());
         while let Some(op) = work.pop() {
-            let callees: Vec<_> =
-                op.find(is_call).into_iter().filter_map(|call| self.definition(call)).collect();
-            work.extend(callees.into_iter().filter(|&callee| found.insert(callee)));
+            let callees = op.find(is_call).into_iter().flat_map(|call| self.targets(call).0);
+            work.extend(callees.filter(|&callee| found.insert(callee)));
         }
         found
     }
 
     /// The traits of `op` without its regions; for a call, of all that it can reach.
     pub fn of(&mut self, op: Op<'a>) -> Traits {
-        let Some(callee) = is_call(op).then(|| self.definition(op)).flatten() else { return Traits::own(op) };
+        let (callees, is_all) = self.targets(op);
+        let mut all = if is_all { Traits::default() } else { Traits::own(op) };
+        callees.into_iter().for_each(|callee| all.add(self.reached_from(callee)));
+        all
+    }
+
+    fn reached_from(&mut self, callee: Op<'a>) -> Traits {
         let (mut all, mut seen, mut work) = (Traits::default(), FxHashSet::from_iter([callee]), vec![callee]);
         while let Some(function) = work.pop() {
             if let Some(&known) = self.traits.get(&function) {
@@ -187,9 +216,10 @@ impl<'a> Callees<'a> {
                 continue;
             }
             for op in function.find(|_| true) {
-                match is_call(op).then(|| self.definition(op)).flatten() {
-                    Some(next) => work.extend(seen.insert(next).then_some(next)),
-                    None => all.add(Traits::own(op)),
+                let (next, is_all) = self.targets(op);
+                work.extend(next.into_iter().filter(|&next| seen.insert(next)));
+                if !is_all {
+                    all.add(Traits::own(op));
                 }
             }
         }

@@ -216,7 +216,8 @@ impl Planner<'_> {
         };
         let (tail, head) =
             (turn.tail.clone().retain(carried).unordered(is_our_reuse), turn.head.clone().retain(carried));
-        match body.first() {
+        // A buffer may be made deep inside code that only some threads run.
+        match body.iter().find(|node| !matches!(node.kind, NodeKind::Buffer { .. })) {
             Some(first) if repeats && self.separate(first.id, &tail, &head, true, scope.team) => {
                 let mut separated = Exposure::barrier();
                 separated.then(&turn);

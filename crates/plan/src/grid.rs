@@ -68,50 +68,65 @@ pub fn plan_grid(
 /// A node that would have to wait for the other blocks of the grid, if `block_loops` were spread.
 /// Unless it `is_sequential`, the code around them orders its own accesses.
 pub fn order_between_blocks(body: &[Node], block_loops: &[NodeId], is_sequential: bool) -> Option<NodeId> {
-    fn accesses(node: &Node) -> Accesses {
-        let mut all = Accesses::default();
-        match &node.kind {
-            NodeKind::Repeated(found)
-            | NodeKind::Cooperative { accesses: found, .. }
-            | NodeKind::Once { accesses: found, .. } => {
-                all = Accesses::of(node.id, found);
-            }
-            NodeKind::Loop(found) => found.body.iter().for_each(|node| all.extend(&accesses(node))),
-            NodeKind::Control { arms, .. } => {
-                arms.iter().flatten().for_each(|node| all.extend(&accesses(node)))
-            }
-            NodeKind::Barrier | NodeKind::Buffer { .. } => {}
+    let (earlier, outer_buffers) = Default::default();
+    Search { block_loops, is_sequential, earlier, outer_buffers }.find(body, false)
+}
+
+fn accesses(node: &Node) -> Accesses {
+    let mut all = Accesses::default();
+    match &node.kind {
+        NodeKind::Repeated(found)
+        | NodeKind::Cooperative { accesses: found, .. }
+        | NodeKind::Once { accesses: found, .. } => {
+            all = Accesses::of(node.id, found);
         }
-        all.seen_from_outside()
+        NodeKind::Loop(found) => found.body.iter().for_each(|node| all.extend(&accesses(node))),
+        NodeKind::Control { arms, .. } => arms.iter().flatten().for_each(|node| all.extend(&accesses(node))),
+        NodeKind::Barrier | NodeKind::Buffer { .. } => {}
     }
-    struct Search<'s> {
-        block_loops: &'s [NodeId],
-        is_sequential: bool,
-        /// By code that every block runs, and by code that must run once.
-        earlier: [Accesses; 2],
+    all.seen_from_outside()
+}
+
+struct Search<'s> {
+    block_loops: &'s [NodeId],
+    is_sequential: bool,
+    /// By code that every block runs, and by code that must run once.
+    earlier: [Accesses; 2],
+    /// Those that are made outside the block loops.
+    outer_buffers: Vec<NodeId>,
+}
+
+impl Search<'_> {
+    /// Each block has its own shared memory, but sequential code means one copy for all iterations.
+    fn is_common(&self, memory: Memory) -> bool {
+        match memory {
+            Memory::Made(id) => self.is_sequential && self.outer_buffers.contains(&id),
+            Memory::Scratch(_) => self.is_sequential,
+            _ => true,
+        }
     }
-    impl Search<'_> {
-        fn find(&mut self, nodes: &[Node], in_loop: bool) -> Option<NodeId> {
-            nodes.iter().find_map(|node| {
-                let is_block_loop = self.block_loops.contains(&node.id);
-                match &node.kind {
-                    NodeKind::Control { arms, repeats, is_parallel } if !is_block_loop => {
-                        arms.iter().find_map(|arm| self.find(arm, in_loop || (*repeats && !is_parallel)))
-                    }
-                    _ => {
-                        // Each block has its own shared memory.
-                        let own = accesses(node)
-                            .retain(|memory| !matches!(memory, Memory::Made(_) | Memory::Scratch(_)));
-                        let side = usize::from(is_block_loop || self.is_sequential);
-                        let mut earlier =
-                            self.earlier[1 - side..].iter().chain((in_loop && side == 1).then_some(&own));
-                        let waits = earlier.any(|earlier| earlier.conflict(&own).is_some());
-                        self.earlier[side].extend(&own);
-                        waits.then_some(node.id)
-                    }
+
+    fn find(&mut self, nodes: &[Node], in_loop: bool) -> Option<NodeId> {
+        nodes.iter().find_map(|node| {
+            let is_block_loop = self.block_loops.contains(&node.id);
+            match &node.kind {
+                NodeKind::Buffer { .. } => {
+                    self.outer_buffers.push(node.id);
+                    None
                 }
-            })
-        }
+                NodeKind::Control { arms, repeats, is_parallel } if !is_block_loop => {
+                    arms.iter().find_map(|arm| self.find(arm, in_loop || (*repeats && !is_parallel)))
+                }
+                _ => {
+                    let own = accesses(node).retain(|memory| self.is_common(memory));
+                    let side = usize::from(is_block_loop || self.is_sequential);
+                    let mut earlier =
+                        self.earlier[1 - side..].iter().chain((in_loop && side == 1).then_some(&own));
+                    let waits = earlier.any(|earlier| earlier.conflict(&own).is_some());
+                    self.earlier[side].extend(&own);
+                    waits.then_some(node.id)
+                }
+            }
+        })
     }
-    Search { block_loops, is_sequential, earlier: Default::default() }.find(body, false)
 }

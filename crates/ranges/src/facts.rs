@@ -1,8 +1,8 @@
 //! One forward pass that gives each integer value an expression.
 
 use crate::{
-    Algebra, Atom, Expr, Id, IdKind, IntOp, Range, assume::assumptions, awaits_mapping, launch_arguments,
-    launch_sizes, predicate_of, written_range,
+    Algebra, Atom, Expr, Id, IdKind, IntOp, Range, assume::assumptions, awaits_mapping, ids::awaits_grid,
+    launch_arguments, launch_sizes, predicate_of, written_range,
 };
 use rustc_hash::FxHashMap;
 use warpbound_ir::{Block, DYNAMIC, Op, Predicate, Value};
@@ -44,7 +44,7 @@ impl<'a> Facts<'a> {
         facts
     }
 
-    /// [`Self::of`], for code whose launches may yet be given other sizes.
+    /// [`Self::of`], for code whose launches may yet be given other blocks.
     pub fn before_resizing(scope: Op<'a>) -> Self {
         let mut facts = Self { launches_may_change: true, ..Self::default() };
         facts.visit_regions(scope);
@@ -126,8 +126,10 @@ impl<'a> Facts<'a> {
 
     fn visit_regions(&mut self, op: Op<'a>) {
         let outer = self.sizes;
-        if op.name() == "gpu.launch" && !self.launches_may_change && !awaits_mapping(op) {
+        if op.name() == "gpu.launch" {
             let [grid, block, _] = launch_sizes(op);
+            let grid = grid.filter(|_| !awaits_grid(op));
+            let block = block.filter(|_| !self.launches_may_change && !awaits_mapping(op));
             self.sizes = [grid, block]
                 .map(|sizes| sizes.map_or([None; 3], |sizes| sizes.map(|size| Some(self.range(size)))));
         } else if op.is_function() {
@@ -215,6 +217,9 @@ impl<'a> Facts<'a> {
         if op.region_count() > 0 {
             self.visit_regions(op);
         }
+        if op.dialect() == "memref" && op.result_count() == 1 {
+            self.bound_sizes(op);
+        }
         if op.result_count() == 0 || (op.result_count() == 1 && !Self::covers(op.result(0))) {
             return;
         }
@@ -235,6 +240,37 @@ impl<'a> Facts<'a> {
                 }
             }
         }
+    }
+
+    /// Bounds the run-time sizes of a new buffer or view by what they were made from.
+    fn bound_sizes(&mut self, op: Op<'a>) -> Option<()> {
+        let shape = op.result(0).ty().memref()?.shape;
+        let dynamic: Vec<_> = (0..shape.len()).filter(|&dim| shape[dim] == DYNAMIC).collect();
+        for (nth, &dim) in dynamic.iter().enumerate() {
+            let size = match op.name().strip_prefix("memref.")? {
+                "alloc" | "alloca" => self.expr(op.operand(nth)),
+                "view" => self.expr(op.operand(2 + nth)),
+                // The dimensions that it drops are static.
+                "subview" => self.expr(*op.operand_groups()[2].get(nth)?),
+                "reinterpret_cast" => {
+                    self.mixed(mixed_list(op, "static_sizes", &op.operand_groups()[2])[dim])
+                }
+                "expand_shape" => self.mixed(mixed_list(op, "static_output_shape", &op.operands()[1..])[dim]),
+                "cast" | "memory_space_cast" | "assume_alignment" => self.size(op.operand(0), dim)?,
+                "collapse_shape" => {
+                    let group = op.attr("reassociation")?.items().get(dim)?.items();
+                    group.into_iter().try_fold(self.algebra.constant(1), |product, member| {
+                        let size = self.size(op.operand(0), member.int()? as usize)?;
+                        Some(self.algebra.mul(product, size))
+                    })?
+                }
+                _ => return None,
+            };
+            let atom = Atom::Size(op.result(0), dim);
+            let range = self.with_assumed(atom, Range::unsigned(63).refined(self.algebra.range(size)));
+            self.assumed.insert(atom, range);
+        }
+        Some(())
     }
 
     /// The expression of a result, or else its range.

@@ -207,6 +207,14 @@ pub fn awaits_mapping(launch: Op<'_>) -> bool {
     launch.any(|op| op.name() == "scf.forall" && op.has("mapping"))
 }
 
+/// Whether a launch holds loops that may yet give it another grid.
+pub(crate) fn awaits_grid(launch: Op<'_>) -> bool {
+    launch.any(|op| {
+        op.name() == "scf.forall"
+            && op.attr("mapping").is_some_and(|mapping| mapping.to_string().contains("#gpu.block"))
+    })
+}
+
 /// The region arguments of a `gpu.launch` that are ids and sizes.
 pub fn launch_arguments(launch: Op<'_>) -> Vec<(Value<'_>, Id)> {
     use IdKind::*;

@@ -79,7 +79,9 @@ impl Element {
     /// The bits of a literal. An integer may be written signed or unsigned.
     pub(crate) fn parse(self, text: &str) -> Option<u64> {
         if self.is_float() {
-            return text.parse().ok().map(|value| self.encode(value));
+            // Only a literal that says so is infinite.
+            let fits = |bits: &u64| !self.decode(*bits).is_infinite() || text.to_lowercase().contains("inf");
+            return text.parse().ok().map(|value| self.encode(value)).filter(fits);
         }
         let value = match (text, text.strip_prefix("0x")) {
             ("true" | "false", _) if self == I1 => i128::from(text == "true"),

@@ -54,19 +54,13 @@ pub struct Entry {
 /// An argument's value, and whether it is passed as a buffer.
 pub type Bound = (Array, bool);
 
-fn is_kernel(op: Op<'_>) -> bool {
-    op.is_function()
-        && (["gpu.kernel", "nvvm.kernel", "rocdl.kernel"].iter().any(|mark| op.has(mark))
-            || op.attr("CConv").is_some_and(|convention| convention.keyword().ends_with("kernelcc")))
-}
-
 fn choose<'a>(root: Op<'a>, wanted: Option<&str>) -> Result<Op<'a>, String> {
     let is_defined = |op: &Op<'_>| op.region_count() > 0 && op.region(0).entry().is_some();
     let mut functions = root.body().ops();
     functions.retain(|op| op.name() == "func.func" && is_defined(op));
     let mut kernels: Vec<_> =
         root.device_modules().into_iter().flat_map(|device| device.body().ops()).collect();
-    kernels.retain(|op| is_kernel(*op) && is_defined(op));
+    kernels.retain(|op| op.is_function() && op.is_kernel() && is_defined(op));
     let names =
         |ops: &[Op<'a>]| ops.iter().take(10).filter_map(|op| op.symbol_name()).collect::<Vec<_>>().join(", ");
     if let Some(wanted) = wanted {

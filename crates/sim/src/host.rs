@@ -7,7 +7,7 @@ use warpbound_ir::{Builder, Failed, Op, Root, Type, Value, report};
 
 /// Stock passes in their order, each with the prefixes of the ops that call for it. Every pass has
 /// a cost of its own to set up, which adds up over many small programs.
-const PASSES: [(&str, &[&str]); 12] = [
+const PASSES: [(&str, &[&str]); 14] = [
     ("convert-linalg-to-loops", &["linalg."]),
     ("scf-forall-to-for", &["scf.forall"]),
     ("func.func(lower-vector-mask,lower-vector-multi-reduction)", &["vector.mask", "vector.multi_reduction"]),
@@ -15,7 +15,9 @@ const PASSES: [(&str, &[&str]); 12] = [
     ("memref-expand", &["memref.reshape"]),
     ("expand-realloc", &["memref.realloc"]),
     ("expand-strided-metadata", &["memref.subview", "memref.expand_shape", "memref.collapse_shape"]),
-    ("convert-vector-to-llvm", &["vector."]),
+    ("math-expand-ops{ops=clampf}", &["math.clampf"]),
+    ("convert-math-to-funcs{min-width-of-fpowi-exponent=1}", &["math.ipowi", "math.fpowi"]),
+    ("convert-vector-to-llvm{force-32bit-vector-indices=false}", &["vector."]),
     ("lower-affine", &["affine."]),
     ("arith-expand", &["arith.ceildiv", "arith.floordiv"]),
     ("convert-complex-to-standard", &["complex."]),
@@ -36,6 +38,7 @@ pub fn lower(root: &mut Root<'_>, kernels: &[Kernel]) -> Result<(), Failed> {
         report(on_tensors.first().map(|op| op.error("code on tensors cannot be run; bufferize it first")))?;
         drop_unreachable_blocks(root);
         drop_memory_spaces(root);
+        replace_atomics(root);
         replace_gpu_ops(root, kernels)
     })?;
     let names = |root: &mut Root<'_>| -> FxHashSet<String> {
@@ -145,17 +148,26 @@ fn replace_gpu_ops(root: Op<'_>, kernels: &[Kernel]) -> Result<(), Failed> {
     Ok(())
 }
 
-fn fill<'a>(mut builder: Builder<'a>, buffer: Value<'a>, value: Value<'a>) {
-    let mut operands = vec![value, buffer];
-    for dimension in 0..buffer.ty().memref().map_or(0, |memref| memref.shape.len()) {
-        let size = builder
-            .op("memref.dim", &[buffer, builder.index(dimension as i64)])
-            .value(builder.context.index());
-        let (inner, counter) = builder.repeat(builder.index(0), size, builder.index(1));
-        operands.push(counter);
-        builder = inner;
+fn fill<'a>(builder: Builder<'a>, buffer: Value<'a>, value: Value<'a>) {
+    let (inside, indices) = builder.over_elements(buffer);
+    inside.op("memref.store", &[&[value, buffer], &indices[..]].concat()).build();
+}
+
+/// The host has one thread, so the updates that stock cannot lower are a load and a store.
+fn replace_atomics(root: Op<'_>) {
+    for op in root.find(|op| op.name() == "memref.generic_atomic_rmw" || op.atomic_product().is_some()) {
+        let (builder, place) = (Builder::before(op), &op.operands()[usize::from(op.region_count() == 0)..]);
+        let old = builder.op("memref.load", place).value(op.result(0).ty());
+        let new = op.atomic_product().map(|name| builder.binary(name, old, op.operand(0))).or_else(|| {
+            op.body().argument(0).replace_with(old);
+            let mut ops = op.body().ops();
+            let end = ops.pop()?;
+            ops.into_iter().for_each(|op| builder.take(op));
+            Some(end.operand(0))
+        });
+        builder.op("memref.store", &[new.as_slice(), place].concat()).build();
+        op.replace_with(&[old]);
     }
-    builder.op("memref.store", &operands).build();
 }
 
 /// A call spreads a memref over the same arguments as a kernel's ABI does.

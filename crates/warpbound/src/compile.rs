@@ -39,10 +39,14 @@ pub(crate) fn on_copy<'c, T>(
 pub(crate) fn lower_copy<'c>(
     module: &Module<'c>,
     options: &Options,
-) -> Result<(Module<'c>, Lowered, Vec<Diagnostic>), Error> {
+) -> Result<(Module<'c>, Lowered, Manifest, Vec<Diagnostic>), Error> {
     let mut settings = options.settings();
     settings.mapping.reports = true;
-    let (mut copy, lowered, warnings) = on_copy(module, |root| warpbound_lower::lower(root, &settings))?;
+    let (mut copy, (lowered, manifest), warnings) = on_copy(module, |root| {
+        let lowered = warpbound_lower::lower(root, &settings)?;
+        let manifest = root.edit(|op| Manifest::describe(op, &lowered.kernels, options));
+        Ok((lowered, manifest))
+    })?;
     if lowered.kernels.is_empty()
         && Root::of(&mut copy).edit(|op| op.device_modules().is_empty())
         && !has_mapped_loop(module)
@@ -56,7 +60,7 @@ pub(crate) fn lower_copy<'c>(
             "there is no GPU code here: no scf.forall with a #gpu mapping, no gpu.launch and no gpu.module",
         ));
     }
-    Ok((copy, lowered, warnings))
+    Ok((copy, lowered, manifest, warnings))
 }
 
 fn has_mapped_loop(module: &Module<'_>) -> bool {
@@ -74,9 +78,8 @@ pub fn lower(module: &mut Module<'_>, options: impl Into<Options>) -> Result<Vec
 /// Compiles all GPU code of a module, which stays as it is. See the [crate's example](crate).
 pub fn compile(module: &Module<'_>, options: impl Into<Options>) -> Result<Compiled, Error> {
     let options = options.into();
-    let (mut copy, lowered, warnings) = lower_copy(module, &options)?;
+    let (mut copy, _, mut manifest, warnings) = lower_copy(module, &options)?;
     let mut root = Root::of(&mut copy);
-    let mut manifest = root.edit(|op| Manifest::describe(op, &lowered.kernels, &options));
     if options.emit == Emit::Mlir {
         return Ok(Compiled { code: root.print(options.debug_locations).into_bytes(), manifest, warnings });
     }

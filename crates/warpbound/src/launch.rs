@@ -2,16 +2,22 @@
 //! [`Limits::check`](crate::Limits::check).
 //!
 //! ```
-//! use warpbound::{Error, Target, launch, melior::ir::{BlockLike, Location, Module}};
+//! use warpbound::melior::ir::{BlockLike, Location, Module};
+//! use warpbound::{Error, Target, ids::{Axis, IdOp}, launch};
 //! let (context, target) = (warpbound::context(), Target::new("sm_90")?);
 //! let at = Location::unknown(&context);
 //! let module = Module::new(at);
-//! launch::create(&context, &module.body(), at, target, [4, 1, 1].map(Into::into), [128, 1, 1].map(Into::into), |_body| Ok::<(), Error>(()))?;
+//! let host = module.body();
 //!
-//! let mut op = module.body().first_operation_mut().unwrap();
-//! while let Some(next) = warpbound::melior::ir::operation::OperationLike::next_in_block_mut(&op) { op = next; }
+//! let (grid, block) = ([4, 1, 1].map(Into::into), [128, 1, 1].map(Into::into));
+//! let mut op = launch::create(&context, &host, at, target, grid, block, |body| {
+//!     body.append_operation(IdOp::thread_id(Axis::X).build(&context, at)?);
+//!     Ok::<(), Error>(())
+//! })?;
+//!
 //! launch::resize(&mut op, target, None, Some([256, 1, 1]))?;
-//! assert!(launch::resize(&mut op, target, None, Some([1, 1, 128])).is_err());
+//! let error = launch::resize(&mut op, target, None, Some([1, 1, 128])).unwrap_err();
+//! assert_eq!(error.to_string(), "error: block size z is 128, above the limit of 64");
 //! # Ok::<(), Error>(())
 //! ```
 
@@ -24,7 +30,7 @@ use melior::{
     Context,
     ir::{
         Block, BlockLike, Location, RegionLike,
-        operation::{OperationBuilder, OperationLike, OperationMutLike, OperationRef},
+        operation::{OperationBuilder, OperationLike, OperationMutLike, OperationRefMut},
     },
 };
 use warpbound_ir::{Op, Root, extend_block};
@@ -35,7 +41,7 @@ fn check(target: Target, grid: [i64; 3], block: [i64; 3]) -> Result<(), Error> {
 }
 
 /// Appends a launch to `parent`. `body` appends the code of each thread, with no terminator.
-/// Sizes that are values are checked when the module is lowered.
+/// Sizes that are values are checked when the module is lowered. If `body` fails, no launch is left.
 pub fn create<'c, 'p, E: From<Error>>(
     context: &'c Context,
     parent: &'p Block<'c>,
@@ -44,7 +50,7 @@ pub fn create<'c, 'p, E: From<Error>>(
     grid: [Extent<'c, '_>; 3],
     block: [Extent<'c, '_>; 3],
     body: impl FnOnce(&Block<'c>) -> Result<(), E>,
-) -> Result<OperationRef<'c, 'p>, E> {
+) -> Result<OperationRefMut<'c, 'p>, E> {
     crate::register(context);
     let constant = |size: Extent<'c, '_>| if let Extent::Constant(size) = size { Some(size) } else { None };
     let constants = [grid.map(constant), block.map(constant)];
@@ -60,17 +66,21 @@ pub fn create<'c, 'p, E: From<Error>>(
         Vec::new()
     });
     let made = || {
-        let launch = std::iter::successors(parent.first_operation(), OperationLike::next_in_block).last()?;
+        let launch =
+            std::iter::successors(parent.first_operation_mut(), OperationLike::next_in_block_mut).last()?;
         Some((
             launch,
             launch.region(0).ok()?.first_block()?,
             OperationBuilder::new("gpu.terminator", location).build().ok()?,
         ))
     };
-    let (launch, inside, end) =
+    let (mut launch, inside, end) =
         made().ok_or_else(|| Error::new(ErrorKind::Internal, "the launch was not created"))?;
     let outcome = body(&inside);
     inside.append_operation(end);
+    if outcome.is_err() {
+        Root::of_operation(&mut launch).edit(|op| op.erase());
+    }
     outcome.map(|()| launch)
 }
 

@@ -57,12 +57,14 @@ use warpbound_ranges::Facts;
 /// Typed builders and views for the `simt` dialect's portable lane operations, generated from its ODS.
 ///
 /// ```
-/// use warpbound::melior::ir::{BlockLike, Block, Location, operation::OperationLike, r#type::IntegerType};
+/// use warpbound::{melior::ir::{operation::OperationLike, *}, simt};
 /// let context = warpbound::context();
-/// let (block, at) = (Block::new(&[]), Location::unknown(&context));
-/// let mask_type = IntegerType::new(&context, 64).into();
-/// let mask = block.append_operation(warpbound::simt::lane_mask(&context, mask_type, at).into()).result(0)?;
-/// assert!(block.append_operation(warpbound::simt::sync_lanes(&context, mask.into(), at).into()).verify());
+/// let at = Location::unknown(&context);
+/// let block = Block::new(&[(Type::float32(&context), at)]);
+/// let mask = block.append_operation(simt::lane_mask(&context, at).into()).result(0)?.into();
+/// let first = block.append_operation(simt::read_first_lane(&context, mask, block.argument(0)?.into(), at).into());
+/// assert!(first.verify());
+/// assert_eq!(first.result(0)?.r#type(), Type::float32(&context));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub mod simt {

@@ -30,7 +30,7 @@ pub use warpbound_sim::{
     Argument, Array, ArrayError, Element, Fault, FaultKind, Launch, Native, Outcome, Progress,
 };
 
-use crate::{ErrorKind, Options, compile::on_copy};
+use crate::{ErrorKind, Options, compile::on_copy, error::reported};
 use melior::ir::Module;
 use std::{fmt, sync::Arc};
 use warpbound_ir::{Op, Root};
@@ -280,6 +280,9 @@ impl Runner {
         if !matches!(mode, Mode::Sequential) && !Root::of(&mut module).edit(is_lowered) {
             warnings = crate::lower(&mut module, &self.options)?;
         }
+        reported(module.context(), ErrorKind::Refused, || {
+            Root::of(&mut module).edit(warpbound_lower::check_types)
+        })?;
         let program = Executable::new(module, &entry, mode).map_err(translate)?;
         let mut outcome = program.run(arguments, &self.settings).map_err(translate)?;
         outcome.warnings = warnings;

@@ -25,3 +25,15 @@ gpu.module @m {
     return %r : i32
   }
 }
+
+// -----
+
+gpu.module @m {
+  // expected-error @+4 {{an integer has 1000000 bits, above the limit of 4096}}
+  // expected-error @+3 {{a float has 128 bits, above the limit of 64}}
+  // expected-error @+2 {{has 1000000 elements, above the limit of 16384}}
+  // expected-error @+1 {{is scalable}}
+  func.func @f(%a: i1000000, %b: f128, %c: vector<1000x1000xf32>, %d: vector<[4]xf32>) {
+    return
+  }
+}

@@ -10,7 +10,7 @@ use crate::{
     Analysis, Options,
     attributes::{FLAT_SIZE, MOST_GROUPS, UNIFORM, convention, numbers, passthrough, set_passthrough},
     graph::{CallGraph, has_body, linkage},
-    is_kernel, is_uniform, set_string_attr, string_attr,
+    is_uniform, set_string_attr, string_attr,
     targets::pin_version,
 };
 use needs::{ALL, INPUTS, Inputs, Needs};
@@ -153,7 +153,7 @@ fn flat_size(function: Op<'_>) -> Option<[i64; 2]> {
 
 fn pass_down_launch_facts(graph: &CallGraph<'_>) {
     let has_known_callers = |i: usize| {
-        is_internal(graph.functions[i]) && !graph.is_address_taken(i) && !is_kernel(graph.functions[i])
+        is_internal(graph.functions[i]) && !graph.is_address_taken(i) && !graph.functions[i].is_kernel()
     };
     let cover = |facts: &mut LaunchFacts, other: &LaunchFacts| {
         facts.flat_size =
@@ -167,13 +167,13 @@ fn pass_down_launch_facts(graph: &CallGraph<'_>) {
         Some(LaunchFacts {
             flat_size: flat_size(function).unwrap_or(facts.flat_size),
             most_groups: declared(string_attr(function, MOST_GROUPS)).unwrap_or(facts.most_groups),
-            is_uniform: if is_kernel(function) { is_uniform(function) } else { facts.is_uniform },
+            is_uniform: if function.is_kernel() { is_uniform(function) } else { facts.is_uniform },
         })
     };
     for (&function, facts) in graph.functions.iter().zip(graph.flow_down(own, cover, finish)) {
         if function.name() != "llvm.func"
             || !has_body(function)
-            || is_kernel(function)
+            || function.is_kernel()
             || is_graphics(function)
         {
             continue;

@@ -4,7 +4,6 @@ use super::implicit;
 use crate::{
     attributes::passthrough,
     graph::{CallGraph, direct_callee},
-    is_kernel,
 };
 use rustc_hash::FxHashSet;
 use warpbound_ir::{Op, Value};
@@ -101,7 +100,7 @@ impl Needs {
     pub fn of<'a>(function: Op<'a>, graph: &CallGraph<'a>, target: Target) -> (Self, Vec<usize>) {
         let (mut needs, mut callees) = (Self::default(), Vec::new());
         let (is_kernel, is_old, version) =
-            (is_kernel(function), target.generation() < 90, target.code_object_version().unwrap_or(6));
+            (function.is_kernel(), target.generation() < 90, target.code_object_version().unwrap_or(6));
         let queue = input("queue-ptr") | if version >= 5 { input("implicitarg-ptr") } else { 0 };
         // Where the bases of shared and private memory are kept.
         let apertures = input(if version >= 5 { "implicitarg-ptr" } else { "queue-ptr" });

@@ -6,7 +6,7 @@ use crate::{
     summary::{self, is_allocation, is_call},
 };
 use rustc_hash::FxHashSet;
-use warpbound_ir::{Block, Op, Space, Value};
+use warpbound_ir::{Block, DYNAMIC, Op, Space, Value};
 use warpbound_plan::{Access, Actor, Memory, Node};
 
 impl<'a> Reader<'a, '_> {
@@ -53,7 +53,7 @@ impl<'a> Reader<'a, '_> {
     /// Iterations move between threads, so they cannot leave anything in a thread's own buffer, and
     /// code for a whole unit cannot say whose it reads.
     fn check_own_buffers(&self, op: Op<'a>, writes: bool, is_for_one_thread: bool) -> Read<'a, ()> {
-        let own = op.operands().into_iter().map(viewed).find(|buffer| self.own_buffers.contains(buffer));
+        let own = op.operands().into_iter().find(|buffer| self.own_buffers.contains(buffer));
         match own.filter(|_| (writes || !is_for_one_thread) && !op.is_pure() && op.ancestors().any(forall::is_mapped)) {
             Some(buffer) => Err(op
                 .error("each thread has its own copy of this buffer, which a mapped loop cannot use as one: make it inside the loop, or in workgroup memory")
@@ -100,7 +100,10 @@ impl<'a> Reader<'a, '_> {
             "memref.store" | "memref.atomic_rmw" => 2,
             _ => return None,
         };
-        let is_fixed = !buffer.is_defined_in(self.site) || buffer.producer().is_none_or(is_allocation);
+        // Storage that is used again with other sizes gives its bytes to other indices.
+        let is_static = !buffer.ty().memref()?.shape.contains(&DYNAMIC);
+        let is_fixed = !buffer.is_defined_in(self.site)
+            || buffer.producer().is_none_or(|op| is_allocation(op) && is_static);
         let is_constant =
             found.dims.iter().all(|dim| dim.lower.is_ok() && dim.upper.is_ok() && dim.step.is_ok());
         let is_carried = buffer.producer().is_none()
@@ -128,4 +131,18 @@ impl<'a> Reader<'a, '_> {
 fn viewed<'a>(buffer: Value<'a>) -> Value<'a> {
     let source = |view: &Value<'a>| view.producer().filter(|_| view.position() == 0)?.view_source();
     std::iter::successors(Some(buffer), source).last().unwrap_or(buffer)
+}
+
+/// These buffers, and every memref that may be one of them or a view of one.
+pub(super) fn with_aliases(mut work: Vec<Value<'_>>) -> FxHashSet<Value<'_>> {
+    let mut found = FxHashSet::default();
+    while let Some(buffer) = work.pop() {
+        for (user, _) in found.insert(buffer).then(|| buffer.uses()).unwrap_or_default() {
+            let is_exit = user.block().and_then(Block::terminator) == Some(user);
+            let owner = user.parent().filter(|_| is_exit).unwrap_or(user);
+            let derived = owner.results().into_iter().chain(owner.blocks().flat_map(Block::arguments));
+            work.extend(derived.filter(|value| value.ty().is_memref()));
+        }
+    }
+    found
 }

@@ -19,6 +19,8 @@ type Read<'a, T> = Result<T, Diagnostic<'a>>;
 /// What a node stands for.
 pub enum Item<'a> {
     Code,
+    /// Cooperative code of an iteration that touches memory.
+    Cooperative,
     Loop(Forall<'a>),
     Once(Once<'a>),
     Buffer(Buffer<'a>),
@@ -71,7 +73,7 @@ pub struct Reader<'a, 'r> {
     /// Among the threads of a block or warpgroup, and of a warp.
     uniformity: [Uniformity<'a>; 2],
     among_blocks: Uniformity<'a>,
-    own_buffers: Vec<Value<'a>>,
+    own_buffers: FxHashSet<Value<'a>>,
     /// `None` for a buffer that only one thread sees.
     memories: FxHashMap<Value<'a>, Option<Memory>>,
     named_memories: FxHashMap<&'a str, u32>,
@@ -102,7 +104,7 @@ impl<'a, 'r> Reader<'a, 'r> {
         let (nest, memories, named_memories, owners) = Default::default();
         Self {
             among_blocks: Uniformity::from(seeds.blocks),
-            own_buffers: seeds.own_buffers,
+            own_buffers: accesses::with_aliases(seeds.own_buffers),
             nest,
             facts,
             callees,
@@ -134,8 +136,10 @@ impl<'a, 'r> Reader<'a, 'r> {
         let has_effects = traits.reads || traits.writes || traits.collective.is_some() || traits.ends_thread;
         let has_buffers = op.any(|op| is_allocation(op) || op.name() == "llvm.alloca");
         let runs_everywhere = level.is_outside || level.is_cooperative || self.every_thread;
+        // A buffer that leaves a branch is for the whole unit.
+        let gives_buffer = has_buffers && op.results().iter().any(|result| result.ty().is_memref());
         let is_planned =
-            is_allocation(op) || op.name() == "llvm.alloca" || op.any(|op| Self::spreads_here(op, level));
+            gives_buffer || op.name() == "llvm.alloca" || op.any(|op| Self::spreads_here(op, level));
         if is_planned || is_cooperative || (runs_everywhere && (has_effects || has_buffers)) {
             Class::Special
         } else if traits.writes || has_buffers {
@@ -193,7 +197,9 @@ impl<'a, 'r> Reader<'a, 'r> {
             nodes.push(self.node(op, Item::Code, NodeKind::Barrier));
             return Ok(());
         }
-        let is_loop = matches!(op.name(), "scf.for" | "scf.while" | "scf.forall" | "affine.for");
+        // The regions of a reduction are not read, so a parallel loop must have none.
+        let is_loop = matches!(op.name(), "scf.for" | "scf.while" | "scf.forall" | "affine.for")
+            || (matches!(op.name(), "scf.parallel" | "affine.parallel") && op.result_count() == 0);
         let is_choice = matches!(
             op.name(),
             "scf.if" | "scf.index_switch" | "scf.execute_region" | "affine.if" | "memref.alloca_scope"
@@ -224,7 +230,7 @@ impl<'a, 'r> Reader<'a, 'r> {
                 );
                 return Err(inner.error(message).note(op.location(), "that is here"));
             }
-            return self.cooperative(op, nodes);
+            return self.cooperative(op, level, nodes);
         }
 
         let mut inner = Level {
@@ -286,16 +292,15 @@ impl<'a, 'r> Reader<'a, 'r> {
         if unit != Unit::Block {
             return Ok(self.node(op, Item::Loop(found), NodeKind::Loop(Loop { mapping, body })));
         }
-        let node = self.node(
-            op,
-            Item::Loop(found),
-            NodeKind::Control { arms: vec![body], repeats: false, is_parallel: true },
-        );
+        // A block may have no iteration, and so miss the barriers inside.
+        let arms = vec![body, Vec::new()];
+        let node =
+            self.node(op, Item::Loop(found), NodeKind::Control { arms, repeats: false, is_parallel: true });
         self.nest.block_loops.push(node.id);
         Ok(node)
     }
 
-    fn cooperative(&mut self, op: Op<'a>, nodes: &mut Vec<Node>) -> Read<'a, ()> {
+    fn cooperative(&mut self, op: Op<'a>, level: Level, nodes: &mut Vec<Node>) -> Read<'a, ()> {
         // Where the user distributes the work, a workgroup buffer is shared as its type says.
         for inner in op.find(is_allocation) {
             let buffer = Buffer::read(inner, self.facts)?;
@@ -306,7 +311,8 @@ impl<'a, 'r> Reader<'a, 'r> {
         let (accesses, collective) =
             (self.leaf(&[op], Actor::User, None, nodes)?, self.callees.within(op).collective);
         if !accesses.is_empty() || collective.is_some() {
-            nodes.push(self.node(op, Item::Code, NodeKind::Cooperative { accesses, collective }));
+            let item = if level.is_outside || accesses.is_empty() { Item::Code } else { Item::Cooperative };
+            nodes.push(self.node(op, item, NodeKind::Cooperative { accesses, collective }));
         }
         Ok(())
     }

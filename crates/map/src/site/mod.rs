@@ -94,7 +94,8 @@ impl<'a, 'o> Site<'a, 'o> {
         };
 
         // In a large launch a later step could not tell a block's code from the code around it.
-        let is_for_the_block = |item: &(Op<'a>, Item<'a>)| matches!(item.1, Item::Once(_) | Item::Buffer(_));
+        let is_for_the_block =
+            |item: &(Op<'a>, Item<'a>)| matches!(item.1, Item::Once(_) | Item::Buffer(_) | Item::Cooperative);
         let mut maps_threads =
             phases == Phases::Both || (is_large && planned.nest.items.iter().any(is_for_the_block));
         // With no such code around it, the launch can wait for that step as one of a single thread.

@@ -25,6 +25,14 @@ fn c_name(name: &str, arity: usize) -> Option<&'static str> {
     known.find(|&known| known == base || Some(known) == base.strip_suffix('f'))
 }
 
+fn is_integer_power(name: &str) -> bool {
+    name.starts_with("__nv_powi") || name.starts_with("__ocml_pown_")
+}
+
+fn is_integer(value: Value) -> bool {
+    value.ty().kind() == LLVMIntegerTypeKind
+}
+
 impl Instrumenter<'_> {
     /// Replaces a call if it is one of a known math function.
     pub fn visit_math(&mut self, call: Value, name: &str) -> bool {
@@ -34,13 +42,21 @@ impl Instrumenter<'_> {
             LLVMFloatTypeKind | LLVMHalfTypeKind => (Type(llvm!(LLVMFloatTypeInContext(self.context))), "f"),
             _ => return false,
         };
-        let Some(base) =
-            c_name(name, arguments.len()).filter(|_| arguments.iter().all(|each| each.ty() == ty))
-        else {
-            return false;
+        let base = match arguments[..] {
+            [x, n] if is_integer_power(name) && x.ty() == ty && is_integer(n) => Some("pow"),
+            _ => c_name(name, arguments.len()).filter(|_| arguments.iter().all(|each| each.ty() == ty)),
         };
-        let convert =
-            |value: Value, ty: Type| Value(llvm!(LLVMBuildFPCast(self.builder, value.0, ty.0, UNNAMED)));
+        let Some(base) = base else { return false };
+        // Only a double holds every 32-bit exponent.
+        let (wide, suffix) = if is_integer_power(name) {
+            (Type(llvm!(LLVMDoubleTypeInContext(self.context))), "")
+        } else {
+            (wide, suffix)
+        };
+        let convert = |value: Value, ty: Type| match is_integer(value) {
+            true => Value(llvm!(LLVMBuildSIToFP(self.builder, value.0, ty.0, UNNAMED))),
+            false => Value(llvm!(LLVMBuildFPCast(self.builder, value.0, ty.0, UNNAMED))),
+        };
         let arguments: Vec<_> = arguments.into_iter().map(|argument| convert(argument, wide)).collect();
         let symbol = CString::new(base.replace("rsqrt", "sqrt") + suffix).unwrap_or_default();
         let signature = wide.function(&vec![wide; arguments.len()]);

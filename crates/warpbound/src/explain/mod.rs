@@ -18,20 +18,13 @@ mod gather;
 mod svg;
 mod text;
 
-use crate::{
-    Diagnostic, Error, Options,
-    compile::lower_copy,
-    manifest::{Formula, Manifest},
-};
+use crate::{Diagnostic, Error, Options, compile::lower_copy, manifest::Formula};
 use melior::ir::Module;
 use serde::Serialize;
-use warpbound_ir::Root;
 
 /// Explains every kernel of a module, which stays as it is.
 pub fn explain(module: &Module<'_>, options: impl Into<Options>) -> Result<Explanation, Error> {
-    let options = options.into();
-    let (mut copy, lowered, warnings) = lower_copy(module, &options)?;
-    let manifest = Root::of(&mut copy).edit(|op| Manifest::describe(op, &lowered.kernels, &options));
+    let (_, lowered, manifest, warnings) = lower_copy(module, &options.into())?;
     let kernel = |(described, report)| gather::kernel(described, report, &lowered, manifest.warp_size.into());
     let kernels = manifest.kernels.iter().zip(&lowered.kernels).map(kernel).collect();
     Ok(Explanation { version: 1, chip: manifest.chip, warp_size: manifest.warp_size, kernels, warnings })

@@ -1,6 +1,7 @@
 //! An explanation as text.
 
 use super::{Explanation, Kernel, Loop};
+use crate::manifest::Formula;
 use std::fmt::{self, Display};
 
 /// Names come from the input, and must not steer a terminal.
@@ -66,8 +67,8 @@ impl Display for Kernel {
             plain(&self.name),
             plain(self.location.as_deref().unwrap_or("unknown place"))
         )?;
-        writeln!(f, "  grid {}: {}", shape(&self.grid), self.grid_reason)?;
-        writeln!(f, "  block {}: {}", shape(&self.block), self.block_reason)?;
+        writeln!(f, "  grid {}: {}", shape(self.grid.iter().map(Formula::as_factor)), self.grid_reason)?;
+        writeln!(f, "  block {}: {}", shape(self.block.iter().map(Formula::as_factor)), self.block_reason)?;
         section(
             f,
             "ids",

@@ -1,10 +1,10 @@
 //! Reads a manifest off a lowered module.
 
 use super::{Argument, Formula, Kernel, Launch, Manifest, Parameter, Role, VERSION, formula::Deriver};
-use crate::Options;
+use crate::{Options, Target};
 use std::collections::HashMap;
-use warpbound_bounds::{Launches, is_kernel, static_shared_bytes};
-use warpbound_ir::{Op, Value};
+use warpbound_bounds::{Launches, static_shared_bytes};
+use warpbound_ir::{Op, Type, Value};
 use warpbound_lower::KernelReport;
 use warpbound_ranges::launch_sizes;
 
@@ -26,7 +26,7 @@ impl Manifest {
                 .body()
                 .ops()
                 .into_iter()
-                .filter(|&op| op.is_function() && is_kernel(op) && op.region(0).entry().is_some())
+                .filter(|&op| op.is_function() && op.is_kernel() && op.region(0).entry().is_some())
                 .collect();
             for ((&function, shared_bytes), report) in
                 functions.iter().zip(static_shared_bytes(device, functions.iter().copied())).zip(&mut reports)
@@ -48,7 +48,7 @@ impl Manifest {
                 let grid = launched.or_else(declared).and_then(|sizes| sizes.try_into().ok());
                 let (block, arguments) = (
                     report.block.map(|sizes| sizes.map(|size| size as u32)),
-                    arguments(function, report, options.bare_pointers),
+                    arguments(function, report, options),
                 );
                 kernels.push(Kernel { name, grid, block, shared_bytes, arguments, launches });
             }
@@ -64,12 +64,24 @@ impl Manifest {
     }
 }
 
-fn arguments(function: Op<'_>, report: &KernelReport, bare_pointers: bool) -> Vec<Argument> {
+/// The size and alignment in a packed parameter buffer, unless only the vendor's assembler knows.
+fn parameter_layout(ty: Type<'_>, target: Target) -> Option<(u64, u64)> {
+    let (bytes, alignment) = ty.layout()?;
+    match (target.is_amd(), ty.pointer_space(), ty.int_bits()) {
+        (true, Some(3 | 5), _) => Some((4, 4)),
+        (true, _, Some(_)) => Some((bytes, alignment.min(8))),
+        // ptxas aligns within its constant bank, where the parameters start at an offset of its own.
+        (false, ..) if alignment > 16 => None,
+        _ => Some((bytes, alignment)),
+    }
+}
+
+fn arguments(function: Op<'_>, report: &KernelReport, options: &Options) -> Vec<Argument> {
     let (mut values, mut end) = (function.body().arguments().into_iter(), 0u64);
     let argument = |(mlir_type, rank): &(String, Option<usize>)| {
         let roles = match *rank {
             None => vec![Role::Value],
-            Some(_) if bare_pointers => vec![Role::Data],
+            Some(_) if options.bare_pointers => vec![Role::Data],
             Some(rank) => [Role::Allocation, Role::Data, Role::Offset]
                 .into_iter()
                 .chain((0..rank).map(Role::Size))
@@ -77,7 +89,11 @@ fn arguments(function: Op<'_>, report: &KernelReport, bare_pointers: bool) -> Ve
                 .collect(),
         };
         let parameter = |(role, value): (Role, Value<'_>)| {
-            let (bytes, alignment) = value.ty().layout().unwrap_or((8, 8));
+            let (bytes, alignment) = parameter_layout(value.ty(), options.target()).unwrap_or_else(|| {
+                let message = format!("the manifest's offsets may not hold from this {mlir_type} on: pass each parameter on its own");
+                value.location().error(message).warn();
+                value.ty().layout().unwrap_or((8, 8))
+            });
             let offset = end.next_multiple_of(alignment);
             end = offset + bytes;
             Parameter { role, offset, bytes }

@@ -83,6 +83,25 @@ impl Formula {
         })
     }
 
+    /// What a term subtracts, if its sign is minus.
+    fn negated(&self) -> Option<Self> {
+        match self {
+            Self::Constant(value @ ..0) => value.checked_neg().map(Self::Constant),
+            Self::Apply { operator: Operator::Mul, left, right } => {
+                Some(left.as_ref().clone().apply(Operator::Mul, right.negated()?))
+            }
+            _ => None,
+        }
+    }
+
+    /// As text, in brackets if it is a sum.
+    pub(crate) fn as_factor(&self) -> String {
+        match self {
+            Self::Apply { operator: Operator::Add, .. } => format!("({self})"),
+            _ => self.to_string(),
+        }
+    }
+
     fn apply(self, operator: Operator, right: Self) -> Self {
         match (operator, self, right) {
             (_, Self::Unknown, _) | (_, _, Self::Unknown) => Self::Unknown,
@@ -101,8 +120,14 @@ impl fmt::Display for Formula {
             Self::Argument { index } => write!(f, "arg{index}"),
             Self::Size { argument, dimension } => write!(f, "dim(arg{argument}, {dimension})"),
             Self::Unknown => f.write_str("?"),
-            Self::Apply { operator: Operator::Add, left, right } => write!(f, "({left} + {right})"),
-            Self::Apply { operator: Operator::Mul, left, right } => write!(f, "({left} * {right})"),
+            Self::Apply { operator: Operator::Add, left, right } => match (left.negated(), right.negated()) {
+                (_, Some(taken)) => write!(f, "{left} - {}", taken.as_factor()),
+                (Some(taken), None) => write!(f, "{right} - {}", taken.as_factor()),
+                (None, None) => write!(f, "{left} + {right}"),
+            },
+            Self::Apply { operator: Operator::Mul, left, right } => {
+                write!(f, "{} * {}", left.as_factor(), right.as_factor())
+            }
             Self::Apply { operator, left, right } => {
                 write!(f, "{}({left}, {right})", format!("{operator:?}").to_lowercase())
             }
@@ -178,14 +203,31 @@ impl<'a> Deriver<'a> {
         }
     }
 
-    /// The ops that the range analysis leaves whole. Unsigned ones are taken to be on counts,
-    /// which are below 2^63.
+    /// Whether a value is not negative, given that no loop has 2^63 iterations.
+    fn is_natural(&mut self, value: Value<'a>, depth: u32) -> bool {
+        self.facts.range(value).lo >= 0
+            || value.producer().filter(|_| depth > 0).is_some_and(|op| match op.name() {
+                "arith.subi" => op
+                    .operand(0)
+                    .produced_by("arith.maxsi")
+                    .is_some_and(|end| end.operand(1) == op.operand(1)),
+                "arith.ceildivui" => self.is_natural(op.operand(0), depth - 1),
+                "arith.muli" => op.operands().into_iter().all(|factor| self.is_natural(factor, depth - 1)),
+                _ => false,
+            })
+    }
+
+    /// The ops that the range analysis leaves whole.
     fn computed(&mut self, value: Value<'a>) -> Option<Formula> {
         if let Some(definition) = self.facts.definition(value) {
             return Some(self.expr(definition));
         }
         let op = value.producer().filter(|_| value.ty().int_bits() == Some(64))?;
         let binary = IntOp::named(op.name())?;
+        // Formulas are signed. A negative divisor gives no value, so only other operands matter.
+        let read_as_is =
+            if matches!(binary, IntOp::MinU | IntOp::MaxU) { 2 } else { usize::from(binary.is_unsigned()) };
+        op.operands()[..read_as_is].iter().all(|&operand| self.is_natural(operand, 16)).then_some(())?;
         let (a, b) = (self.integer(op.operand(0)), self.integer(op.operand(1)));
         let negated = |formula: Formula| formula.apply(Operator::Mul, Formula::Constant(-1));
         Some(match binary {

@@ -1,0 +1,66 @@
+//! LLVM's unrecoverable errors, after which its handler must not return.
+
+use crate::Error;
+use corosensei::{Coroutine, CoroutineResult, Yielder, stack::DefaultStack};
+use llvm_sys::error_handling::LLVMInstallFatalErrorHandler;
+use std::{
+    cell::Cell,
+    ffi::{CStr, c_char},
+    ptr::null,
+    sync::Once,
+};
+
+/// LLVM recurses on long chains of instructions. Only the part that is used takes memory.
+const STACK_BYTES: usize = 256 << 20;
+
+thread_local! {
+    /// The way out of the [`contained`] work that this thread is in, if any.
+    static EXIT: Cell<*const Yielder<(), String>> = const { Cell::new(null()) };
+}
+
+extern "C" fn leave(reason: *const c_char) {
+    // SAFETY: LLVM passes a C string.
+    let reason = format!("LLVM cannot compile this: {}", unsafe { CStr::from_ptr(reason) }.to_string_lossy());
+    // SAFETY: the yielder is set only while its coroutine runs on this thread.
+    match unsafe { EXIT.get().as_ref() } {
+        Some(exit) => exit.suspend(reason),
+        None => {
+            eprintln!("error: {reason}");
+            std::process::exit(1);
+        }
+    }
+}
+
+/// Makes those that nothing contains end the process with a message and status 1, not a signal.
+pub fn exit_on_fatal_error() {
+    static HANDLER: Once = Once::new();
+    // SAFETY: the handler is a plain function.
+    HANDLER.call_once(|| unsafe { LLVMInstallFatalErrorHandler(Some(leave)) });
+}
+
+/// Runs `work`, and abandons it at an unrecoverable error. What it owns is then leaked, since LLVM
+/// may have left that half changed; so it must own every LLVM object that it uses.
+pub(crate) fn contained<T: 'static>(work: impl FnOnce() -> Result<T, Error> + 'static) -> Result<T, Error> {
+    struct Restore(*const Yielder<(), String>);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            EXIT.set(self.0);
+        }
+    }
+    exit_on_fatal_error();
+    let stack = DefaultStack::new(STACK_BYTES)
+        .map_err(|error| Error::Backend(format!("no stack for LLVM: {error}")))?;
+    let _outer = Restore(EXIT.get());
+    let mut coroutine = Coroutine::with_stack(stack, |exit, ()| {
+        EXIT.set(exit);
+        work()
+    });
+    match coroutine.resume(()) {
+        CoroutineResult::Return(outcome) => outcome,
+        CoroutineResult::Yield(reason) => {
+            // Dropping it would unwind through C++.
+            std::mem::forget(coroutine);
+            Err(Error::Backend(reason))
+        }
+    }
+}

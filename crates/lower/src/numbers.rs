@@ -1,0 +1,130 @@
+//! Arithmetic that stock's conversion lacks or gets wrong, in terms of plain `arith`. Each
+//! expansion works on vectors too.
+
+use warpbound_ir::{Builder, Op, Predicate, Type, Value};
+
+// `arith`'s rounding modes.
+const TO_NEAREST_EVEN: i64 = 0;
+const DOWNWARD: i64 = 1;
+const UPWARD: i64 = 2;
+const TOWARD_ZERO: i64 = 3;
+
+// `arith.cmpf`'s ordered predicates.
+const EQUAL: i64 = 1;
+const GREATER: i64 = 2;
+const LESS: i64 = 4;
+
+pub fn handles(op: Op<'_>) -> bool {
+    match op.name() {
+        "math.ipowi" => true,
+        // The vendors' libraries take 32 bits, and stock would pass them any width.
+        "math.fpowi" => op.operand(1).ty().scalar().int_bits() != Some(32),
+        // Both back ends ignore the mode that stock passes on.
+        "arith.truncf" => op.has("roundingmode"),
+        _ => false,
+    }
+}
+
+pub fn expand(op: Op<'_>) {
+    let at = Builder::before(op);
+    let result = match op.name() {
+        "math.ipowi" => integer_power(at, op.operand(0), op.operand(1)),
+        "math.fpowi" => float_power(at, op.operand(0), op.operand(1)),
+        _ => round(at, op.operand(0), op.result(0).ty(), op.int("roundingmode").unwrap_or(TO_NEAREST_EVEN)),
+    };
+    op.replace_with(&[result]);
+}
+
+/// `element`, or a vector of it in the shape of `like`.
+fn shaped<'a>(like: Type<'a>, element: Type<'a>) -> Type<'a> {
+    like.vector().map_or(element, |(shape, _)| {
+        let sizes: String = shape.iter().map(|size| format!("{size}x")).collect();
+        like.context().parse_type(&format!("vector<{sizes}{element}>"))
+    })
+}
+
+fn splat<'a>(at: Builder<'a>, ty: Type<'a>, number: i64) -> Value<'a> {
+    let scalar = match ty.scalar() {
+        float if float.float_bits().is_some() => {
+            let value = at.context.parse_attr(&format!("{number}.0 : {float}"));
+            at.op("arith.constant", &[]).attr("value", value).value(float)
+        }
+        integer => at.int(integer, number),
+    };
+    at.cast("vector.broadcast", scalar, ty)
+}
+
+fn compare<'a>(at: Builder<'a>, name: &str, predicate: i64, a: Value<'a>, b: Value<'a>) -> Value<'a> {
+    at.op(name, &[a, b]).attr("predicate", at.context.i64(predicate)).value(shaped(a.ty(), at.context.int(1)))
+}
+
+fn is<'a>(at: Builder<'a>, value: Value<'a>, predicate: Predicate, number: i64) -> Value<'a> {
+    compare(at, "arith.cmpi", predicate as i64, value, splat(at, value.ty(), number))
+}
+
+/// `base` to the magnitude of `exponent`, by squaring once for each of its bits.
+fn raise<'a>(at: Builder<'a>, multiply: &str, base: Value<'a>, exponent: Value<'a>) -> Value<'a> {
+    let (ty, bits) = (exponent.ty(), exponent.ty().scalar().int_bits().unwrap_or(64));
+    let negated = at.binary("arith.subi", splat(at, ty, 0), exponent);
+    let magnitude = at.select(is(at, exponent, Predicate::Slt, 0), negated, exponent);
+    let (one, start) = (splat(at, ty, 1), [splat(at, base.ty(), 1), base, magnitude]);
+
+    let bounds = [0, bits.into(), 1].map(|bound| at.index(bound));
+    let types = start.map(Value::ty);
+    let turns = at.op("scf.for", &[bounds, start].concat()).results(types).regions(1).build();
+    let body = turns.region(0).add_block();
+    body.add_argument(at.context.index(), at.location);
+    let ([product, square, rest], at) =
+        (types.map(|ty| body.add_argument(ty, at.location)), Builder::at_end(body, at.location));
+    let is_odd = is(at, at.binary("arith.andi", rest, one), Predicate::Ne, 0);
+    let next = [
+        at.select(is_odd, at.binary(multiply, product, square), product),
+        at.binary(multiply, square, square),
+        at.binary("arith.shrui", rest, one),
+    ];
+    at.op("scf.yield", &next).build();
+    turns.result(0)
+}
+
+fn integer_power<'a>(at: Builder<'a>, base: Value<'a>, exponent: Value<'a>) -> Value<'a> {
+    // Under a negative exponent, only 1 and -1 leave more than a fraction.
+    let is_unit = at.binary("arith.ori", is(at, base, Predicate::Eq, 1), is(at, base, Predicate::Eq, -1));
+    let is_whole = at.binary("arith.ori", is_unit, is(at, exponent, Predicate::Sge, 0));
+    at.select(is_whole, raise(at, "arith.muli", base, exponent), splat(at, base.ty(), 0))
+}
+
+fn float_power<'a>(at: Builder<'a>, base: Value<'a>, exponent: Value<'a>) -> Value<'a> {
+    let power = raise(at, "arith.mulf", base, exponent);
+    let inverse = at.binary("arith.divf", splat(at, base.ty(), 1), power);
+    at.select(is(at, exponent, Predicate::Slt, 0), inverse, power)
+}
+
+/// Rounds to the nearest, and then steps to the neighbour if the mode wants that. Neighbouring
+/// floats of one sign have neighbouring bits, up to infinity.
+fn round<'a>(at: Builder<'a>, wide: Value<'a>, ty: Type<'a>, mode: i64) -> Value<'a> {
+    let nearest = at.cast("arith.truncf", wide, ty);
+    if mode == TO_NEAREST_EVEN {
+        return nearest;
+    }
+    let holds = |a, predicate, b| compare(at, "arith.cmpf", predicate, a, b);
+    let magnitude = |value: Value<'a>| at.op("math.absf", &[value]).value(value.ty());
+    let integer = shaped(ty, at.context.int(ty.scalar().float_bits().unwrap_or(32)));
+    let widened = |bits| magnitude(at.cast("arith.extf", at.cast("arith.bitcast", bits, ty), wide.ty()));
+    let step = |name, bits, condition| at.binary(name, bits, at.cast("arith.extui", condition, integer));
+
+    let (exact, bits) = (magnitude(wide), at.cast("arith.bitcast", nearest, integer));
+    let inner = step("arith.subi", bits, holds(widened(bits), GREATER, exact));
+    let outer = step("arith.addi", bits, holds(widened(bits), LESS, exact));
+    let chosen = match mode {
+        TOWARD_ZERO => inner,
+        UPWARD => at.select(holds(wide, GREATER, splat(at, wide.ty(), 0)), outer, inner),
+        DOWNWARD => at.select(holds(wide, LESS, splat(at, wide.ty(), 0)), outer, inner),
+        // To the nearest, with ties away from zero.
+        _ => {
+            let below = at.binary("arith.subf", exact, widened(inner));
+            let above = at.binary("arith.subf", widened(outer), exact);
+            at.select(holds(below, EQUAL, above), outer, bits)
+        }
+    };
+    at.cast("arith.bitcast", chosen, ty)
+}
