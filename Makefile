@@ -6,7 +6,7 @@ ifneq ($(wildcard $(CUDA_TOOLS)),)
 export CUDA_HOME ?= $(CUDA_TOOLS)
 endif
 
-.PHONY: demo build setup test fuzz mutate bench cuda-tools
+.PHONY: demo build setup test fuzz mutate memcheck bench cuda-tools
 
 demo: build
 	mkdir -p target/demo
@@ -34,7 +34,11 @@ fuzz: setup
 
 # make mutate [SECONDS=60] [SEED=0]
 mutate: setup
-	WARPBOUND_MUTATE_SECONDS=$(or $(SECONDS),60) WARPBOUND_MUTATE_SEED=$(SEED) $(SUITE) mutation
+	WARPBOUND_MUTATE_SECONDS=$(or $(SECONDS),60) WARPBOUND_MUTATE_SEED=$(SEED) $(SUITE) mutation::damaged_input
+
+# make memcheck [TESTS=library::]
+memcheck: setup
+	tools/memcheck.sh $(TESTS)
 
 bench: setup $(if $(CUDA_HOME)$(CUDA_BIN)$(shell command -v nvdisasm),,cuda-tools)
 	CUDA_HOME=$(or $(CUDA_HOME),$(CUDA_TOOLS)) cargo bench --bench bench

@@ -33,7 +33,7 @@ pub fn tests() -> Vec<Trial> {
 
 /// Checks a file through the driver. Gives the status, and all that was printed.
 fn run(file: &Path, chip: &str, environment: &[(&str, &Path)]) -> Result<(Option<i32>, String), Failed> {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_warpbound"));
+    let mut command = Command::new(crate::support::tools().join("warpbound"));
     command.arg("run").arg(file).args(["--chip", chip, "--device", "cuda", "--check", "--time"]);
     let output = command.envs(environment.iter().copied()).output()?;
     Ok((output.status.code(), String::from_utf8([output.stdout, output.stderr].concat())?))

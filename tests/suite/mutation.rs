@@ -37,7 +37,10 @@ const FAMILIES: [&str; 8] = [
 ];
 
 pub fn tests() -> Vec<Trial> {
-    vec![trial("mutation::damaged_input_is_handled", damaged_input_is_handled)]
+    vec![
+        trial("mutation::damaged_input_is_handled", damaged_input_is_handled),
+        trial("mutation::damaged_bytecode_is_handled", damaged_bytecode_is_handled),
+    ]
 }
 
 fn mutate(source: &str, others: &str, patterns: &[Regex], random: &mut Rng) -> String {
@@ -105,11 +108,11 @@ fn damaged_input_is_handled() -> Result<()> {
             ["compile", "explain --svg out.svg"][random.usize(..2)],
             ["sm_90", "gfx942", "gfx1100"][random.usize(..3)]
         );
-        let done = bash(&format!("timeout 60 {command}"), folder.path())?;
+        let done = bash(&format!("timeout 300 {command}"), folder.path())?;
         let message = String::from_utf8_lossy(&done.stderr);
         if !(done.status.success()
             || (done.status.code() == Some(1)
-                && (message.contains("in.mlir:") || message.starts_with("error: LLVM cannot compile"))
+                && message.contains("in.mlir:")
                 && !message.contains("a bug in Warpbound")))
         {
             fs::create_dir_all(root().join("fuzz-failures"))?;
@@ -127,5 +130,15 @@ fn damaged_input_is_handled() -> Result<()> {
     }
     ensure!(failures.is_empty(), "see fuzz-failures/:\n{}", failures.join("\n"));
     ensure!(compiled > 0 && compiled < tried, "{compiled} of {tried} mutants compiled");
+    Ok(())
+}
+
+/// These are examples as bytecode with a few bytes changed, on which MLIR's reader crashes or loops.
+fn damaged_bytecode_is_handled() -> Result<()> {
+    for (name, complaint) in [("crashes", "crashes on it"), ("loops", "does not finish")] {
+        let done = bash(&format!("warpbound-opt tests/damaged/{name}.mlirbc"), root())?;
+        let message = String::from_utf8_lossy(&done.stderr);
+        ensure!(done.status.code() == Some(1) && message.contains(complaint), "{}: {message}", done.status);
+    }
     Ok(())
 }

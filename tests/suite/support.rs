@@ -13,6 +13,12 @@ pub fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
 }
 
+/// The folder of our tools. `WARPBOUND_TOOLS` names one of wrappers, such as a memory checker's.
+pub fn tools() -> PathBuf {
+    let built = || Path::new(env!("CARGO_BIN_EXE_warpbound")).with_file_name("");
+    env::var_os("WARPBOUND_TOOLS").map_or_else(built, PathBuf::from)
+}
+
 /// A test that fails with its error's whole chain.
 pub fn trial(name: impl Into<String>, test: impl FnOnce() -> Result<()> + Send + 'static) -> Trial {
     Trial::test(name, || test().map_err(|error| format!("{error:#}").into()))
@@ -42,8 +48,7 @@ pub fn bash(script: &str, folder: &Path) -> Result<Output> {
         !script.contains("| grep -q") && !script.contains("| head"),
         "a reader that stops early can fail the writer, depending on timing: use `grep -c`"
     );
-    let tools = Path::new(env!("CARGO_BIN_EXE_warpbound")).with_file_name("");
-    let path = [tools, warpbound::internal::LLVM_BIN.into()]
+    let path = [tools(), warpbound::internal::LLVM_BIN.into()]
         .into_iter()
         .chain(env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect::<Vec<_>>());
     Ok(Command::new("bash")

@@ -58,6 +58,15 @@ pub(crate) fn axis_name(d: usize) -> String {
     AXES.get(d).map_or("in all".into(), |axis| (*axis).into())
 }
 
+pub(crate) fn uneven_clusters(grid: [Range; 3], cluster: [Range; 3]) -> impl Iterator<Item = String> {
+    (0..3).filter_map(move |d| {
+        let (grid, size) = (grid[d].constant()?, cluster[d].constant().filter(|&size| size > 0)?);
+        (grid % size != 0).then(|| {
+            format!("grid size {} is {grid}, not a multiple of the cluster size {size}", axis_name(d))
+        })
+    })
+}
+
 impl<'a> Analysis<'a> {
     /// Analyses a module or one function, whose kernels host code starts with `launches`.
     pub fn of(
@@ -133,9 +142,16 @@ impl<'a> Analysis<'a> {
     }
 
     /// Analyses the body of a `gpu.launch`.
-    pub fn of_launch(op: Op<'a>, launch: &Launch, target: Target) -> Result<Self, Vec<Diagnostic<'a>>> {
+    pub fn of_launch(
+        op: Op<'a>,
+        launch: &Launch,
+        target: Target,
+        options: Options,
+    ) -> Result<Self, Vec<Diagnostic<'a>>> {
         let (mut bounds, mut errors) = (Bounds::of_chip(target), Vec::new());
-        bounds.take_launch(launch);
+        let is_any_grid = options.grid_bounds == GridBounds::Hardware;
+        let grid = if is_any_grid { [Range::ANY; 3] } else { launch.grid };
+        bounds.take_launch(&Launch { grid, ..launch.clone() });
         let scopes = vec![Scope::new(op, false, bounds, target, &mut errors)];
         if errors.is_empty() { Ok(Self { target, scopes }) } else { Err(errors) }
     }
@@ -267,6 +283,10 @@ pub(crate) fn declare<'a>(
             .iter_mut()
             .for_each(|size| size.narrow(Range::new(1, cluster_total.range.hi), cluster_total.source));
     }
+    let ranges = |sizes: [Size; 3]| sizes.map(|size| size.range);
+    errors.extend(
+        uneven_clusters(ranges(bounds.grid), ranges(bounds.cluster)).map(|message| function.error(message)),
+    );
     let least = |sizes: &[Size]| [0, 1, 2].map(|d| sizes[d].range.lo as i64);
     let broken = target.limits().check(least(&bounds.grid), least(&bounds.block));
     errors.extend(

@@ -124,7 +124,14 @@ fn declare_to_driver(scope: &Scope<'_>, target: Target) {
     if let Some(shape) = exact.filter(|_| kernel.name() == "gpu.func" && bounds.is_uniform) {
         kernel.set_attr("known_block_size", shape);
     }
+    let cluster = ["known_cluster_size", "gpu.known_cluster_size", "nvvm.cluster_dim"]
+        .into_iter()
+        .find_map(|name| kernel.attr(name))
+        .filter(|_| target.limits().cluster_total.is_some());
     if target.is_amd() {
+        if let Some([x, y, z]) = cluster.and_then(Attr::ints).as_deref() {
+            set_string_attr(kernel, "amdgpu-cluster-dims", Some(&format!("{x},{y},{z}")));
+        }
         kernel.remove_attr("rocdl.max_flat_work_group_size");
         set_string_attr(kernel, FLAT_SIZE, None);
         let least = if bounds.is_uniform { total.lo } else { 1 };
@@ -156,11 +163,7 @@ fn declare_to_driver(scope: &Scope<'_>, target: Target) {
             || (total.hi == 1024 && string_attr(kernel, "nvvm.maxntid").is_none()) => {}
         None => replace(&[], "nvvm.maxntid", context.i32s(&[total.hi as i32, 1, 1])),
     }
-    let cluster = kernel.attr("known_cluster_size").or_else(|| kernel.attr("gpu.known_cluster_size"));
-    if let Some(cluster) = cluster
-        .or_else(|| kernel.attr("nvvm.cluster_dim"))
-        .filter(|_| target.limits().cluster_total.is_some())
-    {
+    if let Some(cluster) = cluster {
         replace(&["nvvm.cluster_max_blocks", "nvvm.maxclusterrank"], "nvvm.cluster_dim", cluster);
     }
 }

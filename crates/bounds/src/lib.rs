@@ -14,6 +14,7 @@ mod attributes;
 mod bounds;
 mod graph;
 mod launches;
+mod shared;
 mod targets;
 mod verify;
 
@@ -23,5 +24,6 @@ pub use annotate::{annotate_lowered, range_attr, write_bounds};
 pub use attributes::{is_uniform, set_string_attr, string_attr};
 pub use bounds::Bounds;
 pub use launches::{Launch, Launches};
-pub use targets::{TargetChoice, attach_target};
-pub use verify::{static_shared_bytes, verify_launches};
+pub use shared::static_shared_bytes;
+pub use targets::{TargetChoice, attach_target, check_attached};
+pub use verify::verify_launches;

@@ -134,6 +134,24 @@ impl TargetChoice {
     }
 }
 
+/// Refuses a module that is also for a chip on which the facts of `target` would be false.
+pub fn check_attached(module: Op<'_>, target: Target) -> Result<(), Diagnostic<'_>> {
+    let facts =
+        |target: Target| (target.vendor(), target.warp_size(), target.limits().block, target.limits().grid);
+    for text in module.attr("targets").map(Attr::items).unwrap_or_default().iter().map(Attr::to_string) {
+        let other = Target::new(chip_of(&text))
+            .and_then(|other| wave_size(&text).map_or(Ok(other), |size| other.with_warp_size(size)));
+        let is_own = chip_of(&text) == target.chip() && wave_size(&text).is_none();
+        if !is_own && other.map(facts) != Ok(facts(target)) {
+            return Err(module.error(format!(
+                "what holds for {target} with {} lanes would be false for {text}: give each its own module",
+                target.warp_size()
+            )));
+        }
+    }
+    Ok(())
+}
+
 /// Records on a `gpu.module` what it was lowered for.
 pub fn attach_target<'a>(module: Op<'a>, target: Target) -> Result<(), Diagnostic<'a>> {
     let (context, version) = (module.context(), target.code_object_version());

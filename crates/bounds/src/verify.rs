@@ -4,20 +4,22 @@
 
 use crate::{
     Analysis, Bounds, Launch, Launches, Options, Scope,
-    analysis::{axis_name, contradiction, declare},
+    analysis::{axis_name, contradiction, declare, uneven_clusters},
     attributes::{Subject, declarations},
     graph::CallGraph,
-    is_uniform,
+    is_uniform, static_shared_bytes,
 };
-use rustc_hash::{FxHashMap, FxHashSet};
-use warpbound_ir::{Diagnostic, Op, Space, Symbols};
+use rustc_hash::FxHashMap;
+use warpbound_ir::{Diagnostic, Op};
 use warpbound_ranges::{Id, Range, written_range};
 use warpbound_target::Target;
 
 /// Every fault of the launches and kernels at or under `root`. `target_of` gives an op's chip.
+/// If bounds are `yet_to_write`, a kernel will still be given the sizes that it lacks.
 pub fn verify_launches<'a>(
     root: Op<'a>,
     options: Options,
+    yet_to_write: bool,
     target_of: impl Fn(Op<'a>) -> Result<Target, Diagnostic<'a>>,
 ) -> Vec<Diagnostic<'a>> {
     let (mut errors, mut kernels) = (Vec::new(), FxHashMap::default());
@@ -56,14 +58,17 @@ pub fn verify_launches<'a>(
             kernels.insert((module, scope.op.symbol_name().unwrap_or_default()), (scope, bytes, target));
         }
     }
-    for (op, launch, device) in Launches::under(root).all {
+    let launches = Launches::under(root).all;
+    let inline_bytes = bytes_of_inline_launches(launches.iter().map(|entry| entry.0));
+    for (op, launch, device) in launches {
         let name = op.attr("kernel").and_then(|kernel| kernel.symbol_path()).map(|path| path.1);
         if let Some((scope, bytes, target)) = device.zip(name).and_then(|key| kernels.get(&key)) {
             let before = errors.len();
             errors.extend(check_limits(op, &launch, *bytes, *target));
             errors.extend(check_kernel(op, &launch, scope, *target, errors.len() == before));
+            errors.extend(check_default_flat_size(op, &launch, scope.op).filter(|_| !yet_to_write));
         } else if let Ok(target) = target_of(op).map_err(|error| errors.push(error)) {
-            let bytes = if op.region_count() > 0 { own_shared_bytes(op) } else { 0 };
+            let bytes = inline_bytes.get(&op).copied().unwrap_or(0);
             errors.extend(
                 check_static_shared(op, bytes, target)
                     .into_iter()
@@ -71,13 +76,38 @@ pub fn verify_launches<'a>(
             );
             errors.extend(
                 (op.region_count() > 0)
-                    .then(|| Analysis::of_launch(op, &launch, target).err())
+                    .then(|| Analysis::of_launch(op, &launch, target, options).err())
                     .flatten()
                     .unwrap_or_default(),
             );
         }
     }
     errors
+}
+
+/// The static shared memory of each `gpu.launch` among `launches`.
+fn bytes_of_inline_launches<'a>(launches: impl Iterator<Item = Op<'a>>) -> FxHashMap<Op<'a>, u64> {
+    let mut by_module = FxHashMap::<_, Vec<_>>::default();
+    for launch in launches.filter(|op| op.region_count() > 0) {
+        by_module
+            .entry(launch.ancestors().find(|op| op.is_module()).unwrap_or(launch))
+            .or_default()
+            .push(launch);
+    }
+    let measure = |(module, launches): (Op<'a>, Vec<_>)| {
+        launches.clone().into_iter().zip(static_shared_bytes(module, launches.into_iter()))
+    };
+    by_module.into_iter().flat_map(measure).collect()
+}
+
+/// Translation gives a `rocdl.kernel` that states no flat size one of at most 256.
+fn check_default_flat_size<'a>(op: Op<'a>, launch: &Launch, kernel: Op<'a>) -> Option<Diagnostic<'a>> {
+    let is_stated = declarations(kernel).iter().flatten().any(|found| found.name.contains("flat"));
+    let threads = launch.block.iter().map(|size| size.lo.max(1)).fold(1, i128::saturating_mul);
+    (kernel.name() == "llvm.func" && kernel.has("rocdl.kernel") && !is_stated && threads > 256).then(|| {
+        op.error(format!("block size in all is {threads}, but a rocdl.kernel with no flat size allows 256"))
+            .note(kernel.location(), "--wb-infer-bounds would give it one")
+    })
 }
 
 fn check_static_shared(op: Op<'_>, bytes: u64, target: Target) -> Option<Diagnostic<'_>> {
@@ -97,7 +127,7 @@ fn check_limits<'a>(op: Op<'a>, launch: &Launch, static_bytes: u64, target: Targ
         limits.check(best(launch.grid), best(launch.block)).iter().map(ToString::to_string).collect();
     if let Some(cluster) = launch.cluster {
         problems.extend(limits.check_cluster(best(cluster)).iter().map(ToString::to_string));
-        problems.extend(uneven_clusters(launch, cluster));
+        problems.extend(uneven_clusters(launch.grid, cluster));
     }
     let dynamic = launch.shared_bytes;
     if dynamic.hi < 0 {
@@ -110,15 +140,6 @@ fn check_limits<'a>(op: Op<'a>, launch: &Launch, static_bytes: u64, target: Targ
         ));
     }
     problems.into_iter().map(|problem| op.error(format!("{problem} on {target}"))).collect()
-}
-
-fn uneven_clusters(launch: &Launch, cluster: [Range; 3]) -> impl Iterator<Item = String> {
-    (0..3).filter_map(move |d| {
-        let (grid, size) = (launch.grid[d].constant()?, cluster[d].constant().filter(|&size| size > 0)?);
-        (grid % size != 0).then(|| {
-            format!("grid size {} is {grid}, not a multiple of the cluster size {size}", axis_name(d))
-        })
-    })
 }
 
 fn check_kernel<'a>(
@@ -139,7 +160,7 @@ fn check_kernel<'a>(
             (Subject::Grid, ..) => launch.grid,
             (Subject::Cluster, Some(cluster), _) => cluster,
             (Subject::Cluster, None, [Some(x), Some(y), Some(z), _]) => {
-                uneven_clusters(launch, [x, y, z]).for_each(|message| report(message, kernel.op));
+                uneven_clusters(launch.grid, [x, y, z]).for_each(|message| report(message, kernel.op));
                 continue;
             }
             (Subject::Cluster, ..) => continue,
@@ -175,71 +196,4 @@ fn check_kernel<'a>(
         }
     }
     errors
-}
-
-/// The shared buffers that a function or launch makes itself.
-fn own_shared_bytes(scope: Op<'_>) -> u64 {
-    let mut buffers = scope.region(0).entry().map(|block| block.arguments()).unwrap_or_default();
-    let parameters = scope
-        .attr("function_type")
-        .and_then(|ty| ty.as_type()?.signature())
-        .map_or(0, |signature| signature.0.len());
-    buffers.drain(..parameters.min(buffers.len()));
-    let mut globals = FxHashSet::default();
-    let makes = |op: Op<'_>| matches!(op.name(), "memref.alloc" | "memref.alloca");
-    let found = scope.find(|op| {
-        makes(op)
-            || (op.name() == "memref.get_global" && !scope.is_function() && globals.insert(op.attr("name")))
-    });
-    buffers.extend(found.into_iter().map(|op| op.result(0)));
-    let shared =
-        buffers.iter().filter_map(|buffer| buffer.ty().memref()).filter(|ty| ty.space() == Space::Workgroup);
-    shared.filter_map(|ty| ty.bytes()).fold(0, u64::saturating_add)
-}
-
-fn global_shared_bytes(global: Op<'_>) -> Option<u64> {
-    match global.name() {
-        "memref.global" => {
-            global.attr("type")?.as_type()?.memref().filter(|ty| ty.space() == Space::Workgroup)?.bytes()
-        }
-        "llvm.mlir.global" if global.int("addr_space") == Some(3) => {
-            Some(global.attr("global_type")?.as_type()?.layout()?.0)
-        }
-        _ => None,
-    }
-}
-
-/// The static shared memory of each of a module's `kernels`, with that of all they call.
-pub fn static_shared_bytes<'a>(module: Op<'a>, kernels: impl Iterator<Item = Op<'a>>) -> Vec<u64> {
-    let (graph, symbols) = (CallGraph::of(module), Symbols::of(module));
-    let has_globals =
-        module.blocks().flat_map(|block| block.ops()).any(|op| global_shared_bytes(op).is_some());
-    let named = |function: Op<'a>| {
-        let readers = function
-            .find(|op| has_globals && matches!(op.name(), "memref.get_global" | "llvm.mlir.addressof"));
-        readers
-            .into_iter()
-            .flat_map(Op::symbol_refs)
-            .filter_map(|name| symbols.get(name))
-            .filter_map(|global| Some((global, global_shared_bytes(global)?)))
-    };
-    let own: Vec<Vec<_>> = graph
-        .functions
-        .iter()
-        .map(|&function| {
-            [(function, own_shared_bytes(function))]
-                .into_iter()
-                .filter(|own| own.1 > 0)
-                .chain(named(function))
-                .collect()
-        })
-        .collect();
-    let is_used = own.iter().any(|buffers| !buffers.is_empty());
-    let total = |kernel: Op<'a>| {
-        let reached = if is_used { graph.reached_from(kernel) } else { Vec::new() };
-        let buffers: FxHashMap<_, _> =
-            reached.into_iter().flat_map(|function| own[function].iter().copied()).collect();
-        buffers.into_values().fold(0, u64::saturating_add)
-    };
-    kernels.map(total).collect()
 }

@@ -119,8 +119,12 @@ impl<'a> Emitter<'a> {
         let space = address_space(&view.root.ty().memref()?, self.target?)?;
         let mut pointer = self.field(view.root, &[1], context.pointer(space));
         // The host can only pass device memory.
-        let is_parameter =
-            |kernel: Op<'a>| kernel.has("gpu.kernel") && view.root.block() == Some(kernel.body());
+        let is_parameter = |kernel: Op<'a>| {
+            let signature = kernel.attr("function_type").and_then(|ty| ty.as_type()?.signature());
+            kernel.has("gpu.kernel")
+                && view.root.block() == Some(kernel.body())
+                && signature.is_some_and(|signature| view.root.position() < signature.0.len())
+        };
         if view.root.producer().is_none()
             && view.root.ty().memref()?.space.is_none()
             && view.root.block()?.parent().is_some_and(is_parameter)

@@ -35,10 +35,11 @@ pub struct Wide {
 }
 
 /// Optimizes one function. With a target, loads and stores get their addresses too. If it
-/// `reports`, returns what stayed wide.
-pub fn optimize(function: Op<'_>, target: Option<Target>, reports: bool) -> Vec<Wide> {
+/// `reports`, returns what stayed wide. With `any_grid`, it assumes nothing of a launch's grid.
+pub fn optimize(function: Op<'_>, target: Option<Target>, reports: bool, any_grid: bool) -> Vec<Wide> {
     localize_assumptions(function);
-    let mut emitter = emit::Emitter::new(Facts::of(function), target, reports);
+    let facts = if any_grid { Facts::for_any_grid(function) } else { Facts::of(function) };
+    let mut emitter = emit::Emitter::new(facts, target, reports);
     for comparison in function.find(|op| op.name() == "arith.cmpi" && Facts::covers(op.operand(0))) {
         if emitter.facts.range(comparison.result(0)).constant().is_none() {
             let sides = [0, 1].map(|i| emitter.facts.expr(comparison.operand(i)));

@@ -1,21 +1,71 @@
 //! Atomic updates that no instruction makes, and that stock's conversion lacks or gets wrong.
 
-use warpbound_ir::{Builder, Op};
+use warpbound_ir::{Builder, Op, Predicate, Value};
 
-/// Rewrites a product as the general update, which becomes a compare-and-swap loop.
-pub fn expand_product(op: Op<'_>) {
-    let Some(multiply) = op.atomic_product() else { return };
-    let ty = op.result(0).ty();
-    let update = Builder::before(op)
-        .op("memref.generic_atomic_rmw", &op.operands()[1..])
-        .results([ty])
-        .regions(1)
-        .build();
+pub fn handles(op: Op<'_>) -> bool {
+    op.name() == "memref.generic_atomic_rmw" || op.atomic_product().is_some()
+}
+
+pub fn expand(op: Op<'_>) {
+    let at = Builder::before(op);
+    let old = match op.atomic_product() {
+        Some(multiply) => {
+            update(at, op, &op.operands()[1..], |at, old| at.binary(multiply, old, op.operand(0)))
+        }
+        None if is_straight(op) => return,
+        None => retry(at, op),
+    };
+    op.replace_with(&[old]);
+}
+
+/// A general update of the element at `place`, which becomes a compare-and-swap loop.
+fn update<'a>(
+    at: Builder<'a>,
+    like: Op<'a>,
+    place: &[Value<'a>],
+    new: impl FnOnce(Builder<'a>, Value<'a>) -> Value<'a>,
+) -> Value<'a> {
+    let ty = like.result(0).ty();
+    let update = at.op("memref.generic_atomic_rmw", place).results([ty]).regions(1).build();
     let body = update.region(0).add_block();
-    let inside = Builder::at_end(body, op.location());
-    let product = inside.binary(multiply, body.add_argument(ty, op.location()), op.operand(0));
-    inside.op("memref.atomic_yield", &[product]).build();
-    op.replace_with(&update.results());
+    let inside = Builder::at_end(body, at.location);
+    inside.op("memref.atomic_yield", &[new(inside, body.add_argument(ty, at.location))]).build();
+    update.result(0)
+}
+
+/// Stock takes only a body with no control flow, whose result it computes from the old value.
+fn is_straight(op: Op<'_>) -> bool {
+    let (mut steps, mut derived) = (op.body().ops(), op.body().arguments());
+    let end = steps.pop();
+    for step in &steps {
+        if step.operands().iter().any(|operand| derived.contains(operand)) {
+            derived.extend(step.results());
+        }
+    }
+    steps.iter().all(|step| step.dialect() == "arith")
+        && end.is_some_and(|end| derived.contains(&end.operand(0)))
+}
+
+/// Runs the body outside the update, until the element has not changed in the meantime.
+fn retry<'a>(at: Builder<'a>, op: Op<'a>) -> Value<'a> {
+    let (ty, place) = (op.result(0).ty(), op.operands());
+    let integer = at.context.int(ty.scalar_bits().unwrap_or(64));
+    let compare = |at: Builder<'a>, predicate, values: [Value<'a>; 2]| {
+        let [a, b] = values.map(|value| at.cast("arith.bitcast", value, integer));
+        at.compare(predicate, a, b)
+    };
+    let turns = at.op("scf.while", &[update(at, op, &place, |_, old| old)]).results([ty]).regions(2).build();
+    let [attempt, again] = [0, 1].map(|i| turns.region(i).add_block());
+    let (expected, at) = (attempt.add_argument(ty, at.location), Builder::at_end(attempt, at.location));
+    op.body().argument(0).replace_with(expected);
+    let mut steps = op.body().ops();
+    let wanted = steps.pop().map_or(expected, |end| end.operand(0));
+    steps.into_iter().for_each(|step| at.take(step));
+    let found =
+        update(at, op, &place, |at, old| at.select(compare(at, Predicate::Eq, [old, expected]), wanted, old));
+    at.op("scf.condition", &[compare(at, Predicate::Ne, [found, expected]), found]).build();
+    Builder::at_end(again, at.location).op("scf.yield", &[again.add_argument(ty, at.location)]).build();
+    turns.result(0)
 }
 
 /// Stock's loop starts with a load that races with the other threads' swaps. It also swaps floats

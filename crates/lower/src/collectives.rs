@@ -4,8 +4,10 @@ use warpbound_ir::{Builder, Diagnostic, Op, Predicate, Value};
 use warpbound_ranges::{Id, IdKind};
 
 pub fn handles(op: Op<'_>) -> bool {
-    matches!(op.name(), "gpu.shuffle" | "gpu.rotate" | "gpu.subgroup_broadcast" | "gpu.subgroup_reduce")
-        || (op.name() == "gpu.all_reduce" && op.region(0).blocks().len() <= 1)
+    matches!(
+        op.name(),
+        "gpu.shuffle" | "gpu.rotate" | "gpu.subgroup_broadcast" | "gpu.subgroup_reduce" | "gpu.all_reduce"
+    )
 }
 
 struct Warp<'a> {
@@ -38,7 +40,7 @@ pub fn expand(op: Op<'_>, warp_size: u32) -> Result<(), Diagnostic<'_>> {
             let (offset, width) = (op.int("offset").unwrap_or(0), op.int("width").unwrap_or(1));
             let rotated = warp.shuffle(
                 at,
-                warp.active(),
+                warp.segment_mask(warp.int(width)),
                 value,
                 at.with_constant("arith.addi", warp.lane, offset),
                 width,
@@ -67,6 +69,9 @@ fn read(at: Builder<'_>, kind: IdKind, axis: usize) -> Value<'_> {
 fn combine<'a>(at: Builder<'a>, op: Op<'a>, a: Value<'a>, b: Value<'a>) -> Value<'a> {
     let Some(kind) = op.attr("op").map(|kind| kind.keyword()) else {
         let copy = at.copy(op);
+        if copy.region(0).blocks().len() > 1 {
+            return run_blocks(at, copy, [a, b]);
+        }
         let mut steps = copy.body().ops();
         copy.body()
             .arguments()
@@ -84,6 +89,20 @@ fn combine<'a>(at: Builder<'a>, op: Op<'a>, a: Value<'a>, b: Value<'a>) -> Value
         _ => "",
     };
     at.binary(&format!("arith.{kind}{suffix}"), a, b)
+}
+
+/// Replaces a reduction by one run of its region, which has branches.
+fn run_blocks<'a>(at: Builder<'a>, reduction: Op<'a>, arguments: [Value<'a>; 2]) -> Value<'a> {
+    let run = at.op("scf.execute_region", &[]).results([arguments[0].ty()]).regions(1).build();
+    let start = Builder::at_end(run.region(0).add_block(), at.location);
+    start.op("llvm.br", &arguments).successors(&[reduction.body()]).build();
+    run.region(0).take_blocks(reduction.region(0));
+    for end in run.blocks().filter_map(|block| block.terminator()).filter(|end| end.name() == "gpu.yield") {
+        Builder::before(end).op("scf.yield", &end.operands()).build();
+        end.erase();
+    }
+    reduction.erase();
+    run.result(0)
 }
 
 /// An `scf.for` that carries values; `turn` gives the next ones.
@@ -144,22 +163,42 @@ impl<'a> Warp<'a> {
         at.resize_unsigned(result, value.ty())
     }
 
+    /// The first lane of this one's segment. The ops define only the first `width` lanes, but code
+    /// for 32 lanes counts on the rest of a wider warp to do the same among themselves.
+    fn segment_start(&self, width: Value<'a>) -> Option<Value<'a>> {
+        let width = width.constant().filter(|&width| width < self.size && width.count_ones() == 1)?;
+        Some(self.at.with_constant("arith.andi", self.lane, -width))
+    }
+
+    /// The first `width` lanes all come. Of the others, those count that are here.
+    fn segment_mask(&self, width: Value<'a>) -> Value<'a> {
+        let (at, i64) = (self.at, self.at.context.int(64));
+        if width.constant().is_some_and(|width| width >= self.size) {
+            return at.int(i64, -1);
+        }
+        let (first, active) = (self.first_lanes(width), self.active());
+        let others = at.binary("arith.andi", active, at.with_constant("arith.xori", first, -1));
+        at.select(at.compare(Predicate::Ult, self.lane, width), first, others)
+    }
+
     fn shuffle_op(&self, op: Op<'a>) -> Vec<Value<'a>> {
         let (at, offset, width) = (self.at, op.operand(1), op.operand(2));
+        let start = self.segment_start(width);
+        let place = start.map_or(self.lane, |start| at.binary("arith.subi", self.lane, start));
         let source = match op.attr("mode").map(|mode| mode.keyword()).as_deref() {
-            Some("xor") => at.binary("arith.xori", self.lane, offset),
-            Some("up") => at.binary("arith.subi", self.lane, offset),
-            Some("down") => at.binary("arith.addi", self.lane, offset),
+            Some("xor") => at.binary("arith.xori", place, offset),
+            Some("up") => at.binary("arith.subi", place, offset),
+            Some("down") => at.binary("arith.addi", place, offset),
             _ => offset,
         };
-        // Lanes past the width that run it anyway take part with their own values.
-        let (is_valid, mask) = (at.compare(Predicate::Ult, source, width), at.int(at.context.int(64), -1));
-        let is_full = width.constant().is_some_and(|width| width >= self.size);
-        let mask =
-            if is_full { mask } else { at.binary("arith.ori", self.first_lanes(width), self.active()) };
-        let segment =
-            if width.constant().is_some_and(|width| width <= 32) && self.size > 32 { 32 } else { self.size };
-        vec![self.shuffle(at, mask, op.operand(0), at.select(is_valid, source, self.lane), segment), is_valid]
+        let is_valid = at.compare(Predicate::Ult, source, width);
+        let segment = match width.constant() {
+            Some(width) if start.is_some() => width,
+            Some(..=32) => 32,
+            _ => self.size,
+        };
+        let source = at.select(is_valid, source, place);
+        vec![self.shuffle(at, self.segment_mask(width), op.operand(0), source, segment), is_valid]
     }
 
     /// A cluster's size and stride, and the bits of a lane id that give its place in one.

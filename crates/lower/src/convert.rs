@@ -1,6 +1,6 @@
 //! Lowers one device module, as far as our own code takes it.
 
-use crate::{Settings, direct, finish, functions::Functions, ids, lanes, math};
+use crate::{Settings, direct, finish, functions::Functions, ids, lanes, math, screen};
 use warpbound_bounds::{Analysis, Launch, attach_target, write_bounds};
 use warpbound_ir::{Failed, Op, Symbols, report};
 use warpbound_target::Target;
@@ -70,6 +70,7 @@ pub fn convert(
     }
     let needs_stock = !direct::lower(device);
     if needs_stock {
+        screen::check_dynamic_shared(device)?;
         finish::shield(device, target);
     }
     Ok(needs_stock)

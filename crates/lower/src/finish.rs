@@ -107,6 +107,7 @@ pub fn finish(device: Op<'_>, target: Target, went_through_stock: bool) -> Resul
         }
         report(left.into_iter().map(|op| op.error(format!("{} cannot be lowered for {target}", op.name()))))?;
     }
+    device.body().ops().into_iter().filter(|&op| is_dynamic_shared(op)).for_each(leave_to_driver);
     for function in device.body().ops().into_iter().filter(|op| op.name() == "llvm.func") {
         let found = function.find(|op| {
             is_convergent(op) || matches!(op.name(), "llvm.call" | "llvm.call_intrinsic" | "llvm.alloca")
@@ -131,6 +132,22 @@ pub fn finish(device: Op<'_>, target: Target, went_through_stock: bool) -> Resul
         }
     }
     Ok(())
+}
+
+fn is_dynamic_shared(op: Op<'_>) -> bool {
+    op.name() == "llvm.mlir.global"
+        && op.int("addr_space") == Some(3)
+        && op.attr("global_type").and_then(|ty| ty.as_type()?.layout()).is_some_and(|layout| layout.0 == 0)
+}
+
+/// Stock defines the array, which then gets a byte of static memory and runs into its neighbours.
+/// Only one that is declared starts after them all.
+fn leave_to_driver(global: Op<'_>) {
+    let context = global.context();
+    global.remove_attr("value");
+    global.blocks().for_each(|block| block.erase());
+    global.set_attr("linkage", context.parse_attr("#llvm.linkage<external>"));
+    global.set_attr("alignment", context.i64(global.int("alignment").unwrap_or(1).max(16)));
 }
 
 /// AMD's stack has an address space of its own, which stock's conversions do not use.

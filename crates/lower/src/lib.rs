@@ -20,7 +20,9 @@ pub mod passes;
 mod pipeline;
 mod prepare;
 mod screen;
+mod switches;
 
 pub use lines::add_line_tables;
 pub use pipeline::{IdReport, KernelReport, Lowered, Settings, lower};
-pub use screen::{check_lowerable, check_types};
+pub use prepare::prepare_for_cpu;
+pub use screen::check_lowerable;

@@ -94,9 +94,12 @@ fn integer_power<'a>(at: Builder<'a>, base: Value<'a>, exponent: Value<'a>) -> V
 }
 
 fn float_power<'a>(at: Builder<'a>, base: Value<'a>, exponent: Value<'a>) -> Value<'a> {
-    let power = raise(at, "arith.mulf", base, exponent);
-    let inverse = at.binary("arith.divf", splat(at, base.ty(), 1), power);
-    at.select(is(at, exponent, Predicate::Slt, 0), inverse, power)
+    // A half's small powers have inverses that it cannot hold.
+    let is_half = base.ty().scalar().float_bits() < Some(32);
+    let ty = if is_half { shaped(base.ty(), at.context.parse_type("f32")) } else { base.ty() };
+    let power = raise(at, "arith.mulf", at.cast("arith.extf", base, ty), exponent);
+    let inverse = at.binary("arith.divf", splat(at, ty, 1), power);
+    at.cast("arith.truncf", at.select(is(at, exponent, Predicate::Slt, 0), inverse, power), base.ty())
 }
 
 /// Rounds to the nearest, and then steps to the neighbour if the mode wants that. Neighbouring

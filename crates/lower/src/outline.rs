@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use warpbound_bounds::GridBounds;
 use warpbound_ir::{Builder, DYNAMIC, Diagnostic, Op, Space, Symbols, Value};
 use warpbound_map::Kernel;
-use warpbound_ranges::{Facts, Range, assume_range, launch_arguments, launch_sizes};
+use warpbound_ranges::{Facts, Range, WARP_SIZE, assume_range, launch_arguments, launch_sizes};
 
 /// MLIR's verifier searches the module from its start for each launch, which takes quadratic time.
 /// Past this many, kernels that name no symbols share modules, and those come first.
@@ -142,6 +142,8 @@ impl<'a> Outliner<'a> {
         let types: Vec<_> = captured.iter().map(|value| value.ty()).collect();
         let mut attrs = launch.discardable_attrs();
         attrs.retain(|attr| attr.0 != "workgroup_attributions");
+        // A pass that saw the loops on the host has recorded there what it relied on.
+        attrs.extend(host.attr(WARP_SIZE).filter(|_| !launch.has(WARP_SIZE)).map(|size| (WARP_SIZE, size)));
         attrs.extend([
             ("function_type", context.function(&types, &[]).as_attr()),
             ("gpu.kernel", context.unit()),

@@ -84,7 +84,9 @@ pub static PASSES: [Pass; 10] = [
         load_own,
         |root, settings| pipeline::map(root, settings).map(drop)
     ),
-    pass!("wb-verify-launches", "Check launches and declared bounds", [], |_| {}, pipeline::verify),
+    pass!("wb-verify-launches", "Check launches and declared bounds", [], |_| {}, |root, settings| {
+        pipeline::verify(root, settings, false)
+    }),
     pass!(
         "wb-infer-bounds",
         "Write what is known onto kernels and id ops",

@@ -8,7 +8,8 @@ use crate::{
 };
 use std::collections::HashMap;
 use warpbound_bounds::{
-    Analysis, Launch, Launches, TargetChoice, infer_amdgpu_attributes, verify_launches, write_bounds,
+    Analysis, GridBounds, Launch, Launches, TargetChoice, check_attached, infer_amdgpu_attributes,
+    verify_launches, write_bounds,
 };
 use warpbound_indices::Wide;
 use warpbound_ir::{Diagnostic, Failed, Op, Position, Root, report};
@@ -27,6 +28,12 @@ pub struct Settings {
     pub bounds: warpbound_bounds::Options,
     /// Passes each memref as one pointer.
     pub bare_pointers: bool,
+}
+
+impl Settings {
+    fn allows_any_grid(&self) -> bool {
+        self.bounds.grid_bounds == GridBounds::Hardware
+    }
 }
 
 /// One id that a kernel or its callees read.
@@ -96,7 +103,7 @@ pub fn lower(root: &mut Root<'_>, settings: &Settings) -> Result<Lowered, Failed
     root.for_each_device(|i, mut device| {
         device.edit(|op| prepare::expand_own(op, devices.0[i].0.warp_size()))
     })?;
-    verify(root, settings)?;
+    verify(root, settings, true)?;
     let (needs_stock, kernels): (Vec<_>, Vec<_>) = root
         .for_each_device(|i, mut device| {
             let (target, launches) = &devices.0[i];
@@ -127,8 +134,11 @@ pub fn map(root: &mut Root<'_>, settings: &Settings) -> Result<Vec<warpbound_map
     })
 }
 
-pub fn verify(root: &mut Root<'_>, settings: &Settings) -> Result<(), Failed> {
-    root.edit(|op| report(verify_launches(op, settings.bounds, |op| settings.target.require(op))))
+/// If bounds are `yet_to_write`, a kernel will still be given the sizes that it lacks.
+pub fn verify(root: &mut Root<'_>, settings: &Settings, yet_to_write: bool) -> Result<(), Failed> {
+    root.edit(|op| {
+        report(verify_launches(op, settings.bounds, yet_to_write, |op| settings.target.require(op)))
+    })
 }
 
 /// The target and launches of each `gpu.module`.
@@ -203,7 +213,7 @@ fn optimize_device(
     let mut kernels = if reports { describe(device, &analysis) } else { Vec::new() };
     write_bounds(&analysis, settings.bounds.grid_bounds);
     for scope in analysis.scopes.iter().filter(|scope| scope.op.name() != "llvm.func") {
-        let wide = warpbound_indices::optimize(scope.op, Some(target), reports);
+        let wide = warpbound_indices::optimize(scope.op, Some(target), reports, settings.allows_any_grid());
         let is_concerned =
             |kernel: &&mut KernelReport| !scope.is_kernel || scope.op.symbol_name() == Some(&kernel.name[1]);
         kernels.iter_mut().filter(is_concerned).for_each(|kernel| kernel.wide.extend(wide.iter().cloned()));
@@ -271,13 +281,15 @@ fn for_each_analysis(
         modules.extend(plain.into_iter().chain(reads_ids(root).then_some(root)));
         let mut errors = Vec::new();
         for (&module, launches) in modules.iter().zip(launches.by_device(&modules)) {
-            Analysis::of(module, settings.target.require(module)?, settings.bounds, &launches)
+            let target = settings.target.require(module)?;
+            check_attached(module, target)?;
+            Analysis::of(module, target, settings.bounds, &launches)
                 .map_or_else(|found| errors.extend(found), |analysis| work(&analysis));
         }
         for (op, launch, _) in
             launches.all.iter().filter(|entry| entry.0.name() == "gpu.launch" && !awaits_mapping(entry.0))
         {
-            Analysis::of_launch(*op, launch, settings.target.require(*op)?)
+            Analysis::of_launch(*op, launch, settings.target.require(*op)?, settings.bounds)
                 .map_or_else(|found| errors.extend(found), |analysis| work(&analysis));
         }
         report(errors)
@@ -309,7 +321,7 @@ pub fn optimize_indices(root: &mut Root<'_>, settings: &Settings) -> Result<(), 
                 .filter(|parent| parent.name() == "gpu.module")
                 .map(|device| settings.target.find(device))
                 .transpose()?;
-            warpbound_indices::optimize(function, target.flatten(), false);
+            warpbound_indices::optimize(function, target.flatten(), false, settings.allows_any_grid());
         }
         Ok(())
     })
@@ -339,7 +351,9 @@ pub fn amdgpu_attributes(root: &mut Root<'_>, settings: &Settings) -> Result<(),
             });
         }
         modules.into_iter().try_for_each(|module| {
-            infer_amdgpu_attributes(module, settings.target.require(module)?).map_err(failure)
+            let target = settings.target.require(module)?;
+            check_attached(module, target)?;
+            infer_amdgpu_attributes(module, target).map_err(failure)
         })
     })
 }

@@ -1,7 +1,7 @@
 //! Brings device code down to loops, scalar accesses and `simt`, where the index optimizer can see it.
 
-use crate::{atomics, collectives, numbers};
-use warpbound_ir::{Builder, Failed, Op, Root, report};
+use crate::{atomics, collectives, numbers, screen, switches};
+use warpbound_ir::{Builder, Diagnostic, Failed, Op, Root, report};
 
 type Test = fn(Op<'_>) -> bool;
 
@@ -78,38 +78,50 @@ pub fn expand_structured(root: &mut Root<'_>) -> Result<(), Failed> {
 
 /// Expands what we lower in terms of simpler ops, and gives each buffer its place.
 pub fn expand_own(device: Op<'_>, warp_size: u32) -> Result<(), Failed> {
-    let mut errors = Vec::new();
     let found = device.find(|op| {
         matches!(
             op.name(),
-            "scf.forall" | "memref.copy" | "memref.alloc" | "memref.alloca" | "memref.dealloc"
+            "scf.forall"
+                | "scf.index_switch"
+                | "memref.copy"
+                | "memref.alloc"
+                | "memref.alloca"
+                | "memref.dealloc"
         ) || collectives::handles(op)
             || numbers::handles(op)
-            || op.atomic_product().is_some()
+            || atomics::handles(op)
     });
-    for &op in &found {
+    let mut errors = Vec::new();
+    // Inner ops first, since an outer one may be replaced by copies of its body.
+    for &op in found.iter().rev() {
         match op.name() {
             "memref.copy" => copy_by_loops(op),
-            "scf.forall" => errors.extend(warpbound_map::Forall::read(op).err()),
+            "scf.index_switch" => switches::narrow(op),
+            "scf.forall" => errors.extend(check_unmapped(op).err()),
             _ if numbers::handles(op) => numbers::expand(op),
-            _ if op.atomic_product().is_some() => atomics::expand_product(op),
+            _ if atomics::handles(op) => atomics::expand(op),
             _ if collectives::handles(op) => errors.extend(collectives::expand(op, warp_size).err()),
             _ => {}
         }
     }
-    if let Some(op) = found.iter().find(|op| {
-        op.name() == "scf.forall"
-            && warpbound_map::Forall::read(**op).is_ok_and(|found| found.mapping.is_some())
-    }) {
-        errors.push(op.error(
-            "this loop has a mapping that was not applied: run --wb-map-forall first, or use --wb-lower",
-        ));
-    }
+    errors.reverse();
     if !found.is_empty() {
         warpbound_map::sequentialize_all(device);
         errors.extend(warpbound_map::legalize_device_buffers(device));
     }
     report(errors)
+}
+
+fn check_unmapped(forall: Op<'_>) -> Result<(), Diagnostic<'_>> {
+    let message =
+        "this loop has a mapping that was not applied: run --wb-map-forall first, or use --wb-lower";
+    warpbound_map::Forall::read(forall)?.mapping.map_or(Ok(()), |_| Err(forall.error(message)))
+}
+
+/// Keeps code that the simulator gives to stock's passes clear of their faults.
+pub fn prepare_for_cpu(root: Op<'_>) -> Result<(), Failed> {
+    root.find(|op| op.name() == "scf.index_switch").into_iter().for_each(switches::narrow);
+    screen::check_types(root)
 }
 
 /// Stock would call a host library.

@@ -1,7 +1,7 @@
-//! Refuses valid MLIR that stock's conversions or LLVM would crash on, or never finish.
+//! Refuses valid MLIR that stock's conversions or LLVM would crash on, never finish or get wrong.
 
 use rustc_hash::FxHashSet;
-use warpbound_ir::{AffineNode, Failed, Op, Type, report};
+use warpbound_ir::{AffineNode, Failed, Op, Type, Value, report};
 
 const MOST_INTEGER_BITS: u32 = 4096;
 const MOST_VECTOR_ELEMENTS: i64 = 1 << 14;
@@ -41,16 +41,44 @@ pub fn check_lowerable(root: Op<'_>) -> Result<(), Failed> {
     report(errors)
 }
 
-/// Refuses the first value of each type that no GPU computes with.
+/// Refuses the first value of each type that no GPU computes with, and vectors of loose bits.
 pub fn check_types(code: Op<'_>) -> Result<(), Failed> {
     let (mut seen, mut errors) = (FxHashSet::default(), Vec::new());
     code.walk_while(&mut |op| {
         let values = op.results().into_iter().chain(op.blocks().flat_map(|block| block.arguments()));
         let fresh = values.filter(|value| seen.insert(value.ty()));
         errors.extend(fresh.filter_map(|value| Some(value.location().error(objection(value.ty())?))));
+        errors.extend(loose_bits(op).map(|element| {
+            op.error(format!(
+                "a vector of {element} is packed, but a memref of it is not: use a whole number of bytes"
+            ))
+        }));
         true
     });
     report(errors)
+}
+
+/// The element of a memref that `op` moves as a vector, if that does not fill its bytes.
+fn loose_bits(op: Op<'_>) -> Option<Type<'_>> {
+    let operands = (op.dialect() == "vector").then(|| op.operands())?;
+    let element = operands.iter().find_map(|operand| operand.ty().memref())?.element;
+    let is_several = |value: &Value<'_>| {
+        value.ty().vector().is_some_and(|(shape, held)| held == element && shape.last() > Some(&1))
+    };
+    let is_contiguous = !matches!(op.name(), "vector.gather" | "vector.scatter");
+    let is_loose = element.scalar_bits().is_some_and(|bits| bits < 8 || !bits.is_power_of_two());
+    (is_contiguous && is_loose && operands.iter().chain(&op.results()).any(is_several)).then_some(element)
+}
+
+/// Refuses a use of the size of dynamic shared memory, which stock's conversion makes zero.
+pub fn check_dynamic_shared(device: Op<'_>) -> Result<(), Failed> {
+    let asks = |op: Op<'_>| {
+        op.name() == "memref.dim"
+            && op.operand(0).produced_by("gpu.dynamic_shared_memory").is_some()
+            && op.is_used()
+    };
+    let message = "the size of dynamic shared memory cannot be read: give it one with memref.view";
+    report(device.find(asks).into_iter().map(|op| op.error(message)))
 }
 
 fn objection(ty: Type<'_>) -> Option<String> {

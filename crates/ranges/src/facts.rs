@@ -34,6 +34,7 @@ pub struct Facts<'a> {
     /// The sizes of the enclosing launch or kernel: grid, then block.
     sizes: [[Option<Range>; 3]; 2],
     launches_may_change: bool,
+    grids_may_change: bool,
 }
 
 impl<'a> Facts<'a> {
@@ -47,6 +48,13 @@ impl<'a> Facts<'a> {
     /// [`Self::of`], for code whose launches may yet be given other blocks.
     pub fn before_resizing(scope: Op<'a>) -> Self {
         let mut facts = Self { launches_may_change: true, ..Self::default() };
+        facts.visit_regions(scope);
+        facts
+    }
+
+    /// [`Self::of`], for code whose launches will be run with other grids too.
+    pub fn for_any_grid(scope: Op<'a>) -> Self {
+        let mut facts = Self { grids_may_change: true, ..Self::default() };
         facts.visit_regions(scope);
         facts
     }
@@ -128,7 +136,7 @@ impl<'a> Facts<'a> {
         let outer = self.sizes;
         if op.name() == "gpu.launch" {
             let [grid, block, _] = launch_sizes(op);
-            let grid = grid.filter(|_| !awaits_grid(op));
+            let grid = grid.filter(|_| !self.grids_may_change && !awaits_grid(op));
             let block = block.filter(|_| !self.launches_may_change && !awaits_mapping(op));
             self.sizes = [grid, block]
                 .map(|sizes| sizes.map_or([None; 3], |sizes| sizes.map(|size| Some(self.range(size)))));
@@ -138,6 +146,7 @@ impl<'a> Facts<'a> {
             self.sizes = ["known_grid_size", "known_block_size"]
                 .map(known)
                 .map(|sizes| [0, 1, 2].map(|d| sizes.get(d).map(|&size| Range::exactly(size))));
+            self.sizes[0] = self.sizes[0].map(|size| size.filter(|_| !self.grids_may_change));
         }
         // AMD may cut the last blocks short.
         let says_partial = |attr: warpbound_ir::Attr<'_>| {

@@ -281,7 +281,7 @@ impl Runner {
             warnings = crate::lower(&mut module, &self.options)?;
         }
         reported(module.context(), ErrorKind::Refused, || {
-            Root::of(&mut module).edit(warpbound_lower::check_types)
+            Root::of(&mut module).edit(warpbound_lower::prepare_for_cpu)
         })?;
         let program = Executable::new(module, &entry, mode).map_err(translate)?;
         let mut outcome = program.run(arguments, &self.settings).map_err(translate)?;

@@ -9,7 +9,10 @@ pub const MOST_BYTES: u64 = 1 << 30;
 /// The deepest nesting of regions, or of brackets of one kind. MLIR recurses once for each level.
 pub const MOST_DEPTH: usize = 1000;
 
-const BYTECODE: &[u8] = b"ML\xefR";
+/// Whether input is bytecode, not text.
+pub fn is_bytecode(source: &[u8]) -> bool {
+    source.starts_with(b"ML\xefR")
+}
 
 /// Parses and verifies text or bytecode. `name` is the file name that errors and locations carry.
 pub fn parse<'c>(context: &'c Context, source: impl AsRef<[u8]>, name: &str) -> Result<Module<'c>, Error> {
@@ -27,7 +30,7 @@ pub fn parse<'c>(context: &'c Context, source: impl AsRef<[u8]>, name: &str) -> 
 /// MLIR at all. Returns the input without its byte-order mark. [`parse`] does this itself.
 pub fn check<'s>(source: &'s [u8], name: &str) -> Result<&'s [u8], Error> {
     let source = check_text(source, name)?;
-    if source.starts_with(BYTECODE) {
+    if is_bytecode(source) {
         // Only reading bytecode shows its depth. Its other faults are the real parser's to report.
         let context = crate::context();
         context.set_allow_unregistered_dialects(true);
@@ -65,7 +68,7 @@ fn check_text<'s>(source: &'s [u8], name: &str) -> Result<&'s [u8], Error> {
                 format!("the input has {} bytes, above the limit of {MOST_BYTES} (1 GiB)", source.len()),
             );
         }
-        _ if source.starts_with(BYTECODE) => return Ok(source),
+        _ if is_bytecode(source) => return Ok(source),
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [1..0x80, 0, 1..0x80, 0, ..] | [0, 1..0x80, 0, 1..0x80, ..] => {
             return refuse(0, "the input is UTF-16, but MLIR text is UTF-8: save it as UTF-8".into());
         }

@@ -23,7 +23,7 @@ pub fn tests() -> Vec<Trial> {
 
 /// Runs `warpbound` in a folder. Gives its status, and all that it printed.
 fn warpbound(folder: &Path, arguments: &str) -> Result<(Option<i32>, String), Failed> {
-    let output = Command::new(env!("CARGO_BIN_EXE_warpbound"))
+    let output = Command::new(crate::support::tools().join("warpbound"))
         .current_dir(folder)
         .args(arguments.split(' '))
         .output()?;

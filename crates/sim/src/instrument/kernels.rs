@@ -52,7 +52,8 @@ fn describe(function: Value, module: &str, code_object_version: u32) -> Kernel {
         exact_block: sizes("nvvm.reqntid").or_else(|| required_size(function)),
         threads: sizes("amdgpu-flat-work-group-size").map_or((1, most), |[fewest, most, _]| (fewest, most)),
         largest_grid: sizes("amdgpu-max-num-workgroups"),
-        exact_cluster: sizes("nvvm.cluster_dim"),
+        exact_cluster: sizes("nvvm.cluster_dim")
+            .or_else(|| sizes("amdgpu-cluster-dims").filter(|sizes| (1..1024).contains(&sizes[0]))),
         code_object_version,
     }
 }
