@@ -50,6 +50,8 @@ pub enum Role {
     Access {
         access: Access,
         align: u64,
+        /// The address space of the pointer.
+        space: u32,
     },
     /// The `count` values from `first` up, wrapping at `bits`.
     Range {

@@ -32,6 +32,20 @@ const PLANTED: &[(&str, FaultKind, &str, Option<u32>, Kernel)] = &[
         },
     ),
     (
+        "wrong_address_space",
+        Memory,
+        "address space 1 is used on shared buffer",
+        Some(0),
+        Kernel {
+            neighbours: SHARED,
+            body: "%shared = memref.get_global @tile : memref<128xi32, 3>
+               %generic = memref.memory_space_cast %shared : memref<128xi32, 3> to memref<128xi32>
+               %global = memref.memory_space_cast %generic : memref<128xi32> to memref<128xi32, 1>
+               memref.store %t, %global[%i] : memref<128xi32, 1> // here",
+            ..KERNEL
+        },
+    ),
+    (
         "false_assumption",
         BrokenPromise,
         "assumption",

@@ -107,7 +107,8 @@ impl Instrumenter<'_> {
         let declared = llvm!(LLVMGetAlignment(instruction.0)).max(1);
         let align = if matches!(self.side, Side::Host) { 1 } else { declared.into() };
         let operands = [instruction.operand(pointer), self.word(size)];
-        let real = self.hook(hooks::ACCESS, Role::Access { access, align }, &operands);
+        let space = llvm!(LLVMGetPointerAddressSpace(operands[0].ty().0));
+        let real = self.hook(hooks::ACCESS, Role::Access { access, align, space }, &operands);
         llvm!(LLVMSetOperand(instruction.0, pointer, self.word_as(real, self.pointer_type()).0));
         // The bytes behind a simulated address are not aligned as it is. Only one thread runs at a
         // time, so nothing needs to be ordered.

@@ -43,6 +43,24 @@ impl Machine {
         Ok(&mut self.memory.allocations[id].bytes[offset..offset + size as usize])
     }
 
+    /// All spaces are one here, but on a GPU a pointer into the wrong one reaches other memory.
+    pub(super) fn check_space(&self, address: u64, space: u32, site: u32) -> Step<()> {
+        let id = memory::split(address).0;
+        let Some(allocation) = self.memory.allocations.get(id).filter(|_| self.current.is_some()) else {
+            return Ok(());
+        };
+        let own = match allocation.kind {
+            Kind::Shared | Kind::DynamicShared => 3,
+            Kind::Private => 5,
+            _ => 1,
+        };
+        if space != own && matches!(space, 1 | 3 | 5) {
+            let message = format!("a pointer into address space {space} is used on {}", self.describe(id));
+            return Err(self.fault(FaultKind::Memory, site, message));
+        }
+        Ok(())
+    }
+
     /// A block's first touch of a shared buffer, which keeps nothing of the block before.
     fn claim_shared(&mut self, id: usize, site: u32) -> Step<()> {
         let allocation = &mut self.memory.allocations[id];

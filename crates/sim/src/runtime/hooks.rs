@@ -55,9 +55,10 @@ hooks! {
     /// Gives the real address for a load, store or atomic.
     ACCESS(site, address, size) {
         with(|machine| {
-            let &Role::Access { access, align } = machine.role(site) else { return Ok(0) };
+            let &Role::Access { access, align, space } = machine.role(site) else { return Ok(0) };
             machine.spend(1, site)?;
             let real = machine.access(address, size, access, site)?.as_mut_ptr();
+            machine.check_space(address, space, site)?;
             if address & (align - 1) != 0 {
                 let offset = memory::split(address).1;
                 let message = format!("misaligned {} at byte {offset}, which must be a multiple of {align}", access.name());
