@@ -48,7 +48,14 @@ pub fn legalize_device_buffers(module: Op<'_>) -> Vec<Diagnostic<'_>> {
 fn wait_for_last_use<'a>(allocation: Op<'a>, callees: &mut Callees<'a>) {
     let (at, later) = (Builder::before(allocation), std::iter::successors(allocation.next(), |op| op.next()));
     let (mut widest, mut is_settled, mut mask) = (None, false, None);
+    // Views and calls hide their accesses, so with those any later op may be one.
+    let mut users: Vec<_> = allocation.result(0).uses().into_iter().map(|entry| entry.0).collect();
+    let is_plain = users.iter().all(|user| matches!(user.name(), "memref.load" | "memref.store"));
     for op in later {
+        users.retain(|&user| !op.contains(user));
+        if is_plain && users.is_empty() && op.name() == "gpu.barrier" {
+            return;
+        }
         let traits = callees.within(op);
         widest = widest.max(traits.collective);
         is_settled = op.name() == "gpu.barrier" || (is_settled && !traits.reads && !traits.writes);

@@ -1,7 +1,8 @@
 //! From a module to lowered IR and to code.
 
 use crate::{
-    Diagnostic, Emit, Error, ErrorKind, Options, Target, error::reported, manifest::Manifest, source,
+    Diagnostic, Emit, Error, ErrorKind, Options, Position, Target, error::reported, manifest::Manifest,
+    source,
 };
 use melior::ir::Module;
 use warpbound_bounds::TargetChoice;
@@ -56,7 +57,8 @@ pub(crate) fn lower_copy<'c>(
         });
         return Err(Error::at(
             ErrorKind::Refused,
-            position,
+            // An empty file's module is at line 0.
+            position.map(|at| Position::new(at.file, at.line.max(1), at.column.max(1))),
             "there is no GPU code here: no scf.forall with a #gpu mapping, no gpu.launch and no gpu.module",
         ));
     }

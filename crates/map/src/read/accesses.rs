@@ -77,12 +77,11 @@ impl<'a> Reader<'a, '_> {
             Some(op)
                 if is_shared && matches!(op.name(), "memref.get_global" | "gpu.dynamic_shared_memory") =>
             {
-                Memory::Scratch(
-                    *self
-                        .named_memories
-                        .entry(op.attr("name").and_then(|name| name.symbol()).unwrap_or_default())
-                        .or_insert(next),
-                )
+                // Every array of no size is the dynamic shared memory.
+                let name =
+                    op.attr("name").filter(|_| buffer.ty().memref().and_then(|ty| ty.bytes()) != Some(0));
+                let name = name.and_then(|name| name.symbol()).unwrap_or_default();
+                Memory::Scratch(*self.named_memories.entry(name).or_insert(next))
             }
             Some(op) if op.name() == "memref.get_global" => Memory::Argument,
             None if owner == Some(self.site) && is_shared => Memory::Scratch(next),
