@@ -22,6 +22,8 @@ pub fn tests() -> Vec<Trial> {
         trial("library::parameters_lie_where_the_manifest_says", parameters_lie_where_the_manifest_says),
         trial("library::formulas_give_the_hosts_values", formulas_give_the_hosts_values),
         trial("library::a_fatal_error_in_llvm_is_returned", a_fatal_error_in_llvm_is_returned),
+        trial("library::lowering_first_keeps_the_manifest", lowering_first_keeps_the_manifest),
+        trial("library::a_script_can_change_the_root", a_script_can_change_the_root),
         trial("library::stored_files_still_open", stored_files_still_open),
         trial("library::built_in_id_builders_cover_a_loop", built_in_id_builders_cover_a_loop),
         trial("library::long_chains_do_not_overflow_the_stack", long_chains_do_not_overflow_the_stack),
@@ -166,6 +168,45 @@ fn a_fatal_error_in_llvm_is_returned() -> Result<()> {
         ensure!(error.kind() == ErrorKind::Backend && error.position().is_some(), "{error:?}");
         warpbound::compile(&load(&context, "examples/transpose.mlir")?, target("sm_90"))?;
     }
+    Ok(())
+}
+
+fn lowering_first_keeps_the_manifest() -> Result<()> {
+    let context = warpbound::context();
+    for is_bare in [false, true] {
+        let mut module = load(&context, "examples/transpose.mlir")?;
+        let options = Options::new(target("sm_90")).bare_pointers(is_bare);
+        let direct = warpbound::compile(&module, &options)?.manifest;
+        warpbound::lower(&mut module, &options)?;
+        let later = warpbound::compile(&module, target("sm_90"))?.manifest;
+        ensure!(later == direct, "{later:?}\n{direct:?}");
+    }
+    Ok(())
+}
+
+fn a_script_can_change_the_root() -> Result<()> {
+    let context = warpbound::context();
+    let script = r#"module attributes {transform.with_named_sequence} {
+      transform.named_sequence @__transform_main(%root: !transform.any_op) {
+        transform.apply_cse to %root : !transform.any_op
+        %f = transform.structured.match ops{["func.func"]} in %root : (!transform.any_op) -> !transform.any_op
+        transform.gpu.map_forall_to_blocks %f generate_gpu_launch : (!transform.any_op) -> !transform.any_op
+        transform.apply_registered_pass "wb-lower" with options = {chip = "sm_90"} to %root : (!transform.any_op) -> !transform.any_op
+        transform.yield } }"#;
+    let (script, mut module) =
+        (warpbound::parse(&context, script, "script.mlir")?, load(&context, "examples/transpose.mlir")?);
+    let runner = Runner::new(target("sm_90"));
+    let expected = runner.run_sequential(&module)?.arguments;
+    warpbound::apply_transform(&mut module, &script)?;
+    ensure!(
+        module.as_operation().to_string().contains("nvvm.reqntid")
+            && runner.run(&module)?.arguments == expected
+    );
+    let no_script = Module::new(warpbound::melior::ir::Location::unknown(&context));
+    ensure!(
+        warpbound::apply_transform(&mut module, &no_script)
+            .is_err_and(|error| error.to_string().contains("__transform_main"))
+    );
     Ok(())
 }
 

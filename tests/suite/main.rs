@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 mod attributes;
+mod builders;
 mod corpus;
 mod cuda;
 mod differential;
@@ -27,6 +28,7 @@ fn main() -> ExitCode {
         attributes::tests,
         lanes::tests,
         library::tests,
+        builders::tests,
         mutation::tests,
         docs::tests,
         simulator::tests,

@@ -7,8 +7,9 @@ pub use output::Output;
 
 use anyhow::{Context, Result, bail};
 use std::{
+    fmt::Display,
     fs::File,
-    io::{self, Read},
+    io::{self, Read, Write},
     path::Path,
     process::ExitCode,
     thread,
@@ -36,6 +37,11 @@ pub fn read_input(path: &Path) -> Result<(Vec<u8>, String)> {
     Ok((read().with_context(|| format!("cannot read {name}"))?, name))
 }
 
+/// Prints a line to standard error. Unlike `eprintln!`, it does not panic if that is closed.
+pub fn complain(message: impl Display) {
+    _ = writeln!(io::stderr(), "{message}");
+}
+
 /// Runs a tool, which says whether it succeeded, and prints its error.
 pub fn run(tool: fn() -> Result<bool>) -> ExitCode {
     let tool = if bytecode::is_trial() { bytecode::trial } else { tool };
@@ -43,7 +49,7 @@ pub fn run(tool: fn() -> Result<bool>) -> ExitCode {
     // A panic is reported as an error where it is caught.
     std::panic::set_hook(Box::new(|panic| {
         if std::env::var_os("RUST_BACKTRACE").is_some() {
-            eprintln!("{panic}\n{}", std::backtrace::Backtrace::force_capture());
+            complain(format_args!("{panic}\n{}", std::backtrace::Backtrace::force_capture()));
         }
     }));
     // MLIR's parser and printer recurse on long affine expressions and chains of aliases.
@@ -58,11 +64,11 @@ pub fn run(tool: fn() -> Result<bool>) -> ExitCode {
             if error
                 .downcast_ref::<io::Error>()
                 .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) => {}
-        Ok(Err(error)) if error.to_string().contains("error: ") => eprintln!("{error:#}"),
-        Ok(Err(error)) => eprintln!("error: {error:#}"),
-        Err(_) => {
-            eprintln!("error: internal error; this is a bug in Warpbound, and RUST_BACKTRACE=1 shows where")
-        }
+        Ok(Err(error)) if error.to_string().contains("error: ") => complain(format_args!("{error:#}")),
+        Ok(Err(error)) => complain(format_args!("error: {error:#}")),
+        Err(_) => complain(format_args!(
+            "error: internal error; this is a bug in Warpbound, and RUST_BACKTRACE=1 shows where"
+        )),
     }
     ExitCode::FAILURE
 }

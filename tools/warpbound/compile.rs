@@ -48,6 +48,7 @@ pub fn main(args: Args) -> Result<()> {
         "the code and the manifest cannot both go to {}",
         args.output.display()
     );
+    args.manifest.iter().chain([&args.output]).try_for_each(|path| args.input.protect(path))?;
     let context = warpbound::context();
     let (module, options) = args.input.load(&context)?;
     let emit = match args.emit {

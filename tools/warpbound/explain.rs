@@ -17,6 +17,7 @@ pub struct Args {
 }
 
 pub fn main(args: Args) -> Result<()> {
+    args.svg.iter().try_for_each(|path| args.input.protect(path))?;
     let context = warpbound::context();
     let (module, options) = args.input.load(&context)?;
     let explanation = warpbound::explain::explain(&module, options)?;

@@ -1,9 +1,12 @@
 //! The arguments that every command has: a module, and what to compile it for.
 
-use crate::common::read_input;
-use anyhow::Result;
+use crate::common::{complain, read_input};
+use anyhow::{Result, ensure};
 use clap::ValueEnum;
-use std::path::PathBuf;
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 use warpbound::{
     Diagnostic, GridBounds, Options, Target,
     melior::{Context, ir::Module},
@@ -59,6 +62,17 @@ fn sizes(text: &str) -> Result<[u64; 3], String> {
 }
 
 impl Input {
+    /// Refuses an output that would replace the source.
+    pub fn protect(&self, output: &Path) -> Result<()> {
+        let real = |path: &Path| fs::canonicalize(path).ok().filter(|real| path != "-" && real.is_file());
+        ensure!(
+            real(output).is_none_or(|output| Some(output) != real(&self.file)),
+            "{} is the input, which would be lost",
+            output.display()
+        );
+        Ok(())
+    }
+
     pub fn load<'c>(&self, context: &'c Context) -> Result<(Module<'c>, Options)> {
         let given = self.chip.as_deref().map(Target::new).transpose()?;
         let (source, name) = read_input(&self.file)?;
@@ -91,5 +105,5 @@ impl Input {
 }
 
 pub fn warn(warnings: &[Diagnostic]) {
-    warnings.iter().for_each(|warning| eprintln!("{warning}"));
+    warnings.iter().for_each(complain);
 }

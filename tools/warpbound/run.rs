@@ -198,6 +198,7 @@ fn summarize(outcome: &Outcome, checked: bool) -> io::Result<()> {
 }
 
 pub fn main(args: Args) -> anyhow::Result<()> {
+    args.save.iter().try_for_each(|save| args.input.protect(&save.path))?;
     let context = warpbound::context();
     let (module, options) = args.input.load(&context)?;
     let runner = args.runner(options)?;

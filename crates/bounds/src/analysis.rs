@@ -13,7 +13,7 @@ use warpbound_ranges::{Id, Range, WARP_SIZE, written_range};
 use warpbound_target::{AXES, Target};
 
 /// What to assume of a kernel's grid, which no driver checks.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum GridBounds {
     /// Its `known_grid_size`. Outlining declares a constant grid.
@@ -288,7 +288,7 @@ pub(crate) fn declare<'a>(
         uneven_clusters(ranges(bounds.grid), ranges(bounds.cluster)).map(|message| function.error(message)),
     );
     let least = |sizes: &[Size]| [0, 1, 2].map(|d| sizes[d].range.lo as i64);
-    let broken = target.limits().check(least(&bounds.grid), least(&bounds.block));
+    let broken = target.limits().check_signed(least(&bounds.grid), least(&bounds.block));
     errors.extend(
         broken.first().filter(|_| bounds.is_uniform).map(|violation| {
             function.error(format!("the declared sizes cannot run on {target}: {violation}"))

@@ -124,9 +124,9 @@ fn check_limits<'a>(op: Op<'a>, launch: &Launch, static_bytes: u64, target: Targ
     // The value nearest to being legal.
     let best = |sizes: [Range; 3]| sizes.map(|size| 1.clamp(size.lo, size.hi) as i64);
     let mut problems: Vec<_> =
-        limits.check(best(launch.grid), best(launch.block)).iter().map(ToString::to_string).collect();
+        limits.check_signed(best(launch.grid), best(launch.block)).iter().map(ToString::to_string).collect();
     if let Some(cluster) = launch.cluster {
-        problems.extend(limits.check_cluster(best(cluster)).iter().map(ToString::to_string));
+        problems.extend(limits.check_signed_cluster(best(cluster)).iter().map(ToString::to_string));
         problems.extend(uneven_clusters(launch.grid, cluster));
     }
     let dynamic = launch.shared_bytes;

@@ -6,6 +6,7 @@ use crate::{
     root::{Editing, with_stack},
 };
 use melior::ir::{self, ValueLike, operation::OperationLike};
+use rustc_hash::FxHashSet;
 
 /// Lends out a handle to a value of the caller's IR, to read only.
 pub fn inspect_value<T>(value: ir::Value<'_, '_>, read: impl for<'a> FnOnce(Value<'a>) -> T) -> T {
@@ -22,7 +23,14 @@ pub fn inspect_op<'c: 'o, 'o, T>(
     with_stack(|| read(Op::expect(op.to_raw())))
 }
 
-/// Lets `build` append ops that use `inputs` to the caller's block, and hands back values of theirs.
+/// Lends out a handle to a block of the caller's IR, to read only.
+pub fn inspect_block<T>(block: &ir::Block<'_>, read: impl for<'a> FnOnce(Block<'a>) -> T) -> T {
+    let _editing = Editing::begin();
+    with_stack(|| read(Block::expect(block.to_raw())))
+}
+
+/// Lets `build` add ops that use `inputs` to the caller's block, before any terminator, and hands
+/// back values of theirs.
 pub fn extend_block<'c, 'b>(
     block: &'b ir::Block<'c>,
     location: ir::Location<'c>,
@@ -31,8 +39,11 @@ pub fn extend_block<'c, 'b>(
 ) -> Vec<ir::Value<'c, 'b>> {
     let _editing = Editing::begin();
     let inputs: Vec<_> = inputs.iter().map(|value| Value::expect(value.to_raw())).collect();
-    let values =
-        build(Builder::at_end(Block::expect(block.to_raw()), Location::expect(location.to_raw())), &inputs);
+    let (block, location) = (Block::expect(block.to_raw()), Location::expect(location.to_raw()));
+    let at = block
+        .terminator()
+        .map_or(Builder::at_end(block, location), |end| Builder::before(end).located(location));
+    let values = build(at, &inputs);
     // SAFETY: the values belong to the block, or outlive it.
     values.into_iter().map(|value| unsafe { ir::Value::from_raw(value.raw) }).collect()
 }
@@ -46,22 +57,37 @@ pub fn prepare_context(context: melior::ContextRef<'_>, dialects: &[&str]) {
 }
 
 impl<'a> Builder<'a> {
-    /// Inserts the ops that `make` appends to a block of its own, and gives the values that it returns.
+    /// Inserts the ops that `make` appends to a block of its own, and gives the values that it
+    /// returns; or `None` if it gave the block arguments, which have no place here.
     pub fn adopt<'c, E>(
         self,
         make: impl for<'b> FnOnce(&'b ir::Block<'c>, ir::Location<'c>) -> Result<Vec<ir::Value<'c, 'b>>, E>,
-    ) -> Result<Vec<Value<'a>>, E> {
+    ) -> Result<Option<Vec<Value<'a>>>, E> {
         let block = ir::Block::new(&[]);
         // SAFETY: a location lives as long as its context.
         let values = make(&block, unsafe { ir::Location::from_raw(self.location.raw) })?;
-        Block::expect(block.to_raw()).ops().into_iter().for_each(|op| self.take(op));
-        Ok(values.iter().map(|value| Value::expect(value.to_raw())).collect())
+        let scratch = Block::expect(block.to_raw());
+        Ok(scratch.arguments().is_empty().then(|| {
+            scratch.ops().into_iter().for_each(|op| self.take(op));
+            values.iter().map(|value| Value::expect(value.to_raw())).collect()
+        }))
     }
+}
 
-    /// Inserts a deep copy of one of the caller's ops, which must use no values from outside itself.
-    pub fn copy_of<'c: 'o, 'o>(self, op: &impl OperationLike<'c, 'o>) -> Option<Op<'a>> {
-        let op = Op::expect(op.to_raw());
-        (op.context() == self.context).then(|| self.copy(op))
+impl Block<'_> {
+    /// Whether an op elsewhere uses a value from inside, so that the block must not be freed.
+    pub fn is_used_outside(self) -> bool {
+        let inside: FxHashSet<_> = self.ops().into_iter().flat_map(|op| op.find(|_| true)).collect();
+        let blocks = inside.iter().flat_map(|op| op.blocks()).chain([self]);
+        let mut values = blocks.flat_map(Block::arguments).chain(inside.iter().flat_map(|op| op.results()));
+        values.any(|value| value.uses().iter().any(|(user, _)| !inside.contains(user)))
+    }
+}
+
+impl Op<'_> {
+    /// Runs MLIR's verifier on it and all inside.
+    pub fn is_valid(self) -> bool {
+        call!(mlirOperationVerify(self.raw))
     }
 }
 

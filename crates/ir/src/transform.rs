@@ -1,7 +1,7 @@
 //! Calls from the `transform.wb` ops into Rust.
 
 use crate::{
-    Context, Diagnostic, Op,
+    Context, Diagnostic, Failed, Op, Root,
     ffi::{call, string_ref},
     guarded,
     root::{Editing, with_stack},
@@ -47,6 +47,27 @@ pub(crate) unsafe extern "C" fn apply(
         Ok(())
     };
     guarded(op.location(), work).is_ok()
+}
+
+impl Root<'_> {
+    /// Applies the `__transform_main` of a verified script that lies outside this op.
+    pub fn apply_script(&mut self, script: &mut Root<'_>) -> Result<(), Failed> {
+        let (entry, module) = script.edit(|script| {
+            let is_main = |op: Op<'_>| {
+                op.name() == "transform.named_sequence" && op.symbol_name() == Some("__transform_main")
+            };
+            let entry =
+                script.find(is_main).first().copied().filter(|entry| entry.region(0).entry().is_some());
+            let entry = entry.ok_or_else(|| {
+                script.error("the script has no transform.named_sequence @__transform_main")
+            })?;
+            Ok::<_, Failed>((entry.raw, script.raw))
+        })?;
+        let (payload, options) = (self.edit(|op| op.raw), call!(mlirTransformOptionsCreate()));
+        let outcome = with_stack(|| call!(mlirTransformApplyNamedSequence(payload, entry, module, options)));
+        call!(mlirTransformOptionsDestroy(options));
+        (outcome.value != 0).then_some(()).ok_or(Failed)
+    }
 }
 
 impl<'a> Context<'a> {

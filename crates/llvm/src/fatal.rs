@@ -6,6 +6,7 @@ use llvm_sys::error_handling::LLVMInstallFatalErrorHandler;
 use std::{
     cell::Cell,
     ffi::{CStr, c_char},
+    io::Write,
     ptr::null,
     sync::Once,
 };
@@ -20,12 +21,15 @@ thread_local! {
 
 extern "C" fn leave(reason: *const c_char) {
     // SAFETY: LLVM passes a C string.
-    let reason = format!("LLVM cannot compile this: {}", unsafe { CStr::from_ptr(reason) }.to_string_lossy());
+    let reason = unsafe { CStr::from_ptr(reason) }.to_string_lossy();
     // SAFETY: the yielder is set only while its coroutine runs on this thread.
     match unsafe { EXIT.get().as_ref() } {
-        Some(exit) => exit.suspend(reason),
+        Some(exit) => exit.suspend(format!("LLVM cannot compile this: {reason}")),
         None => {
-            eprintln!("error: {reason}");
+            // A reader that stops early, such as `head`, is no fault to report.
+            if !reason.ends_with("Broken pipe") {
+                _ = writeln!(std::io::stderr(), "error: LLVM gave up: {reason}");
+            }
             std::process::exit(1);
         }
     }

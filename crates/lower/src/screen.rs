@@ -6,7 +6,7 @@ use warpbound_ir::{AffineNode, Failed, Op, Type, Value, report};
 const MOST_INTEGER_BITS: u32 = 4096;
 const MOST_VECTOR_ELEMENTS: i64 = 1 << 14;
 
-/// Refuses ops outside any function of a device module, and affine division by less than one.
+/// Refuses ops outside any function of a device module, reserved names, and affine division by less than one.
 pub fn check_lowerable(root: Op<'_>) -> Result<(), Failed> {
     let is_stray = |op: Op<'_>| {
         let is_declaration = matches!(
@@ -19,6 +19,13 @@ pub fn check_lowerable(root: Op<'_>) -> Result<(), Failed> {
         root.device_modules().into_iter().flat_map(|device| device.body().ops()).filter(|&op| is_stray(op));
     let mut errors: Vec<_> =
         strays.map(|op| op.error(format!("{} is in a gpu.module but in no function", op.name()))).collect();
+    let functions =
+        root.find_outermost(|op| op.is_function()).into_iter().filter(|op| op.region(0).entry().is_some());
+    errors.extend(
+        functions
+            .filter(|op| op.symbol_name().is_some_and(|name| name.starts_with("llvm.")))
+            .map(|op| op.error("a function's name cannot start with 'llvm.', which is for intrinsics")),
+    );
     for op in root.find(|op| op.name().starts_with("affine.")) {
         let maps = ["map", "lowerBoundMap", "upperBoundMap"]
             .into_iter()

@@ -85,7 +85,7 @@ impl Options {
                 .map_err(|_| format!("the {name} has {} sizes, but needs 3", sizes.len())),
             None => Ok([1; 3]),
         };
-        let broken = self.limits().check(three("grid", &self.grid)?, three("block", &self.block)?);
+        let broken = self.limits().check_signed(three("grid", &self.grid)?, three("block", &self.block)?);
         broken.first().map_or(Ok(()), |violation| Err(violation.to_string()))
     }
 }

@@ -104,7 +104,9 @@ impl Report {
                 _ => {}
             }
         }
-        report.loops.sort_by_key(|found| found.position.as_ref().map(|at| (at.line, at.column)));
+        report.loops.sort_by_key(|found| {
+            (found.position.as_ref().map(|at| (at.line, at.column)), std::cmp::Reverse(found.mapping.unit))
+        });
         report
     }
 }

@@ -52,11 +52,7 @@ fn inferred_blocks_are_legal_and_hold_a_whole_unit() {
             ];
             for body in [&body[..1], &body[1..], &body[..]] {
                 let plan = plan(body, chip);
-                assert_eq!(
-                    target.limits().check([1; 3], plan.shape.map(|size| size as i64)),
-                    [],
-                    "{counts:?}"
-                );
+                assert_eq!(target.limits().check([1; 3], plan.shape), [], "{counts:?}");
                 assert!(plan.loops[&body[0].id].is_some(), "{counts:?}");
             }
         }

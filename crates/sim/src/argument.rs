@@ -35,6 +35,12 @@ impl From<&str> for Argument {
     }
 }
 
+impl From<String> for Argument {
+    fn from(text: String) -> Self {
+        text.as_str().into()
+    }
+}
+
 fn literal(element: Element, text: &str) -> Result<u64, String> {
     element.parse(text).ok_or_else(|| format!("'{text}' is no {element} value"))
 }

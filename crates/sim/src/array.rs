@@ -5,6 +5,8 @@ use std::fmt;
 
 /// The most bytes of one array.
 const MOST_BYTES: usize = 8 << 30;
+/// NumPy's limit too.
+const MOST_DIMENSIONS: usize = 64;
 
 /// Why some data is no [`Array`].
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -24,7 +26,12 @@ pub struct Array {
 /// The bytes of an array of this type.
 pub(crate) fn byte_count(element: Element, shape: &[usize]) -> Result<usize, ArrayError> {
     let bytes = shape.iter().fold(element.size(), |bytes, &size| bytes.saturating_mul(size));
-    if bytes > MOST_BYTES {
+    if shape.len() > MOST_DIMENSIONS {
+        return Err(ArrayError(format!(
+            "{} dimensions are above the limit of {MOST_DIMENSIONS}",
+            shape.len()
+        )));
+    } else if bytes > MOST_BYTES {
         return Err(ArrayError(format!(
             "{} is above the limit of {MOST_BYTES} bytes",
             type_name(element, shape)
@@ -60,6 +67,8 @@ impl Array {
                 bytes.len(),
                 type_name(element, shape)
             )));
+        } else if element == Element::I1 && bytes.iter().any(|&byte| byte > 1) {
+            return Err(ArrayError("a boolean's byte is neither 0 nor 1".into()));
         }
         Ok(Self { element, shape: shape.to_vec(), bytes })
     }

@@ -1,14 +1,14 @@
 //! Why a run stops.
 
 use std::fmt;
-use warpbound_ir::{Captured, Position};
+use warpbound_ir::{Position, captured::Diagnostic};
 
 /// Why a program did not run to its end.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// The module cannot be run, for reasons that have a place in it.
-    #[error("{}", .0.iter().map(Captured::to_string).collect::<Vec<_>>().join("\n"))]
-    Refused(Vec<Captured>),
+    #[error("{}", .0.iter().map(Diagnostic::to_string).collect::<Vec<_>>().join("\n"))]
+    Refused(Vec<Diagnostic>),
     /// The entry, an argument or a size does not fit the module.
     #[error("{0}")]
     Input(String),

@@ -19,7 +19,7 @@ use crate::{
 };
 use melior::ir::Module;
 use std::{rc::Rc, sync::Arc};
-use warpbound_ir::{Captured, Op, Root};
+use warpbound_ir::{Op, Root, captured::Diagnostic};
 use warpbound_llvm as llvm;
 use warpbound_target::Target;
 
@@ -87,7 +87,7 @@ pub struct Outcome {
     /// What `gpu.printf` printed in the simulator.
     pub printed: String,
     /// What lowering had to say.
-    pub warnings: Vec<Captured>,
+    pub warnings: Vec<Diagnostic>,
 }
 
 /// PTX, the symbol of each kernel in it, and what loads it.

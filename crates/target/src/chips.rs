@@ -2,7 +2,7 @@
 
 use crate::{Limits, Vendor};
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Chip {
     pub name: &'static str,
     pub vendor: Vendor,
@@ -136,7 +136,12 @@ pub static ALL: &[Chip] = &[
 ];
 
 /// Names that people know their GPU by, which are nothing like its chip's.
-const PRODUCTS: [(&str, &str); 9] = [
+const PRODUCTS: &[(&str, &str)] = &[
+    ("rtx20", "sm_75"),
+    ("rtx30", "sm_86"),
+    ("rtx40", "sm_89"),
+    ("rtx50", "sm_120"),
+    ("l4", "sm_89"),
     ("v100", "sm_70"),
     ("t4", "sm_75"),
     ("a100", "sm_80"),
@@ -149,7 +154,7 @@ const PRODUCTS: [(&str, &str); 9] = [
 ];
 
 pub fn nearest(name: &str) -> &'static str {
-    let typed: String = name.chars().take(32).collect::<String>().to_lowercase();
+    let typed: String = name.chars().filter(|&c| c != ' ').take(32).collect::<String>().to_lowercase();
     if let Some(product) = PRODUCTS.iter().find(|product| typed.starts_with(product.0)) {
         return product.1;
     }

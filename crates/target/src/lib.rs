@@ -21,8 +21,14 @@ pub enum Vendor {
     Amd,
 }
 
-/// A chip, with the warp size and ABI to compile for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+impl fmt::Display for Vendor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(["NVIDIA", "AMD"][*self as usize])
+    }
+}
+
+/// A chip, with the warp size and ABI to compile for. It displays as the chip's name alone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Target {
     chip: &'static Chip,
     warp_size: u32,
@@ -35,6 +41,7 @@ pub struct Target {
 pub enum TargetError {
     /// No chip has this name.
     #[error("unknown chip '{name}'; did you mean '{nearest}'?")]
+    #[non_exhaustive]
     UnknownChip {
         /// The name given.
         name: String,
@@ -43,6 +50,7 @@ pub enum TargetError {
     },
     /// The chip has no warps of this size.
     #[error("{chip} has no warp size {size}; it has {}", .sizes.iter().map(u32::to_string).collect::<Vec<_>>().join(" and "))]
+    #[non_exhaustive]
     WarpSize {
         /// The chip's name.
         chip: &'static str,
@@ -55,6 +63,7 @@ pub enum TargetError {
     #[error(
         "{chip} has no code object version {version}; AMD chips have 4, 5 and 6, and generic ones only 6"
     )]
+    #[non_exhaustive]
     CodeObjectVersion {
         /// The chip's name.
         chip: &'static str,
@@ -197,7 +206,7 @@ mod tests {
         assert_eq!(new.check([(1 << 31) - 1, 65535, 65535], [16, 1, 64]), []);
         assert_eq!(amd.check([(1 << 22) - 1, 70000, 1], [1024, 1, 1]), []);
         assert_eq!(amd.check([1 << 22, 1, 1], [1024, 1, 1])[0].actual, 1 << 32);
-        assert_eq!(new.check([1; 3], [i64::MAX; 3]).len(), 3);
+        assert_eq!(new.check([1; 3], [u64::MAX; 3]).len(), 3);
         assert_eq!(new.check([0, 1, 1], [33, 32, 1]).len(), 2);
         Ok(())
     }

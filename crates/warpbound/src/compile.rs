@@ -6,12 +6,13 @@ use crate::{
 };
 use melior::ir::Module;
 use warpbound_bounds::TargetChoice;
-use warpbound_ir::{Builder, Failed, Op, Root};
+use warpbound_ir::{Failed, Op, Root};
 use warpbound_llvm::Program;
 use warpbound_lower::Lowered;
+use warpbound_map::transform;
 
 /// Code, and how to launch it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Compiled {
     /// All kernels in one file, in the form that [`Options::emit`] chose. Text is UTF-8.
@@ -70,6 +71,18 @@ fn has_mapped_loop(module: &Module<'_>) -> bool {
 }
 
 /// Does what `--wb-lower` does, and returns the warnings. On an error the module is unchanged.
+///
+/// ```
+/// let context = warpbound::context();
+/// let mut module = warpbound::parse(&context, "
+///     func.func @f(%m: memref<4xindex>) {
+///       scf.forall (%i) in (4) { memref.store %i, %m[%i] : memref<4xindex> } {mapping = [#gpu.thread<x>]}
+///       return
+///     }", "f.mlir")?;
+/// warpbound::lower(&mut module, warpbound::Target::new("gfx942")?)?;
+/// assert!(module.as_operation().to_string().contains("rocdl.workitem.id.x range <i32, 0, 4>"));
+/// # Ok::<(), warpbound::Error>(())
+/// ```
 pub fn lower(module: &mut Module<'_>, options: impl Into<Options>) -> Result<Vec<Diagnostic>, Error> {
     let settings = options.into().settings();
     let (lowered, _, warnings) = on_copy(module, |root| warpbound_lower::lower(root, &settings))?;
@@ -154,19 +167,16 @@ pub fn target_of(module: &Module<'_>) -> Result<Option<Target>, Error> {
 /// # Ok::<(), warpbound::Error>(())
 /// ```
 pub fn apply_transform(module: &mut Module<'_>, script: &Module<'_>) -> Result<Vec<Diagnostic>, Error> {
-    const SCRIPT: &str = "wb.script";
     if module.context() != script.context() {
         return Err(Error::argument("the script and the module belong to different contexts"));
     }
+    let (mut script, (), _) = on_copy(script, |_| Ok(()))?;
     let (transformed, _, warnings) = on_copy(module, |root| {
-        root.edit(|op| {
-            let copy = Builder::at_end(op.body(), op.location()).copy_of(&script.as_operation());
-            copy.into_iter().for_each(|copy| copy.set_attr(SCRIPT, op.context().unit()));
-        });
-        root.verify()?;
-        root.run_passes("wb-transform-interpreter")?;
-        root.edit(|op| op.body().ops().into_iter().filter(|op| op.has(SCRIPT)).for_each(Op::erase));
-        Ok(())
+        let mut script = Root::of(&mut script);
+        script.edit(|op| transform::stand_in_for_stock(op, None));
+        let outcome = root.apply_script(&mut script);
+        script.edit(transform::restore_stock);
+        outcome
     })?;
     *module = transformed;
     Ok(warnings)

@@ -5,7 +5,7 @@ use std::fmt;
 use warpbound_ir::Failed;
 
 /// Whose mistake an [`Error`] is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ErrorKind {
     /// The input is not valid MLIR.
@@ -36,7 +36,7 @@ impl Error {
     }
 
     pub(crate) fn at(kind: ErrorKind, position: Option<Position>, message: impl Into<String>) -> Self {
-        Self { kind, diagnostics: vec![Diagnostic::error(position, message.into())] }
+        Self { kind, diagnostics: vec![warpbound_ir::captured::error(position, message.into())] }
     }
 
     /// The failure that MLIR has reported with these diagnostics.
@@ -48,6 +48,13 @@ impl Error {
             }
             Some(_) => Self { kind, diagnostics },
         }
+    }
+
+    /// Gives this place to the diagnostics that have none.
+    pub(crate) fn or_at(mut self, position: Option<Position>) -> Self {
+        let unplaced = self.diagnostics.iter_mut().filter(|found| found.position.is_none());
+        unplaced.for_each(|found| found.position.clone_from(&position));
+        self
     }
 
     pub(crate) fn argument(message: impl Into<String>) -> Self {
@@ -80,6 +87,12 @@ impl std::error::Error for Error {}
 
 impl From<TargetError> for Error {
     fn from(error: TargetError) -> Self {
+        Self::argument(error.to_string())
+    }
+}
+
+impl From<melior::Error> for Error {
+    fn from(error: melior::Error) -> Self {
         Self::argument(error.to_string())
     }
 }

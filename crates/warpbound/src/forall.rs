@@ -21,7 +21,8 @@ use melior::{
         Attribute, Block, BlockLike, Identifier, Location, Operation, Region, RegionLike, Type, TypeLike,
         Value, ValueLike,
         attribute::{DenseI32ArrayAttribute, DenseI64ArrayAttribute},
-        operation::OperationBuilder,
+        block::BlockArgument,
+        operation::{OperationBuilder, OperationResult},
     },
 };
 use warpbound_ir::DYNAMIC;
@@ -75,13 +76,16 @@ impl Mapping {
             _ => Ok(format!("#gpu.{unit:?}<{place:?}>").to_lowercase()),
         };
         let items = places.into_iter().map(item).collect::<Result<Vec<_>, _>>()?;
+        if items.is_empty() {
+            return Err(Error::argument("a mapping needs at least one place"));
+        }
         Self::checked(items.len(), items)
     }
 
     /// Runs iteration k on the unit of the k-th set bit. The mapping must be linear.
     pub fn masked(mut self, mask: u64) -> Result<Self, Error> {
         self.items.truncate(self.checked.dims.len());
-        self.items.push(format!("#gpu.mask<{mask:#x}>"));
+        self.items.push(format!("#gpu.mask<{mask}>"));
         Self::checked(self.checked.dims.len(), self.items)
     }
 
@@ -100,15 +104,33 @@ pub enum Extent<'c, 'a> {
     Value(Value<'c, 'a>),
 }
 
-impl From<i64> for Extent<'_, '_> {
-    fn from(count: i64) -> Self {
-        Self::Constant(count)
-    }
+macro_rules! constant_extents {
+    ($($integer:ty),*) => {$(
+        impl From<$integer> for Extent<'_, '_> {
+            fn from(count: $integer) -> Self {
+                Self::Constant(i64::try_from(count as i128).unwrap_or(i64::MAX))
+            }
+        }
+    )*};
 }
+
+constant_extents!(i32, i64, u32, u64, usize);
 
 impl<'c, 'a> From<Value<'c, 'a>> for Extent<'c, 'a> {
     fn from(value: Value<'c, 'a>) -> Self {
         Self::Value(value)
+    }
+}
+
+impl<'c, 'a> From<BlockArgument<'c, 'a>> for Extent<'c, 'a> {
+    fn from(argument: BlockArgument<'c, 'a>) -> Self {
+        Self::Value(argument.into())
+    }
+}
+
+impl<'c, 'a> From<OperationResult<'c, 'a>> for Extent<'c, 'a> {
+    fn from(result: OperationResult<'c, 'a>) -> Self {
+        Self::Value(result.into())
     }
 }
 
@@ -150,8 +172,8 @@ impl<'c, 'a> Forall<'c, 'a> {
         location: Location<'c>,
         body: impl for<'b> FnOnce(&'b Block<'c>, &[Value<'c, 'b>]) -> Result<(), E>,
     ) -> Result<Operation<'c>, E> {
-        crate::register(context);
         let (rank, operands) = (self.counts.len(), values(&self.counts)?);
+        crate::adopt_context(context, location, &operands)?;
         if let Some(places) =
             self.mapping.as_ref().map(|mapping| mapping.checked.dims.len()).filter(|&places| places != rank)
         {
@@ -160,19 +182,24 @@ impl<'c, 'a> Forall<'c, 'a> {
             ))
             .into());
         }
-        let invalid = |error: melior::Error| Error::argument(error.to_string());
         let holding = |block| {
             let region = Region::new();
             region.append_block(block);
             [region]
         };
         let block = Block::new(&vec![(Type::index(context), location); rank]);
-        body(&block, &(0..rank).filter_map(|i| block.argument(i).ok()).map(Into::into).collect::<Vec<_>>())?;
+        let counters: Vec<_> = (0..rank).filter_map(|i| block.argument(i).ok()).map(Into::into).collect();
+        if let Err(error) = body(&block, &counters) {
+            if warpbound_ir::inspect_block(&block, |block| block.is_used_outside()) {
+                std::mem::forget(block);
+            }
+            return Err(error);
+        }
         block.append_operation(
             OperationBuilder::new("scf.forall.in_parallel", location)
                 .add_regions(holding(Block::new(&[])))
                 .build()
-                .map_err(invalid)?,
+                .map_err(Error::from)?,
         );
 
         let upper: Vec<_> = self
@@ -200,6 +227,6 @@ impl<'c, 'a> Forall<'c, 'a> {
             .add_attributes(&attributes)
             .add_regions(holding(block))
             .build()
-            .map_err(invalid)?)
+            .map_err(Error::from)?)
     }
 }

@@ -90,7 +90,7 @@ impl IdOp {
 
     /// Creates the op. A bound below one is an error.
     pub fn build<'c>(self, context: &'c Context, location: Location<'c>) -> Result<Operation<'c>, Error> {
-        crate::register(context);
+        crate::adopt_context(context, location, &[])?;
         if let Some(bound) = self.upper_bound.filter(|&bound| bound < 1) {
             return Err(Error::argument(format!("upper_bound is {bound}, below the minimum of 1")));
         }
@@ -110,7 +110,7 @@ impl IdOp {
             Kind::GridDim => build!(GridDimOperation),
         };
         // The generated builders leave out a result that has no name in ODS, as these have.
-        let (name, invalid) = (checked.name(), |error: melior::Error| Error::argument(error.to_string()));
+        let name = checked.name();
         let attributes = ["dimension", "upper_bound"]
             .into_iter()
             .filter_map(|name| Some((Identifier::new(context, name), checked.attribute(name).ok()?)));
@@ -118,7 +118,7 @@ impl IdOp {
             .add_attributes(&attributes.collect::<Vec<_>>())
             .add_results(&[Type::index(context)])
             .build()
-            .map_err(invalid)
+            .map_err(Error::from)
     }
 
     /// Reads an op, if it is one of these.

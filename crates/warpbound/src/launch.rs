@@ -29,19 +29,24 @@ use crate::{
 use melior::{
     Context,
     ir::{
-        Block, BlockLike, Location, RegionLike,
+        Block, BlockLike, Identifier, Location, RegionLike,
         operation::{OperationBuilder, OperationLike, OperationMutLike, OperationRefMut},
     },
 };
-use warpbound_ir::{Op, Root, extend_block};
+use warpbound_ir::{Op, Root, extend_block, inspect_block};
 use warpbound_map::{Kernel, create_launch, resize_launch};
 
-fn check(target: Target, grid: [i64; 3], block: [i64; 3]) -> Result<(), Error> {
-    target.limits().check(grid, block).into_iter().next().map_or(Ok(()), |violation| Err(violation.into()))
+pub(crate) fn check<T: Copy + Into<i128>>(target: Target, grid: [T; 3], block: [T; 3]) -> Result<(), Error> {
+    target
+        .limits()
+        .check_signed(grid, block)
+        .into_iter()
+        .next()
+        .map_or(Ok(()), |violation| Err(violation.into()))
 }
 
-/// Appends a launch to `parent`. `body` appends the code of each thread, with no terminator.
-/// Sizes that are values are checked when the module is lowered. If `body` fails, no launch is left.
+/// Appends a launch to `parent`, before any terminator. `body` appends the code of each thread, with
+/// no terminator. Sizes that are values are checked when the module is lowered. If `body` fails, no launch is left.
 pub fn create<'c, 'p, E: From<Error>>(
     context: &'c Context,
     parent: &'p Block<'c>,
@@ -51,11 +56,12 @@ pub fn create<'c, 'p, E: From<Error>>(
     block: [Extent<'c, '_>; 3],
     body: impl FnOnce(&Block<'c>) -> Result<(), E>,
 ) -> Result<OperationRefMut<'c, 'p>, E> {
-    crate::register(context);
+    let inputs = [values(&grid)?, values(&block)?].concat();
+    crate::adopt_context(context, location, &inputs)?;
     let constant = |size: Extent<'c, '_>| if let Extent::Constant(size) = size { Some(size) } else { None };
     let constants = [grid.map(constant), block.map(constant)];
     check(target, constants[0].map(|size| size.unwrap_or(1)), constants[1].map(|size| size.unwrap_or(1)))?;
-    extend_block(parent, location, &[values(&grid)?, values(&block)?].concat(), |at, inputs| {
+    extend_block(parent, location, &inputs, |at, inputs| {
         let mut inputs = inputs.iter().copied();
         let [grid, block] = constants.map(|sizes| {
             sizes.map(|size| {
@@ -66,8 +72,8 @@ pub fn create<'c, 'p, E: From<Error>>(
         Vec::new()
     });
     let made = || {
-        let launch =
-            std::iter::successors(parent.first_operation_mut(), OperationLike::next_in_block_mut).last()?;
+        let ops = std::iter::successors(parent.first_operation_mut(), OperationLike::next_in_block_mut);
+        let launch = ops.filter(|op| op.name() == Identifier::new(context, "gpu.launch")).last()?;
         Some((
             launch,
             launch.region(0).ok()?.first_block()?,
@@ -78,7 +84,8 @@ pub fn create<'c, 'p, E: From<Error>>(
         made().ok_or_else(|| Error::new(ErrorKind::Internal, "the launch was not created"))?;
     let outcome = body(&inside);
     inside.append_operation(end);
-    if outcome.is_err() {
+    // Ops that wrongly use its values must not be left to dangle.
+    if outcome.is_err() && !inspect_block(&inside, |block| block.is_used_outside()) {
         Root::of_operation(&mut launch).edit(|op| op.erase());
     }
     outcome.map(|()| launch)
@@ -95,13 +102,13 @@ pub fn resize<'c: 'a, 'a>(
     let context = launch.context();
     crate::prepare(context);
     let mut root = Root::of_operation(launch);
+    reported(context, ErrorKind::InvalidInput, || root.verify())?;
     let sizes = root.edit(|op| {
         (op.name() == "gpu.launch" && op.block().is_some())
             .then(|| [grid.or(Kernel(op).grid()), block.or(Kernel(op).block())])
     });
     let sizes = sizes.ok_or_else(|| Error::argument("the op is not a gpu.launch in a block"))?;
-    let [new_grid, new_block] =
-        sizes.map(|sizes| sizes.unwrap_or([1; 3]).map(|size| size.try_into().unwrap_or(i64::MAX)));
+    let [new_grid, new_block] = sizes.map(|sizes| sizes.unwrap_or([1; 3]));
     check(target, new_grid, new_block)?;
     reported(context, ErrorKind::Refused, || {
         root.guarded(|root| root.edit(|op| Ok(resize_launch(op, grid, block)?)))

@@ -24,7 +24,7 @@
 //! ```
 //!
 //! Everything works on your own [`melior`] context and module, returns its errors, and prints
-//! nothing. Threads may compile at the same time, each with its own context.
+//! nothing; only [`passes`] report to the context's handlers, as MLIR's do. Threads may compile at the same time, each with its own context.
 
 #![forbid(unsafe_code)]
 
@@ -37,6 +37,7 @@ pub mod launch;
 pub mod manifest;
 mod options;
 pub mod passes;
+mod range;
 pub mod run;
 pub mod source;
 pub mod units;
@@ -45,16 +46,22 @@ pub use compile::{Compiled, apply_transform, compile, lower, target_of};
 pub use error::{Error, ErrorKind};
 pub use melior;
 pub use options::{Emit, Options};
+pub use range::range_of;
 pub use source::parse;
 pub use warpbound_bounds::GridBounds;
-pub use warpbound_ir::{Captured as Diagnostic, Position, Severity};
+pub use warpbound_ir::{
+    Position,
+    captured::{Diagnostic, Severity},
+};
 pub use warpbound_target::{Limits, Target, TargetError, Vendor, Violation};
 
-use melior::{Context, ir::Value};
-use std::ops::RangeInclusive;
-use warpbound_ranges::Facts;
+use melior::{
+    Context,
+    ir::{Location, TypeLike, Value, ValueLike},
+};
 
 /// Typed builders and views for the `simt` dialect's portable lane operations, generated from its ODS.
+/// Like `melior`'s own, they panic on a context that lacks the dialect: [`register`] it first.
 ///
 /// ```
 /// use warpbound::{melior::ir::{operation::OperationLike, *}, simt};
@@ -93,36 +100,19 @@ fn prepare(context: melior::ContextRef<'_>) {
     warpbound_ir::prepare_context(context, &[]);
 }
 
-/// The values that an integer or index of up to 64 bits can have, read as signed. It knows loop
-/// bounds, id ops, launch sizes and `llvm.intr.assume`, and analyses the enclosing function.
-///
-/// ```
-/// use warpbound::melior::ir::{BlockLike, RegionLike, operation::OperationLike};
-/// let context = warpbound::context();
-/// let module = warpbound::parse(&context, "
-///     func.func @f() -> index {
-///       %t = gpu.thread_id x upper_bound 64
-///       %i = affine.apply affine_map<(d0) -> (d0 * 4 - 1)>(%t)
-///       return %i : index
-///     }", "f.mlir")?;
-/// let function = module.body().first_operation().unwrap();
-/// let returned = function.region(0)?.first_block().unwrap().terminator().unwrap().operand(0)?;
-/// assert_eq!(warpbound::range_of(returned), Some(-1..=251));
-/// # Ok::<(), Box<dyn std::error::Error>>(())
-/// ```
-pub fn range_of(value: Value<'_, '_>) -> Option<RangeInclusive<i64>> {
-    warpbound_ir::inspect_value(value, |value| {
-        let holders: Vec<_> = value
-            .block()
-            .and_then(|block| block.parent())
-            .into_iter()
-            .flat_map(|op| std::iter::once(op).chain(op.ancestors()))
-            .collect();
-        let scope = holders.iter().find(|op| op.is_function()).or(holders.last());
-        let range = Facts::covers(value)
-            .then(|| scope.map(|&scope| Facts::of(scope)).unwrap_or_default().range(value))?;
-        Some(range.lo as i64..=range.hi as i64)
-    })
+/// Registers a builder's context, and checks that what the builder is given belongs to it.
+pub(crate) fn adopt_context<'c>(
+    context: &'c Context,
+    location: Location<'c>,
+    values: &[Value<'c, '_>],
+) -> Result<(), Error> {
+    crate::register(context);
+    let mut contexts = values.iter().map(|value| value.r#type().context()).chain([location.context()]);
+    if contexts.all(|other| other == *context) {
+        Ok(())
+    } else {
+        Err(Error::argument("a location or value belongs to another context"))
+    }
 }
 
 /// What the command-line tools need beyond the API. Not covered by any promise of compatibility.

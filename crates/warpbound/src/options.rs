@@ -5,7 +5,7 @@ use warpbound_bounds::TargetChoice;
 use warpbound_lower::Settings;
 
 /// The form of compiled code.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Emit {
     /// The lowered module as text, with its host code.
@@ -27,7 +27,7 @@ pub enum Emit {
 /// assert_eq!(options.target().warp_size(), 64);
 /// # Ok::<(), warpbound::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[must_use]
 pub struct Options {
     target: Target,
@@ -37,7 +37,7 @@ pub struct Options {
     sync_after_distribute: bool,
     every_thread: bool,
     grid_bounds: GridBounds,
-    pub(crate) bare_pointers: bool,
+    bare_pointers: bool,
     pub(crate) debug_locations: bool,
 }
 

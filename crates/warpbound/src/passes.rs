@@ -1,5 +1,5 @@
 //! Each pass, for your own `PassManager`. A pass takes the [`Options`] that apply to it, and
-//! reports to the context's diagnostic handlers.
+//! reports to the context's diagnostic handlers. Like MLIR's own, it expects verified IR.
 //!
 //! ```
 //! use warpbound::{Target, melior::pass::PassManager, passes};
@@ -61,7 +61,7 @@ passes! {
 
 /// `--wb-annotate-ranges`: puts ranges on id reads that are already lowered. No launch has more
 /// threads along x, y and z than `max_block`.
-pub fn annotate_ranges(options: impl Into<Options>, max_block: Option<[u32; 3]>) -> Pass {
+pub fn annotate_ranges(options: impl Into<Options>, max_block: Option<[u64; 3]>) -> Pass {
     let mut options = options.into().pass_options();
     options.extend(max_block.map(|most| ("max-block", most.map(|size| size.to_string()).join(","))));
     create("wb-annotate-ranges", options)

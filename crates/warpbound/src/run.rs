@@ -48,7 +48,7 @@ pub enum Device {
 }
 
 /// Why a run gave no outcome.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// The module does not compile.
@@ -69,6 +69,18 @@ pub enum Error {
     /// The CUDA driver is missing, or it failed.
     #[error("{0}")]
     Driver(String),
+}
+
+impl From<ArrayError> for Error {
+    fn from(error: ArrayError) -> Self {
+        Self::Input(error.to_string())
+    }
+}
+
+impl From<crate::TargetError> for Error {
+    fn from(error: crate::TargetError) -> Self {
+        Self::Compile(error.into())
+    }
 }
 
 fn translate(error: sim::Error) -> Error {

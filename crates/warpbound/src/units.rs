@@ -10,30 +10,41 @@
 //!
 //! impl IdBuilder for Pairs {
 //!     fn build<'c, 'b>(&self, context: &'c Context, block: &'b Block<'c>, at: Location<'c>, counts: &[u64]) -> Result<Ids<'c, 'b>, Error> {
-//!         let value = |op| Value::from(block.append_operation(op).result(0).unwrap());
+//!         let value = |op| block.append_operation(op).result(0).map(Value::from);
 //!         let constant = |n| value(arith::constant(context, IntegerAttribute::new(Type::index(context), n).into(), at));
-//!         let pair = value(arith::divui(value(IdOp::thread_id(Axis::X).build(context, at)?), constant(2), at));
-//!         let has_work = value(arith::cmpi(context, arith::CmpiPredicate::Ult, pair, constant(counts[0] as i64), at));
+//!         let pair = value(arith::divui(value(IdOp::thread_id(Axis::X).build(context, at)?)?, constant(2)?, at))?;
+//!         let has_work = value(arith::cmpi(context, arith::CmpiPredicate::Ult, pair, constant(counts[0] as i64)?, at))?;
 //!         Ok(Ids::new(vec![pair], vec![counts[0]], vec![32]).with_predicate(has_work))
 //!     }
 //! }
 //!
 //! let context = warpbound::context();
 //! let mut module = warpbound::parse(&context, "
-//!     func.func @f(%m: memref<20xindex>) {
-//!       scf.forall (%i) in (20) { memref.store %i, %m[%i] : memref<20xindex> } {my.pairs}
+//!     func.func @f(%m: memref<20xi32>, %added: i32) {
+//!       %one = arith.constant 1 : index
+//!       %threads = arith.constant 64 : index
+//!       gpu.launch blocks(%bx, %by, %bz) in (%gx = %one, %gy = %one, %gz = %one)
+//!                  threads(%tx, %ty, %tz) in (%sx = %threads, %sy = %one, %sz = %one) {
+//!         scf.forall (%i) in (20) {
+//!           memref.atomic_rmw addi %added, %m[%i] : (i32, memref<20xi32>) -> i32
+//!         } {my.pairs}
+//!         gpu.terminator
+//!       }
 //!       return
 //!     }", "f.mlir")?;
-//! distribute(&context, &mut module, "my.pairs", &Pairs)?;
-//! assert!(module.as_operation().to_string().contains("scf.if"));
-//! # Ok::<(), Error>(())
+//! assert_eq!(distribute(&context, &mut module, "my.pairs", &Pairs)?, 1);
+//!
+//! let runner = warpbound::run::Runner::new(warpbound::Target::new("sm_90")?).arguments(["=0", "1"]);
+//! assert_eq!(runner.run(&module)?.arguments[0].to_vec(), Some(vec![2; 20]));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 use crate::{Error, ErrorKind, Target, compile::on_copy, forall::Mapping};
 use melior::{
     Context,
-    ir::{Block, Location, Module, Value},
+    ir::{Block, Location, Module, Value, operation::OperationLike},
 };
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use warpbound_ir::{Builder, Failed, Op, extend_block};
 use warpbound_map::{Forall, Hardware};
 use warpbound_plan::{Count, Layout, Unit};
@@ -64,6 +75,20 @@ impl<'c, 'b> Ids<'c, 'b> {
     pub fn with_predicate(self, predicate: Value<'c, 'b>) -> Self {
         Self { predicate: Some(predicate), ..self }
     }
+
+    /// The ids and then the predicate, if they suit a loop of this rank.
+    fn checked(self, rank: usize) -> Result<Vec<Value<'c, 'b>>, String> {
+        let Self { ids, active, available, predicate } = self;
+        if ids.len() != rank {
+            Err(format!("the id builder gave {} ids, but the loop has {rank} dimensions", ids.len()))
+        } else if active.len() != available.len()
+            || active.iter().zip(&available).any(|(needed, there)| needed > there)
+        {
+            Err(format!("the loop needs {active:?} units, but there are {available:?}"))
+        } else {
+            Ok(ids.into_iter().chain(predicate).collect())
+        }
+    }
 }
 
 /// Computes the ids of one kind of unit.
@@ -87,17 +112,12 @@ pub struct UnitIds {
 }
 
 impl UnitIds {
-    /// `shape` is the grid for a block mapping, and the block for any other.
+    /// `shape` is the grid for a block mapping, and the block for any other. The ids are right only
+    /// in a launch of that shape, which is yours to ensure.
     pub fn new(mapping: Mapping, shape: [u64; 3], target: Target) -> Result<Self, Error> {
-        let sizes = shape.map(|size| size.try_into().unwrap_or(i64::MAX));
         let (grid, block) =
-            if mapping.checked.unit == Unit::Block { (sizes, [1; 3]) } else { ([1; 3], sizes) };
-        target
-            .limits()
-            .check(grid, block)
-            .into_iter()
-            .next()
-            .map_or(Ok(Self { mapping, shape, target }), |violation| Err(violation.into()))
+            if mapping.checked.unit == Unit::Block { (shape, [1; 3]) } else { ([1; 3], shape) };
+        crate::launch::check(target, grid, block).map(|()| Self { mapping, shape, target })
     }
 }
 
@@ -109,7 +129,7 @@ impl IdBuilder for UnitIds {
         location: Location<'c>,
         counts: &[u64],
     ) -> Result<Ids<'c, 'b>, Error> {
-        crate::register(context);
+        crate::adopt_context(context, location, &[])?;
         let (mut mapping, warp_size) = (self.mapping.checked.clone(), self.target.warp_size().into());
         let refuse = |message: String| Error::new(ErrorKind::Refused, message);
         if counts.len() != mapping.dims.len() || counts.contains(&0) {
@@ -148,15 +168,17 @@ impl IdBuilder for UnitIds {
 
 /// Replaces each `scf.forall` that has the attribute `tag` by the iteration that `builder` picks.
 /// The counts must be constant. All threads of a unit run its iteration, and barriers are yours to
-/// place. On an error the module is unchanged.
+/// place. Returns how many loops it replaced. On an error the module is unchanged.
 pub fn distribute<'c>(
     context: &'c Context,
     module: &mut Module<'c>,
     tag: &str,
     builder: &dyn IdBuilder,
-) -> Result<(), Error> {
-    let tagged = |op: Op<'_>| op.name() == "scf.forall" && op.has(tag);
-    let replace = |op: Op<'_>| -> Result<(), Failed> {
+) -> Result<usize, Error> {
+    crate::adopt_context(context, module.as_operation().location(), &[])?;
+    // What went wrong in the builder is the caller's, and goes back as it is.
+    let mut own_failure = None;
+    let mut replace = |op: Op<'_>| -> Result<(), Failed> {
         let (found, mut at) = (Forall::read(op)?, Builder::before(op));
         let counts = found
             .constant_counts()
@@ -166,34 +188,33 @@ pub fn distribute<'c>(
             return Ok(());
         }
         let ids = at.adopt(|block, location| {
-            let built = builder
-                .build(context, block, location, &counts)
-                .map_err(|error| error.diagnostics()[0].message.clone())?;
-            if built.ids.len() != counts.len() {
-                return Err(format!(
-                    "the id builder gave {} ids, but the loop has {} dimensions",
-                    built.ids.len(),
-                    counts.len()
-                ));
-            } else if built.active.iter().zip(&built.available).any(|(active, available)| active > available)
-            {
-                return Err(format!(
-                    "the loop needs {:?} units, but there are {:?}",
-                    built.active, built.available
-                ));
-            }
-            Ok(built.ids.into_iter().chain(built.predicate).collect())
+            let failure =
+                match catch_unwind(AssertUnwindSafe(|| builder.build(context, block, location, &counts))) {
+                    Ok(Ok(built)) => return built.checked(counts.len()).map_err(|message| op.error(message)),
+                    Ok(Err(error)) => Ok(error.or_at(op.location().position())),
+                    Err(panic) => Err(panic),
+                };
+            own_failure = Some(failure);
+            Err(op.error("the id builder failed"))
         });
-        let mut ids = ids.map_err(|message| op.error(message))?;
+        let mut ids = ids?.ok_or_else(|| op.error("an id builder cannot add arguments to its block"))?;
         if let Some(predicate) = ids.split_off(counts.len()).pop() {
             at = at.when(predicate);
         }
         found.inline_iteration(at, &ids);
         Ok(())
     };
-    *module = on_copy(module, |root| {
-        root.edit(|op| op.find(tagged).into_iter().try_for_each(replace)).and_then(|()| root.verify())
-    })?
-    .0;
-    Ok(())
+    let outcome = on_copy(module, |root| {
+        let count = root.edit(|op| {
+            let tagged = op.find(|op| op.name() == "scf.forall" && op.has(tag));
+            tagged.iter().try_for_each(|&op| replace(op)).map(|()| tagged.len())
+        })?;
+        root.verify().map(|()| count)
+    });
+    let (replaced, count, _) = match own_failure {
+        Some(failure) => Err(failure.unwrap_or_else(|panic| resume_unwind(panic))),
+        None => outcome,
+    }?;
+    *module = replaced;
+    Ok(count)
 }

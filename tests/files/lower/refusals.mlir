@@ -37,3 +37,10 @@ gpu.module @m {
     return
   }
 }
+
+// -----
+
+// expected-error @+1 {{cannot start with 'llvm.'}}
+func.func @llvm.mine() {
+  return
+}

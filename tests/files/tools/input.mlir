@@ -15,6 +15,8 @@
 // RUN:   not $tool %s -o absent/out 2>&1 | grep -c "cannot write absent/out"
 // RUN:   not $tool %s -o /dev/full 2>&1 | grep -c "No space left"
 // RUN: done
+// RUN: cp %s source.mlir; not warpbound compile source.mlir --chip sm_90 -o ./source.mlir 2> error; cmp source.mlir %s
+// RUN: status=0; warpbound-opt --help 2>&1 | true || status=$?; test $status -le 1
 // RUN: test "$(ls -A | grep -c '^\.warpbound')" = 0
 // RUN: status=0; warpbound compile %s --emit nonsense 2> /dev/null || status=$?; test $status = 2
 // RUN: not warpbound compile %s --chip sm90 2>&1 | grep -c "did you mean 'sm_90'"

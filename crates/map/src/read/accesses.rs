@@ -136,7 +136,10 @@ fn viewed<'a>(buffer: Value<'a>) -> Value<'a> {
 pub(super) fn with_aliases(mut work: Vec<Value<'_>>) -> FxHashSet<Value<'_>> {
     let mut found = FxHashSet::default();
     while let Some(buffer) = work.pop() {
-        for (user, _) in found.insert(buffer).then(|| buffer.uses()).unwrap_or_default() {
+        if !found.insert(buffer) {
+            continue;
+        }
+        for (user, _) in buffer.uses() {
             let is_exit = user.block().and_then(Block::terminator) == Some(user);
             let owner = user.parent().filter(|_| is_exit).unwrap_or(user);
             let derived = owner.results().into_iter().chain(owner.blocks().flat_map(Block::arguments));

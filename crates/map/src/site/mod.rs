@@ -144,7 +144,7 @@ impl<'a, 'o> Site<'a, 'o> {
             planned.block = plan(&body, &planned.nest)?;
         }
         if let (Some(grid), Some(block)) = (planned.grid.or(given(&options.grid)), &planned.block) {
-            let broken = limits.check(grid.map(|size| size as i64), block.shape.map(|size| size as i64));
+            let broken = limits.check(grid, block.shape);
             broken.first().map_or(Ok(()), |violation| Err(op.error(violation.to_string())))?;
         }
         Ok(planned)

@@ -66,7 +66,7 @@ impl<'a> Site<'a, '_> {
             }
         }
         let (options, limits) = (self.options, self.options.limits());
-        let broken = limits.check([1; 3], shape.unwrap_or([1; 3]).map(|size| size as i64));
+        let broken = limits.check([1; 3], shape.unwrap_or([1; 3]));
         broken.first().map_or(Ok(()), |violation| Err(self.op.error(violation.to_string())))?;
         Ok(BlockRequest {
             shape,

@@ -47,7 +47,7 @@ impl Shape {
         let (limits, Self { grid, block, .. }) = (target.limits(), *self);
         let cluster = self.cluster.or(kernel.exact_cluster).unwrap_or([1; 3]);
         if let Some(violation) =
-            limits.check(grid, block).into_iter().chain(limits.check_cluster(cluster)).next()
+            limits.check_signed(grid, block).into_iter().chain(limits.check_signed_cluster(cluster)).next()
         {
             return Some(format!("{violation} on {target}"));
         }

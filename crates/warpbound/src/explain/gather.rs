@@ -20,11 +20,11 @@ pub fn kernel(
     warp_size: u64,
 ) -> Kernel {
     let mapping = report.mapping.and_then(|i| lowered.mappings.get(i));
-    let sizes = |constant: Option<[u32; 3]>, launched: fn(&manifest::Launch) -> &[Formula; 3]| match (
+    let sizes = |constant: Option<[u64; 3]>, launched: fn(&manifest::Launch) -> &[Formula; 3]| match (
         constant,
         &described.launches[..],
     ) {
-        (Some(sizes), _) => sizes.map(|size| Formula::Constant(size.into())),
+        (Some(sizes), _) => sizes.map(|size| Formula::Constant(size as i64)),
         (None, [only]) => launched(only).clone(),
         (None, _) => [Formula::Unknown, Formula::Unknown, Formula::Unknown],
     };
@@ -35,7 +35,7 @@ pub fn kernel(
     };
     let [grid_reason, block_reason] =
         mapping.map_or([as_written; 2], |mapping| mapping.reasons).map(String::from);
-    let block = described.block.unwrap_or([1; 3]).map(u64::from);
+    let block = described.block.unwrap_or([1; 3]);
     let barrier = |found: &warpbound_map::BarrierReport| Barrier {
         scope: match found.kind {
             BarrierKind::Block => Unit::Block,

@@ -32,7 +32,7 @@ pub fn explain(module: &Module<'_>, options: impl Into<Options>) -> Result<Expla
 
 /// All kernels. It displays as text. Sentences in it are for people, and their wording may change;
 /// places read `file:line:column`.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Explanation {
     /// The version of the JSON form.
@@ -61,7 +61,7 @@ impl Explanation {
 }
 
 /// One kernel.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Kernel {
     /// Its name.
@@ -91,7 +91,7 @@ pub struct Kernel {
 }
 
 /// The range of one id or size.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct IdRange {
     /// Such as `gpu.thread_id x`.
@@ -105,7 +105,7 @@ pub struct IdRange {
 }
 
 /// One mapped loop.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Loop {
     /// Its place.
@@ -131,7 +131,7 @@ pub struct Loop {
 }
 
 /// One barrier.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Barrier {
     /// Who meets: `block`, `warpgroup` or `warp`.
@@ -145,7 +145,7 @@ pub struct Barrier {
 }
 
 /// One use of shared memory.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct SharedBuffer {
     /// The allocation, or the code whose results it hands to other threads.
@@ -161,7 +161,7 @@ pub struct SharedBuffer {
 }
 
 /// Index math that stayed 64-bit.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct WideMath {
     /// The place of the op that needs it.

@@ -16,7 +16,7 @@ const COLOURS: [&str; 8] =
     ["#77aadd", "#ee8866", "#eedd88", "#ffaabb", "#99ddff", "#44bb99", "#bbcc33", "#cccccc"];
 
 /// The first iterations of a loop, with the fastest dimension along each row.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, PartialEq, Eq, Default)]
 pub struct Picture {
     /// For each, the first thread of its unit, and whether that unit has run another before.
     cells: Vec<(u64, bool)>,

@@ -88,7 +88,7 @@ impl Display for Kernel {
                 found.dependence
             )
         });
-        section(f, "barriers", barriers)?;
+        section(f, "barriers placed", barriers)?;
         let buffers = self.shared_buffers.iter().map(|found| {
             let what = if found.holds_results { "results" } else { "buffer" };
             format!(

@@ -18,7 +18,7 @@ impl Manifest {
             launches
                 .entry((device, sizes.kernel))
                 .or_default()
-                .push(launch(op, deriver.get_or_insert_with(|| Deriver::new(function))));
+                .push((op, launch(op, deriver.get_or_insert_with(|| Deriver::new(function)))));
         }
         let (mut kernels, mut reports) = (Vec::new(), reports.iter());
         for device in root.device_modules() {
@@ -32,13 +32,14 @@ impl Manifest {
                 functions.iter().zip(static_shared_bytes(device, functions.iter().copied())).zip(&mut reports)
             {
                 let name = function.symbol_name().unwrap_or_default().to_owned();
-                let launches = launches.remove(&(Some(device), name.clone())).unwrap_or_default();
-                let constant = |formula: &Formula| u32::try_from(formula.evaluate(&|_| None)?).ok();
+                let (ops, launches): (Vec<_>, Vec<_>) =
+                    launches.remove(&(Some(device), name.clone())).into_iter().flatten().unzip();
+                let constant = |formula: &Formula| u64::try_from(formula.evaluate(&|_| None)?).ok();
                 let declared = || {
                     function
                         .ints("gpu.known_grid_size")?
                         .into_iter()
-                        .map(|size| u32::try_from(size).ok())
+                        .map(|size| u64::try_from(size).ok())
                         .collect::<Option<Vec<_>>>()
                 };
                 let launched = launches
@@ -47,8 +48,8 @@ impl Manifest {
                     .and_then(|first| first.grid.iter().map(constant).collect());
                 let grid = launched.or_else(declared).and_then(|sizes| sizes.try_into().ok());
                 let (block, arguments) = (
-                    report.block.map(|sizes| sizes.map(|size| size as u32)),
-                    arguments(function, report, options),
+                    report.block.map(|sizes| sizes.map(|size| size as u64)),
+                    arguments(function, report, ops.first().copied(), options),
                 );
                 kernels.push(Kernel { name, grid, block, shared_bytes, arguments, launches });
             }
@@ -76,12 +77,24 @@ fn parameter_layout(ty: Type<'_>, target: Target) -> Option<(u64, u64)> {
     }
 }
 
-fn arguments(function: Op<'_>, report: &KernelReport, options: &Options) -> Vec<Argument> {
+fn arguments(
+    function: Op<'_>,
+    report: &KernelReport,
+    launch: Option<Op<'_>>,
+    options: &Options,
+) -> Vec<Argument> {
+    // A kernel that was lowered already has lost its memrefs, but a launch still has them.
+    let passed = launch.map(|launch| {
+        let types = launch.operand_groups()[11].iter().map(|value| value.ty()).collect::<Vec<_>>();
+        types.iter().map(|ty| (ty.to_string(), ty.memref().map(|ty| ty.shape.len()))).collect::<Vec<_>>()
+    });
+    let written = passed.as_ref().unwrap_or(&report.arguments);
+    let is_bare = written.len() == function.body().arguments().len();
     let (mut values, mut end) = (function.body().arguments().into_iter(), 0u64);
     let argument = |(mlir_type, rank): &(String, Option<usize>)| {
         let roles = match *rank {
             None => vec![Role::Value],
-            Some(_) if options.bare_pointers => vec![Role::Data],
+            Some(_) if is_bare => vec![Role::Data],
             Some(rank) => [Role::Allocation, Role::Data, Role::Offset]
                 .into_iter()
                 .chain((0..rank).map(Role::Size))
@@ -103,7 +116,7 @@ fn arguments(function: Op<'_>, report: &KernelReport, options: &Options) -> Vec<
             parameters: roles.into_iter().zip(&mut values).map(parameter).collect(),
         }
     };
-    report.arguments.iter().map(argument).collect()
+    written.iter().map(argument).collect()
 }
 
 fn launch<'a>(op: Op<'a>, deriver: &mut Deriver<'a>) -> Launch {

@@ -50,9 +50,9 @@ pub struct Kernel {
     /// Its symbol in the code.
     pub name: String,
     /// Blocks along x, y and z, if they are always the same. Otherwise see `launches`.
-    pub grid: Option<[u32; 3]>,
+    pub grid: Option<[u64; 3]>,
     /// Threads along x, y and z, if they are always the same.
-    pub block: Option<[u32; 3]>,
+    pub block: Option<[u64; 3]>,
     /// Static shared memory, which the driver sets aside by itself.
     pub shared_bytes: u64,
     /// Its arguments, in order.

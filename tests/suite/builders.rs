@@ -1,0 +1,172 @@
+//! The library's builders, used well and badly.
+
+use crate::support::{target, trial};
+use anyhow::{Context as _, Result, ensure};
+use libtest_mimic::Trial;
+use warpbound::{
+    Error, ErrorKind,
+    forall::{Forall, Mapping, Place, Unit},
+    ids::{Axis, IdOp},
+    launch,
+    melior::{
+        Context,
+        dialect::{arith, memref},
+        ir::{operation::*, *},
+    },
+    run::Runner,
+    simt,
+    units::{IdBuilder, Ids, distribute},
+};
+
+pub fn tests() -> Vec<Trial> {
+    vec![
+        trial("builders::a_masked_loop_runs_on_its_lanes", a_masked_loop_runs_on_its_lanes),
+        trial("builders::a_launch_goes_before_the_return", a_launch_goes_before_the_return),
+        trial("builders::a_failed_body_leaves_nothing_dangling", a_failed_body_leaves_nothing_dangling),
+        trial("builders::another_context_is_refused", another_context_is_refused),
+        trial("builders::an_id_builder_cannot_do_harm", an_id_builder_cannot_do_harm),
+        trial("builders::invalid_code_has_no_ranges", invalid_code_has_no_ranges),
+    ]
+}
+
+const EMPTY: &str = "func.func @f(%m: memref<3xindex>) { return }";
+
+fn body_of<'c, 'm>(module: &'m Module<'c>) -> Result<BlockRef<'c, 'm>> {
+    module.body().first_operation().context("no function")?.region(0)?.first_block().context("no body")
+}
+
+fn ones<'c, 'a>() -> [warpbound::forall::Extent<'c, 'a>; 3] {
+    [1; 3].map(Into::into)
+}
+
+fn a_masked_loop_runs_on_its_lanes() -> Result<()> {
+    let context = warpbound::context();
+    let (module, at) = (warpbound::parse(&context, EMPTY, "f.mlir")?, Location::unknown(&context));
+    let (host, mapping) = (body_of(&module)?, Mapping::new(Unit::Thread, [Place::Linear(0)])?);
+    let nest = Forall::new([3.into()]).mapped(mapping.masked(1 << 63 | 0b1010)?).build(
+        &context,
+        at,
+        |body, i| {
+            let thread = body.append_operation(IdOp::thread_id(Axis::X).build(&context, at)?).result(0)?;
+            body.append_operation(memref::store(thread.into(), host.argument(0)?.into(), i, at));
+            Ok::<_, Error>(())
+        },
+    )?;
+    host.insert_operation(0, nest);
+    let threads = Runner::new(target("gfx942")).run(&module)?.arguments[0].to_vec();
+    ensure!(threads == Some(vec![1i64, 3, 63]), "{threads:?}");
+    Ok(())
+}
+
+fn a_launch_goes_before_the_return() -> Result<()> {
+    let context = warpbound::context();
+    let (module, at) = (warpbound::parse(&context, EMPTY, "f.mlir")?, Location::unknown(&context));
+    let (host, chip) = (body_of(&module)?, target("sm_90"));
+    launch::create(&context, &host, at, chip, ones(), [3, 1, 1].map(Into::into), |body| {
+        let value = |op| body.append_operation(op).result(0).map(Value::from);
+        let (thread, mask) = (
+            value(IdOp::thread_id(Axis::X).build(&context, at)?)?,
+            value(simt::lane_mask(&context, at).into())?,
+        );
+        let lanes = value(arith::index_cast(mask, Type::index(&context), at))?;
+        body.append_operation(memref::store(lanes, host.argument(0)?.into(), &[thread], at));
+        Ok::<_, Error>(())
+    })?;
+    let masks = Runner::new(chip).run(&module)?.arguments[0].to_vec();
+    ensure!(masks == Some(vec![7i64; 3]), "{masks:?}");
+    Ok(())
+}
+
+fn a_failed_body_leaves_nothing_dangling() -> Result<()> {
+    let context = warpbound::context();
+    let (at, chip) = (Location::unknown(&context), target("sm_90"));
+    let failure = || Err(Error::new(ErrorKind::InvalidArgument, "no"));
+    for mistake in ["none", "launch", "forall"] {
+        let module = warpbound::parse(&context, EMPTY, "f.mlir")?;
+        let host = body_of(&module)?;
+        let outcome = match mistake {
+            "forall" => Forall::new([2.into()])
+                .build(&context, at, |_, i| {
+                    host.insert_operation(0, arith::addi(i[0], i[0], at));
+                    failure()
+                })
+                .map(drop),
+            _ => launch::create(&context, &host, at, chip, ones(), ones(), |body| {
+                if mistake == "launch" {
+                    host.insert_operation(
+                        0,
+                        arith::addi(body.argument(0)?.into(), body.argument(1)?.into(), at),
+                    );
+                }
+                failure()
+            })
+            .map(drop),
+        };
+        ensure!(outcome == failure(), "{outcome:?}");
+        let error = warpbound::compile(&module, chip).err().context("it compiled")?;
+        ensure!((error.kind() == ErrorKind::InvalidInput) == (mistake != "none"), "{mistake}: {error}");
+    }
+    Ok(())
+}
+
+fn another_context_is_refused() -> Result<()> {
+    let (context, other) = (warpbound::context(), warpbound::context());
+    let (at, foreign) = (Location::unknown(&context), Location::unknown(&other));
+    let block = Block::new(&[(Type::index(&other), foreign)]);
+    let errors = [
+        IdOp::block_id(Axis::X).build(&context, foreign).err(),
+        Forall::new([block.argument(0)?.into()]).build(&context, at, |_, _| Ok(())).err(),
+    ];
+    ensure!(
+        errors.iter().all(|error| error.as_ref().map(Error::kind) == Some(ErrorKind::InvalidArgument)),
+        "{errors:?}"
+    );
+    Ok(())
+}
+
+fn an_id_builder_cannot_do_harm() -> Result<()> {
+    struct Careless {
+        fails: bool,
+    }
+    impl IdBuilder for Careless {
+        fn build<'c, 'b>(
+            &self,
+            context: &'c Context,
+            block: &'b Block<'c>,
+            at: Location<'c>,
+            _: &[u64],
+        ) -> Result<Ids<'c, 'b>, Error> {
+            if self.fails {
+                return Err(Error::new(ErrorKind::Missing, "no ids today"));
+            }
+            Ok(Ids::new(vec![block.add_argument(Type::index(context), at)], vec![1], vec![1]))
+        }
+    }
+    let context = warpbound::context();
+    let mut module =
+        warpbound::parse(&context, "func.func @f() {\n scf.forall (%i) in (2) {} {mine} return }", "f.mlir")?;
+    let mut attempt = |tag, fails| distribute(&context, &mut module, tag, &Careless { fails });
+    ensure!(attempt("mine", false).is_err_and(|error| error.to_string().contains("cannot add arguments")));
+    let error = attempt("mine", true).err().context("it succeeded")?;
+    ensure!(
+        error.kind() == ErrorKind::Missing && error.position().is_some_and(|at| at.line == 2),
+        "{error:?}"
+    );
+    ensure!(attempt("other", true) == Ok(0));
+    Ok(())
+}
+
+fn invalid_code_has_no_ranges() -> Result<()> {
+    let context = warpbound::context();
+    let (module, at) = (warpbound::parse(&context, EMPTY, "f.mlir")?, Location::unknown(&context));
+    let host = body_of(&module)?;
+    let thread =
+        host.insert_operation(0, IdOp::thread_id(Axis::X).upper_bound(8).build(&context, at)?).result(0)?;
+    ensure!(warpbound::range_of(thread.into()) == Some(0..=7));
+    host.insert_operation(
+        0,
+        OperationBuilder::new("arith.addi", at).add_results(&[Type::index(&context)]).build()?,
+    );
+    ensure!(warpbound::range_of(thread.into()) == Some(i64::MIN..=i64::MAX));
+    Ok(())
+}
