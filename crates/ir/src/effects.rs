@@ -69,3 +69,11 @@ impl<'a> Op<'a> {
         }
     }
 }
+
+impl Value<'_> {
+    /// The buffer at the end of its chain of views.
+    pub fn viewed(self) -> Self {
+        let source = |view: &Self| view.producer().filter(|_| view.position() == 0)?.view_source();
+        std::iter::successors(Some(self), source).last().unwrap_or(self)
+    }
+}

@@ -19,6 +19,7 @@ mod outline;
 pub mod passes;
 mod pipeline;
 mod prepare;
+mod private_atomics;
 mod screen;
 mod switches;
 

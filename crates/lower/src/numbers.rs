@@ -17,6 +17,8 @@ const LESS: i64 = 4;
 pub fn handles(op: Op<'_>) -> bool {
     match op.name() {
         "math.ipowi" => true,
+        // On AMD stock picks an intrinsic that is inexact for `f32` and fails for `f64`.
+        "math.sincos" => true,
         // The vendors' libraries take 32 bits, and stock would pass them any width.
         "math.fpowi" => op.operand(1).ty().scalar().int_bits() != Some(32),
         // Both back ends ignore the mode that stock passes on.
@@ -28,6 +30,11 @@ pub fn handles(op: Op<'_>) -> bool {
 pub fn expand(op: Op<'_>) {
     let at = Builder::before(op);
     let result = match op.name() {
+        "math.sincos" => {
+            let part = |name| at.op(name, &op.operands()).optional("fastmath", op.attr("fastmath"));
+            return op
+                .replace_with(&["math.sin", "math.cos"].map(|name| part(name).value(op.result(0).ty())));
+        }
         "math.ipowi" => integer_power(at, op.operand(0), op.operand(1)),
         "math.fpowi" => float_power(at, op.operand(0), op.operand(1)),
         _ => round(at, op.operand(0), op.result(0).ty(), op.int("roundingmode").unwrap_or(TO_NEAREST_EVEN)),

@@ -100,9 +100,7 @@ pub fn lower(root: &mut Root<'_>, settings: &Settings) -> Result<Lowered, Failed
     })?;
     let devices = Devices::under(root, settings, None)?;
     prepare::expand_structured(root)?;
-    root.for_each_device(|i, mut device| {
-        device.edit(|op| prepare::expand_own(op, devices.0[i].0.warp_size()))
-    })?;
+    root.for_each_device(|i, mut device| device.edit(|op| prepare::expand_own(op, devices.0[i].0)))?;
     verify(root, settings, true)?;
     let (needs_stock, kernels): (Vec<_>, Vec<_>) = root
         .for_each_device(|i, mut device| {
@@ -334,7 +332,7 @@ pub fn convert_for(vendor: Vendor, root: &mut Root<'_>, settings: &Settings) -> 
     let needs_stock = root.for_each_device(|i, mut device| {
         let (target, launches) = &devices.0[i];
         device.edit(|op| {
-            prepare::expand_own(op, target.warp_size())?;
+            prepare::expand_own(op, *target)?;
             convert::convert(op, *target, settings, launches)
         })
     })?;

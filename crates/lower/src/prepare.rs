@@ -1,7 +1,8 @@
 //! Brings device code down to loops, scalar accesses and `simt`, where the index optimizer can see it.
 
-use crate::{atomics, collectives, numbers, screen, switches};
+use crate::{atomics, collectives, numbers, private_atomics, screen, switches};
 use warpbound_ir::{Builder, Diagnostic, Failed, Op, Root, report};
+use warpbound_target::Target;
 
 type Test = fn(Op<'_>) -> bool;
 
@@ -77,7 +78,7 @@ pub fn expand_structured(root: &mut Root<'_>) -> Result<(), Failed> {
 }
 
 /// Expands what we lower in terms of simpler ops, and gives each buffer its place.
-pub fn expand_own(device: Op<'_>, warp_size: u32) -> Result<(), Failed> {
+pub fn expand_own(device: Op<'_>, target: Target) -> Result<(), Failed> {
     let found = device.find(|op| {
         matches!(
             op.name(),
@@ -100,7 +101,7 @@ pub fn expand_own(device: Op<'_>, warp_size: u32) -> Result<(), Failed> {
             "scf.forall" => errors.extend(check_unmapped(op).err()),
             _ if numbers::handles(op) => numbers::expand(op),
             _ if atomics::handles(op) => atomics::expand(op),
-            _ if collectives::handles(op) => errors.extend(collectives::expand(op, warp_size).err()),
+            _ if collectives::handles(op) => errors.extend(collectives::expand(op, target.warp_size()).err()),
             _ => {}
         }
     }
@@ -108,6 +109,9 @@ pub fn expand_own(device: Op<'_>, warp_size: u32) -> Result<(), Failed> {
     if !found.is_empty() {
         warpbound_map::sequentialize_all(device);
         errors.extend(warpbound_map::legalize_device_buffers(device));
+    }
+    if !target.is_amd() && errors.is_empty() {
+        private_atomics::avoid(device);
     }
     report(errors)
 }

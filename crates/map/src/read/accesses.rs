@@ -64,7 +64,7 @@ impl<'a> Reader<'a, '_> {
 
     /// What `buffer` is a view of; `None` if only one thread sees it.
     fn memory(&mut self, buffer: Value<'a>) -> Option<Memory> {
-        let buffer = viewed(buffer);
+        let buffer = buffer.viewed();
         if let Some(&known) = self.memories.get(&buffer) {
             return known;
         }
@@ -124,12 +124,6 @@ impl<'a> Reader<'a, '_> {
             *self.owners.entry((found.mapping.clone()?, found.dims.clone(), buffer, places)).or_insert(next),
         ))
     }
-}
-
-/// The buffer at the end of a chain of views.
-fn viewed<'a>(buffer: Value<'a>) -> Value<'a> {
-    let source = |view: &Value<'a>| view.producer().filter(|_| view.position() == 0)?.view_source();
-    std::iter::successors(Some(buffer), source).last().unwrap_or(buffer)
 }
 
 /// These buffers, and every memref that may be one of them or a view of one.

@@ -13,6 +13,7 @@ enum Intrinsic {
     /// With whether it takes an id and a count.
     Barrier(Vote, bool, bool),
     Lanes(Meeting),
+    IsPrivate,
     Sleep,
     Exit,
     Nothing,
@@ -80,6 +81,7 @@ fn nvvm(name: &str) -> Option<Intrinsic> {
             "umax" => Reduction::UnsignedMax,
             _ => return None,
         })),
+        ["isspacep", "local"] => Intrinsic::IsPrivate,
         ["nanosleep"] => Intrinsic::Sleep,
         ["exit"] => Intrinsic::Exit,
         ["membar", _] => Intrinsic::Nothing,
@@ -171,6 +173,7 @@ impl Instrumenter<'_> {
                 }
                 (hooks::MEET, Role::Meeting(meeting))
             }
+            Intrinsic::IsPrivate => (hooks::IS_PRIVATE, Role::Plain),
             Intrinsic::Sleep => {
                 operands.clear();
                 (hooks::SLEEP, Role::Plain)

@@ -85,6 +85,13 @@ hooks! {
 
     ALLOCA(site, size, count) { with(|machine| machine.push_buffer(size.saturating_mul(count), site)) }
 
+    IS_PRIVATE(_site, address) {
+        with(|machine| {
+            let found = machine.memory.allocations.get(memory::split(address).0);
+            Ok(found.is_some_and(|found| found.kind == Kind::Private).into())
+        })
+    }
+
     STACK_SAVE(_site) { with(|machine| Ok(machine.thread().buffers.len() as u64)) }
 
     STACK_RESTORE(_site, kept) {
