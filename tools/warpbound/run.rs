@@ -59,7 +59,7 @@ pub struct Args {
     /// Report each kernel's time on the GPU: the median of several runs after a warm-up
     #[arg(long)]
     time: bool,
-    /// Also stop at an nuw, nsw, nneg or disjoint flag that does not hold
+    /// Also stop at an nuw, nsw, nneg, disjoint or inbounds flag that does not hold
     #[arg(long)]
     strict: bool,
     /// How far floats may differ, relative to the larger or to 1 [default: 1e-5 for f32]

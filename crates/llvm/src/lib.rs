@@ -42,6 +42,11 @@ pub struct Program {
     pub kernel_symbols: Vec<String>,
 }
 
+fn plain_name(name: &str) -> String {
+    let prefix = if name.starts_with(|c: char| c.is_ascii_digit()) { "_" } else { "" };
+    prefix.to_owned() + &name.replace(|c: char| !c.is_ascii_alphanumeric(), "_")
+}
+
 impl Program {
     /// Translates and links lowered `gpu.module`s, and the device libraries that they need.
     pub fn link(devices: &[Op<'_>], target: Target) -> Result<Self, Error> {
@@ -56,15 +61,15 @@ impl Program {
             for symbol in part.symbols().filter(|symbol| symbol.is_exported()) {
                 // Modules are separate name spaces, and PTX allows few characters in a name.
                 let mut name = symbol.name();
-                if symbol.is_kernel() {
-                    name = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-                    name.insert_str(0, if name.starts_with(|c: char| c.is_ascii_digit()) { "_" } else { "" });
+                let plain = plain_name(&name);
+                if symbol.is_kernel() || (plain != name && !target.is_amd()) {
+                    name = plain;
                     while defined.contains(&name) {
                         name = format!("{name}_{}", kernel_symbols.len());
                     }
                     symbol.rename(&name);
                     name = symbol.name();
-                    kernel_symbols.push(name.clone());
+                    kernel_symbols.extend(symbol.is_kernel().then(|| name.clone()));
                 } else if defined.contains(&name) {
                     symbol.internalize();
                 }

@@ -78,6 +78,7 @@ fn is_known(op: Op<'_>) -> bool {
         BRIDGE => {
             op.operand_count() == 1
                 && op.result_count() == 1
+                && has_plain_types()
                 && [op.operand(0), op.result(0)].iter().all(|value| value.ty().int_bits() == Some(64))
         }
         "vector.broadcast" => has_plain_types() && op.operand(0).ty().vector().is_none(),

@@ -65,6 +65,7 @@ pub fn shield(device: Op<'_>, target: Target) {
         op.replace_with(&[call.optional("fastmathFlags", op.attr("fastmathFlags")).value(op.result(0).ty())]);
     }
     keep_lane_ops_apart(device);
+    crate::strides::avoid_false_flags(device);
     let functions =
         device.body().ops().into_iter().filter(|op| op.name() == "func.func" && !op.has(C_WRAPPER));
     functions.for_each(|function| function.set_attr(UNWRAPPED, device.context().unit()));

@@ -21,6 +21,7 @@ mod pipeline;
 mod prepare;
 mod private_atomics;
 mod screen;
+mod strides;
 mod switches;
 
 pub use lines::add_line_tables;

@@ -253,8 +253,10 @@ impl<'a> Outliner<'a> {
                     }
                     self.copied.insert(original);
                     let copy = at.copy(original);
-                    // Only this kernel can call the copy.
-                    if copy.name() == "func.func" {
+                    // Only this kernel can name the copy.
+                    if copy.name() == "func.func"
+                        || (copy.name() == "memref.global" && copy.has("initial_value"))
+                    {
                         copy.set_attr("sym_visibility", at.context.string("private"));
                     }
                     work.push(copy);

@@ -66,6 +66,11 @@ pub enum Role {
         bits: u32,
         result_bits: u32,
     },
+    /// A `getelementptr` with these flags.
+    PointerStep {
+        in_bounds: bool,
+        nuw: bool,
+    },
     Register(Register),
     Meeting(Meeting),
     Fault(FaultKind, String),

@@ -228,7 +228,8 @@ impl Runner {
     }
 
     /// Makes the simulator stop at an `nuw`, `nsw`, `nneg` or `disjoint` flag that does not hold,
-    /// even if the poison that results would never be used.
+    /// even if the poison that results would never be used, and at an access through a pointer
+    /// whose `inbounds` or `nuw` does not hold.
     pub fn strict(self, strict: bool) -> Self {
         Self { checks_flags: strict, ..self }
     }

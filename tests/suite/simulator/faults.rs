@@ -64,6 +64,32 @@ const PLANTED: &[(&str, FaultKind, &str, Option<u32>, Kernel)] = &[
         Kernel { body: "%x = arith.subi %c2, %t overflow<nuw> : i32 // here", ..KERNEL },
     ),
     (
+        "step_from_outside_a_buffer",
+        BrokenPromise,
+        "inbounds' from byte -4 to byte 4",
+        Some(0),
+        Kernel {
+            body: "%p = llvm.alloca %c4 x i32 : (i32) -> !llvm.ptr
+               %q = llvm.getelementptr %p[-1] : (!llvm.ptr) -> !llvm.ptr, i32
+               %r = llvm.getelementptr inbounds %q[2] : (!llvm.ptr) -> !llvm.ptr, i32
+               llvm.store %t, %r : i32, !llvm.ptr // here",
+            ..KERNEL
+        },
+    ),
+    (
+        "unsigned_step_backwards",
+        BrokenPromise,
+        "nuw' from byte 8 to byte 4",
+        Some(0),
+        Kernel {
+            body: "%p = llvm.alloca %c4 x i32 : (i32) -> !llvm.ptr
+               %q = llvm.getelementptr %p[2] : (!llvm.ptr) -> !llvm.ptr, i32
+               %r = llvm.getelementptr nuw %q[-1] : (!llvm.ptr) -> !llvm.ptr, i32
+               llvm.store %t, %r : i32, !llvm.ptr // here",
+            ..KERNEL
+        },
+    ),
+    (
         "input_disclaimed_by_a_caller",
         BrokenPromise,
         "amdgpu-no-workitem-id-y",

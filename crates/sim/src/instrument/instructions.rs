@@ -9,9 +9,13 @@ use crate::{
     runtime::hooks,
     tables::{Access, Arithmetic, Flags, Role},
 };
-use llvm_sys::{LLVMAtomicOrdering, LLVMIntPredicate::LLVMIntEQ, LLVMOpcode::*};
+use llvm_sys::{
+    LLVMAtomicOrdering, LLVMGEPFlagInBounds, LLVMGEPFlagNUW, LLVMIntPredicate::LLVMIntEQ, LLVMOpcode::*,
+};
 
 const SYSTEM_SCOPE: u32 = 1;
+/// Keeps a long chain of pointers, or a cycle in unreachable code, from taking quadratic time.
+const MOST_STEPS: usize = 8;
 
 /// Takes memref descriptors apart, since the fast instruction selector gives up on aggregates.
 pub fn dissolve_aggregates(blocks: &[Block]) {
@@ -103,6 +107,7 @@ impl Instrumenter<'_> {
     }
 
     fn access(&mut self, instruction: Value, pointer: u32, data: Value, access: Access) {
+        self.check_steps(instruction.operand(pointer));
         let size = llvm!(LLVMStoreSizeOfType(self.layout, data.ty().0));
         let declared = llvm!(LLVMGetAlignment(instruction.0)).max(1);
         let align = if matches!(self.side, Side::Host) { 1 } else { declared.into() };
@@ -118,6 +123,24 @@ impl Instrumenter<'_> {
             }
             llvm!(LLVMSetOrdering(instruction.0, LLVMAtomicOrdering::LLVMAtomicOrderingNotAtomic));
             llvm!(LLVMSetAlignment(instruction.0, 1));
+        }
+    }
+
+    /// Checks the flags of the steps that made a pointer. They bind only once it is used.
+    fn check_steps(&mut self, mut pointer: Value) {
+        if !matches!(self.side, Side::Device { checks_flags: true, .. }) {
+            return;
+        }
+        for _ in 0..MOST_STEPS {
+            if pointer.opcode() != Some(LLVMGetElementPtr) {
+                return;
+            }
+            let (flags, base) = (llvm!(LLVMGEPGetNoWrapFlags(pointer.0)), pointer.operand(0));
+            let (in_bounds, nuw) = (flags & LLVMGEPFlagInBounds != 0, flags & LLVMGEPFlagNUW != 0);
+            if in_bounds || nuw {
+                self.hook(hooks::POINTER_STEP, Role::PointerStep { in_bounds, nuw }, &[base, pointer]);
+            }
+            pointer = base;
         }
     }
 

@@ -173,6 +173,8 @@ hooks! {
 
     FLAGS(site, left, right) { perform(|machine| machine.check_flags(left, right, site)) }
 
+    POINTER_STEP(site, from, to) { perform(|machine| machine.check_step(from, to, site)) }
+
     /// Stops with the site's fault unless `happened` is zero.
     FAULT_IF(site, happened) {
         if happened == 0 {

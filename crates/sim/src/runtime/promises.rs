@@ -1,6 +1,6 @@
 //! Checks of what the code promises about its own values.
 
-use super::{Machine, Step};
+use super::{Machine, Step, memory};
 use crate::{
     FaultKind,
     tables::{Arithmetic, Role},
@@ -21,6 +21,19 @@ impl Machine {
         let end = u128::from(first) + u128::from(*count);
         let message = format!("{name} is {value}, outside its annotated range [{first}, {end})");
         Err(self.fault(FaultKind::Range, site, message))
+    }
+
+    /// A step that ends outside its buffer is left for the access, or the next step, to report.
+    pub(super) fn check_step(&self, from: u64, to: u64, site: u32) -> Step<()> {
+        let &Role::PointerStep { in_bounds, nuw } = self.role(site) else { return Ok(()) };
+        let flag = match [from, to].map(|address| self.memory.find(address, 0).is_some()) {
+            [false, true] if in_bounds => "inbounds",
+            [_, true] if nuw && to < from => "nuw",
+            _ => return Ok(()),
+        };
+        let [from, to] = [from, to].map(|address| memory::split(address).1);
+        let message = format!("'getelementptr {flag}' from byte {from} to byte {to} breaks its flag");
+        Err(self.fault(FaultKind::BrokenPromise, site, message))
     }
 
     /// The operands come zero-extended.
