@@ -10,7 +10,7 @@ mod input;
 mod run;
 
 use anyhow::Result;
-use clap::{CommandFactory, Parser};
+use clap::{Arg, CommandFactory, Parser, builder::PossibleValuesParser};
 use common::Output;
 use std::{
     fs,
@@ -18,6 +18,7 @@ use std::{
     path::Path,
     process::ExitCode,
 };
+use warpbound::Target;
 
 /// Takes scf.forall loops and gpu dialect kernels to NVIDIA and AMD GPUs
 #[derive(Parser)]
@@ -46,14 +47,22 @@ fn main() -> ExitCode {
             Command::Compile(args) => compile::main(args),
             Command::Run(args) => run::main(args),
             Command::Explain(args) => explain::main(args),
-            Command::Completions { shell } => {
-                let mut script = Vec::new();
-                clap_complete::generate(shell, &mut Command::command(), "warpbound", &mut script);
-                write_all(&[(Path::new("-"), &script)])
-            }
+            Command::Completions { shell } => write_all(&[(Path::new("-"), &completions(shell))]),
         }
         .map(|()| true)
     })
+}
+
+/// The chips are listed only here, since clap would refuse an unknown one as bad usage.
+fn completions(shell: clap_complete::Shell) -> Vec<u8> {
+    let with_chips = |arg: Arg| match arg.get_long() {
+        Some("chip") => arg.value_parser(PossibleValuesParser::new(Target::all().map(Target::chip))),
+        _ => arg,
+    };
+    let mut tool = Command::command().mut_subcommands(|command| command.mut_args(with_chips));
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut tool, "warpbound", &mut script);
+    script
 }
 
 /// Ends the process as clap does, with the usage of the command that was given.

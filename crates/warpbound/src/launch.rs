@@ -46,7 +46,8 @@ pub(crate) fn check<T: Copy + Into<i128>>(target: Target, grid: [T; 3], block: [
 }
 
 /// Appends a launch to `parent`, before any terminator. `body` appends the code of each thread, with
-/// no terminator. Sizes that are values are checked when the module is lowered. If `body` fails, no launch is left.
+/// no terminator. Sizes that are values are checked when the module is lowered. If `body` fails,
+/// no launch is left.
 pub fn create<'c, 'p, E: From<Error>>(
     context: &'c Context,
     parent: &'p Block<'c>,

@@ -24,7 +24,8 @@
 //! ```
 //!
 //! Everything works on your own [`melior`] context and module, returns its errors, and prints
-//! nothing; only [`passes`] report to the context's handlers, as MLIR's do. Threads may compile at the same time, each with its own context.
+//! nothing; only [`passes`] report to the context's handlers, as MLIR's do. Threads may compile
+//! at the same time, each with its own context.
 
 #![forbid(unsafe_code)]
 

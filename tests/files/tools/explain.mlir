@@ -2,7 +2,7 @@
 // RUN: grep -q '&lt;b&gt;&amp;' picture.svg; not grep -q '<b>' picture.svg
 // RUN: warpbound explain %s --chip sm_90 --json | grep -c '"idle_threads": 44'
 // RUN: warpbound --version | grep -c '^warpbound [0-9]'; warpbound-opt --version > version; grep -q '^warpbound-opt [0-9]' version
-// RUN: warpbound completions bash > script; grep -q explain script; warpbound-opt --show-dialects | grep -c simt
+// RUN: warpbound completions bash > script; grep -q explain script; grep -q gfx942 script; warpbound-opt --show-dialects | grep -c simt
 
 // CHECK: kernel <b>&\u{1b}_kernel
 // CHECK: block 64 x 1 x 1: the smallest
