@@ -16,6 +16,7 @@ mod library;
 mod mutation;
 mod simulator;
 mod support;
+mod views;
 
 use libtest_mimic::Arguments;
 use std::process::ExitCode;
@@ -26,6 +27,7 @@ fn main() -> ExitCode {
         corpus::tests,
         ids::tests,
         attributes::tests,
+        views::tests,
         lanes::tests,
         library::tests,
         builders::tests,

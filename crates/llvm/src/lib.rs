@@ -58,6 +58,12 @@ impl Program {
         for &device in devices {
             let mut part = module.translate_sibling(device)?;
             machine.configure(&mut part);
+            // LLVM mends the other characters of a local name.
+            let starts_with_digit =
+                |symbol: &Symbol<'_>| symbol.name().starts_with(|c: char| c.is_ascii_digit());
+            for symbol in part.symbols().filter(|symbol| symbol.is_local() && starts_with_digit(symbol)) {
+                symbol.rename(&plain_name(&symbol.name()));
+            }
             for symbol in part.symbols().filter(|symbol| symbol.is_exported()) {
                 // Modules are separate name spaces, and PTX allows few characters in a name.
                 let mut name = symbol.name();

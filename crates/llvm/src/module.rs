@@ -200,6 +200,12 @@ impl Symbol<'_> {
         }
     }
 
+    pub(crate) fn is_local(self) -> bool {
+        // SAFETY: the symbol is alive.
+        let linkage = unsafe { LLVMGetLinkage(self.raw) };
+        matches!(linkage, LLVMLinkage::LLVMInternalLinkage | LLVMLinkage::LLVMPrivateLinkage)
+    }
+
     /// Whether it is a kernel of either vendor.
     pub fn is_kernel(self) -> bool {
         let kernels =

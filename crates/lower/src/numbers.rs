@@ -23,8 +23,13 @@ pub fn handles(op: Op<'_>) -> bool {
         "math.fpowi" => op.operand(1).ty().scalar().int_bits() != Some(32),
         // Both back ends ignore the mode that stock passes on.
         "arith.truncf" => op.has("roundingmode"),
-        _ => false,
+        _ => carries_index(op),
     }
+}
+
+/// Stock's conversion leaves the `index` in the type of the intrinsic.
+pub fn carries_index(op: Op<'_>) -> bool {
+    op.name() == "arith.addui_extended" && op.result(0).ty().scalar().is_index()
 }
 
 pub fn expand(op: Op<'_>) {
@@ -34,6 +39,13 @@ pub fn expand(op: Op<'_>) {
             let part = |name| at.op(name, &op.operands()).optional("fastmath", op.attr("fastmath"));
             return op
                 .replace_with(&["math.sin", "math.cos"].map(|name| part(name).value(op.result(0).ty())));
+        }
+        "arith.addui_extended" => {
+            let sum = at.binary("arith.addi", op.operand(0), op.operand(1));
+            let wraps = at
+                .op("arith.cmpi", &[sum, op.operand(0)])
+                .attr("predicate", at.context.i64(Predicate::Ult as i64));
+            return op.replace_with(&[sum, wraps.value(op.result(1).ty())]);
         }
         "math.ipowi" => integer_power(at, op.operand(0), op.operand(1)),
         "math.fpowi" => float_power(at, op.operand(0), op.operand(1)),

@@ -96,7 +96,7 @@ pub fn lower(root: &mut Root<'_>, settings: &Settings) -> Result<Lowered, Failed
             .into_iter()
             .filter(is_host)
             .for_each(warpbound_map::sequentialize_all);
-        Ok(())
+        crate::views::spell_out(op)
     })?;
     let devices = Devices::under(root, settings, None)?;
     prepare::expand_structured(root)?;
@@ -328,6 +328,7 @@ pub fn optimize_indices(root: &mut Root<'_>, settings: &Settings) -> Result<(), 
 pub fn convert_for(vendor: Vendor, root: &mut Root<'_>, settings: &Settings) -> Result<(), Failed> {
     root.edit(screen::check_lowerable)?;
     let devices = Devices::under(root, settings, Some(vendor))?;
+    root.edit(|op| op.device_modules().into_iter().try_for_each(crate::views::spell_out))?;
     prepare::expand_structured(root)?;
     let needs_stock = root.for_each_device(|i, mut device| {
         let (target, launches) = &devices.0[i];

@@ -1,6 +1,6 @@
 //! Brings device code down to loops, scalar accesses and `simt`, where the index optimizer can see it.
 
-use crate::{atomics, collectives, numbers, private_atomics, screen, switches};
+use crate::{atomics, collectives, numbers, private_atomics, screen, switches, views};
 use warpbound_ir::{Builder, Diagnostic, Failed, Op, Root, report};
 use warpbound_target::Target;
 
@@ -96,7 +96,7 @@ pub fn expand_own(device: Op<'_>, target: Target) -> Result<(), Failed> {
     // Inner ops first, since an outer one may be replaced by copies of its body.
     for &op in found.iter().rev() {
         match op.name() {
-            "memref.copy" => copy_by_loops(op),
+            "memref.copy" => errors.extend(copy_by_loops(op).err()),
             "scf.index_switch" => switches::narrow(op),
             "scf.forall" => errors.extend(check_unmapped(op).err()),
             _ if numbers::handles(op) => numbers::expand(op),
@@ -125,15 +125,20 @@ fn check_unmapped(forall: Op<'_>) -> Result<(), Diagnostic<'_>> {
 /// Keeps code that the simulator gives to stock's passes clear of their faults.
 pub fn prepare_for_cpu(root: Op<'_>) -> Result<(), Failed> {
     root.find(|op| op.name() == "scf.index_switch").into_iter().for_each(switches::narrow);
+    root.find(numbers::carries_index).into_iter().for_each(numbers::expand);
+    views::spell_out(root)?;
     screen::check_types(root)
 }
 
 /// Stock would call a host library.
-fn copy_by_loops(op: Op<'_>) {
+fn copy_by_loops(op: Op<'_>) -> Result<(), Diagnostic<'_>> {
     let (source, target) = (op.operand(0), op.operand(1));
-    let (Some(ty), Some(_)) = (source.ty().memref(), target.ty().memref()) else { return };
+    let (Some(ty), Some(_)) = (source.ty().memref(), target.ty().memref()) else {
+        return Err(op.error("device code cannot copy an unranked memref: cast it to its rank first"));
+    };
     let (at, indices) = Builder::before(op).over_elements(source);
     let value = at.op("memref.load", &[&[source], &indices[..]].concat()).value(ty.element);
     at.op("memref.store", &[&[value, target], &indices[..]].concat()).build();
     op.erase();
+    Ok(())
 }

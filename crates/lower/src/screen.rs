@@ -1,7 +1,7 @@
 //! Refuses valid MLIR that stock's conversions or LLVM would crash on, never finish or get wrong.
 
 use rustc_hash::FxHashSet;
-use warpbound_ir::{AffineNode, Failed, Op, Type, Value, report};
+use warpbound_ir::{AffineNode, DYNAMIC, Failed, Op, Type, Value, report};
 
 const MOST_INTEGER_BITS: u32 = 4096;
 const MOST_VECTOR_ELEMENTS: i64 = 1 << 14;
@@ -48,7 +48,8 @@ pub fn check_lowerable(root: Op<'_>) -> Result<(), Failed> {
     report(errors)
 }
 
-/// Refuses the first value of each type that no GPU computes with, and vectors of loose bits.
+/// Refuses the first value of each type that no GPU computes with, and vectors whose elements do
+/// not lie side by side in their memref.
 pub fn check_types(code: Op<'_>) -> Result<(), Failed> {
     let (mut seen, mut errors) = (FxHashSet::default(), Vec::new());
     code.walk_while(&mut |op| {
@@ -60,9 +61,34 @@ pub fn check_types(code: Op<'_>) -> Result<(), Failed> {
                 "a vector of {element} is packed, but a memref of it is not: use a whole number of bytes"
             ))
         }));
+        errors.extend(inner_stride(op).filter(|&stride| stride != 1).map(|stride| {
+            let stride = if stride == DYNAMIC { "not known".into() } else { stride.to_string() };
+            op.error(format!(
+                "the innermost stride is {stride}, but {} needs 1: use a vector transfer",
+                op.name()
+            ))
+        }));
         true
     });
     report(errors)
+}
+
+/// The stride that an op ignores, since it moves a vector as one piece.
+fn inner_stride(op: Op<'_>) -> Option<i64> {
+    let moves_whole = matches!(
+        op.name(),
+        "vector.maskedload"
+            | "vector.maskedstore"
+            | "vector.expandload"
+            | "vector.compressstore"
+            | "affine.vector_load"
+            | "affine.vector_store"
+    );
+    let values = moves_whole.then(|| [op.operands(), op.results()].concat())?;
+    let memref = values.iter().find_map(|value| value.ty().memref())?;
+    let has_several =
+        |value: &Value<'_>| value.ty().vector().is_some_and(|(shape, _)| shape.last() > Some(&1));
+    values.iter().any(has_several).then(|| memref.strides()?.0.pop())?
 }
 
 /// The element of a memref that `op` moves as a vector, if that does not fill its bytes.

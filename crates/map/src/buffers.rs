@@ -36,7 +36,7 @@ impl<'a> Buffer<'a> {
         let mut sizes = op.operands().into_iter();
         let mut most = |size: i64| {
             if size == DYNAMIC {
-                sizes.next().map_or(0, |size| facts.range(size).hi.max(0) as u64)
+                sizes.next().map_or(0, |size| facts.range_at(size, op).hi.max(0) as u64)
             } else {
                 size as u64
             }
@@ -184,6 +184,7 @@ fn follow(allocation: Op<'_>) -> Result<Option<Vec<Value<'_>>>, Diagnostic<'_>> 
                     | "memref.view"
                     | "memref.transpose"
                     | "memref.assume_alignment"
+                    | "memref.extract_strided_metadata"
             );
             // An address as a number means something else in another space.
             let is_access = matches!(user.dialect(), "memref" | "vector" | "linalg" | "affine")

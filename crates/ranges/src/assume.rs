@@ -3,7 +3,7 @@
 //! An assumption holds only where it runs. It is taken as a fact about a value, wherever that is
 //! used, only if nothing can come between the value's definition and the assumption.
 
-use crate::{Range, predicate_of};
+use crate::{Algebra, Atom, Expr, Facts, Range, predicate_of};
 use rustc_hash::FxHashSet;
 use warpbound_ir::{Block, Builder, Op, Predicate, Value};
 
@@ -81,6 +81,56 @@ pub(crate) fn assumptions<'a>(block: Block<'a>, ops: &[Op<'a>]) -> Vec<Assumptio
         fresh.extend(op.results());
     }
     found
+}
+
+impl<'a> Facts<'a> {
+    /// [`Self::range`] where `place` runs, with the assumptions on the way there.
+    pub fn range_at(&mut self, value: Value<'a>, place: Op<'a>) -> Range {
+        let expr = self.expr(value);
+        range_at(&mut self.algebra, expr, place).refined(assumed_at(value, place))
+    }
+}
+
+fn range_at<'a>(algebra: &mut Algebra<'a>, expr: Expr, place: Op<'a>) -> Range {
+    let sum = algebra.sum(expr).clone();
+    let term = |&(id, factor): &(_, i128)| {
+        let closer = match algebra.atom(id) {
+            Atom::Value(leaf) => assumed_at(leaf, place),
+            Atom::Wrapped(inner) => range_at(algebra, inner, place).wrapped(64),
+            Atom::Product(a, b) => range_at(algebra, a, place).times(range_at(algebra, b, place)),
+            Atom::Quotient(a, divisor) => range_at(algebra, a, place).floor_div(Range::exactly(divisor)),
+            _ => Range::ANY,
+        };
+        let single = algebra.single(id);
+        algebra.range(single).refined(closer).times(Range::exactly(factor))
+    };
+    let by_terms = sum.terms.iter().map(term).fold(Range::exactly(sum.constant), Range::plus);
+    algebra.range(expr).refined(by_terms)
+}
+
+/// What the assumptions that run before `place` say of `value`.
+fn assumed_at<'a>(value: Value<'a>, place: Op<'a>) -> Range {
+    let path: Vec<_> = std::iter::once(place).chain(place.ancestors()).collect();
+    let precedes = |op: Op<'a>| {
+        let holder = path.iter().find(|holder| holder.block() == op.block());
+        holder.is_some_and(|holder| {
+            std::iter::successors(op.next(), |op| op.next()).any(|later| later == *holder)
+        })
+    };
+    let (mut range, mut work, mut seen) = (Range::ANY, vec![value], FxHashSet::default());
+    while let Some(part) = work.pop() {
+        for (user, _) in part.uses().into_iter().filter(|entry| seen.insert(entry.0)) {
+            match user.name() {
+                ASSUME if precedes(user) => {
+                    let said = implied(user.operand(0)).into_iter().filter(|entry| entry.0 == value);
+                    range = said.fold(range, |range, entry| range.refined(entry.1));
+                }
+                "arith.index_cast" | "arith.cmpi" | "index.cmp" | "arith.andi" => work.push(user.result(0)),
+                _ => {}
+            }
+        }
+    }
+    range
 }
 
 /// Asserts that `value` lies in `range`.

@@ -319,7 +319,9 @@ impl<'a> Facts<'a> {
             }
             "arith.select" => match self.range(op.operand(0)).constant() {
                 Some(condition) => Ok(self.expr(op.operand(if condition == 0 { 2 } else { 1 }))),
-                None => Err(self.range(op.operand(1)).hull(self.range(op.operand(2)))),
+                None => {
+                    self.extremum(op).ok_or_else(|| self.range(op.operand(1)).hull(self.range(op.operand(2))))
+                }
             },
             "scf.if" | "scf.index_switch" => {
                 let yields: Option<Vec<_>> = op.blocks().map(Block::terminator).collect();
@@ -349,6 +351,26 @@ impl<'a> Facts<'a> {
                 Err(self.id_range(id).refined(written_range(op, id).unwrap_or(Range::ANY)))
             }
         })
+    }
+
+    /// A select of the lesser or greater of the two indices that its condition compares.
+    fn extremum(&mut self, select: Op<'a>) -> Option<Expr> {
+        use Predicate::*;
+        let comparison =
+            select.operand(0).produced_by("arith.cmpi").filter(|_| select.result(0).ty().is_index())?;
+        let [left, right, yes, no] =
+            [comparison.operand(0), comparison.operand(1), select.operand(1), select.operand(2)]
+                .map(|value| value.ty().is_index().then(|| self.expr(value)));
+        let takes_left = [yes, no] == [left, right];
+        let kinds = match predicate_of(comparison)? {
+            _ if !takes_left && [no, yes] != [left, right] => return None,
+            Slt | Sle => [IntOp::MaxS, IntOp::MinS],
+            Sgt | Sge => [IntOp::MinS, IntOp::MaxS],
+            Ult | Ule => [IntOp::MaxU, IntOp::MinU],
+            Ugt | Uge => [IntOp::MinU, IntOp::MaxU],
+            Eq | Ne => return None,
+        };
+        self.index_arithmetic(kinds[usize::from(takes_left)], left?, right?)
     }
 
     /// `and` and `or` with all bits clear or set, which is how a decided condition goes away.

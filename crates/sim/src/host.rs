@@ -14,7 +14,15 @@ const PASSES: [(&str, &[&str]); 14] = [
     ("convert-vector-to-scf", &["vector.transfer_", "vector.print"]),
     ("memref-expand", &["memref.reshape"]),
     ("expand-realloc", &["memref.realloc"]),
-    ("expand-strided-metadata", &["memref.subview", "memref.expand_shape", "memref.collapse_shape"]),
+    (
+        "expand-strided-metadata",
+        &[
+            "memref.subview",
+            "memref.expand_shape",
+            "memref.collapse_shape",
+            "memref.extract_strided_metadata",
+        ],
+    ),
     ("math-expand-ops{ops=clampf}", &["math.clampf"]),
     ("convert-math-to-funcs{min-width-of-fpowi-exponent=1}", &["math.ipowi", "math.fpowi"]),
     ("convert-vector-to-llvm{force-32bit-vector-indices=false}", &["vector."]),

@@ -44,3 +44,51 @@ gpu.module @m {
 func.func @llvm.mine() {
   return
 }
+
+// -----
+
+func.func @column(%m: memref<8xi32, strided<[8]>>, %mask: vector<8xi1>, %v: vector<8xi32>) {
+  scf.forall (%i) in (1) {
+    // expected-error @+1 {{the innermost stride is 8, but vector.maskedstore needs 1}}
+    vector.maskedstore %m[%i], %mask, %v : memref<8xi32, strided<[8]>>, vector<8xi1>, vector<8xi32>
+    // expected-error @+1 {{the innermost stride is 8, but affine.vector_store needs 1}}
+    affine.vector_store %v, %m[0] : memref<8xi32, strided<[8]>>, vector<8xi32>
+  } {mapping = [#gpu.thread<x>]}
+  return
+}
+
+// -----
+
+func.func @false_type(%m: memref<2x4x2xi32>) {
+  // expected-error @+1 {{stride 1 of this view is 2, but its type says 1}}
+  %row = memref.subview %m[0, 0, 0] [1, 4, 1] [1, 1, 1] : memref<2x4x2xi32> to memref<1x4xi32, strided<[2, 1]>>
+  return
+}
+
+// -----
+
+func.func @unranked(%m: memref<8xi32>) {
+  scf.forall (%i) in (1) {
+    %any = memref.cast %m : memref<8xi32> to memref<*xi32>
+    // expected-error @+1 {{cannot copy an unranked memref}}
+    memref.copy %any, %any : memref<*xi32> to memref<*xi32>
+  } {mapping = [#gpu.thread<x>]}
+  return
+}
+
+// -----
+
+func.func @assumed_elsewhere(%n: index, %is_taken: i1) {
+  %c64 = arith.constant 64 : index
+  %is_small = arith.cmpi ule, %n, %c64 : index
+  scf.if %is_taken {
+    llvm.intr.assume %is_small : i1
+  }
+  scf.forall (%b) in (2) {
+    // expected-error @+1 {{no bound on its size}}
+    %tile = memref.alloc(%n) : memref<?xindex>
+    memref.store %b, %tile[%b] : memref<?xindex>
+    llvm.intr.assume %is_small : i1
+  } {mapping = [#gpu.block<x>]}
+  return
+}

@@ -283,7 +283,15 @@ impl Generator {
     }
 
     fn selection(&mut self, scope: &mut Scope) -> Number {
-        let (condition, a, b) = (self.condition(scope), self.number(scope), self.operand(scope));
+        let (a, b) = (self.number(scope), self.operand(scope));
+        let condition = if self.choices.chance(40) {
+            let predicate =
+                self.choices.pick(&["slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge", "eq"]);
+            let (left, right) = self.choices.pick(&[(&a, &b), (&b, &a)]);
+            self.value(format!("arith.cmpi {predicate}, {left}, {right} : index"))
+        } else {
+            self.condition(scope)
+        };
         Number::new(
             self.value(format!("arith.select {condition}, {a}, {b} : index")),
             a.low.min(b.low),
