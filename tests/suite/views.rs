@@ -143,7 +143,7 @@ fn check(seed: u64, chip: &str) -> Result<()> {
     let dims = [(2, 48), (4, 12), (12, 1)].map(|(size, stride)| Dim {
         size,
         stride,
-        is_static: (seed + size as u64 / 4) % 3 > 0,
+        is_static: !(seed + size as u64 / 4).is_multiple_of(3),
     });
     let mut chain = Chain {
         random: Rng::with_seed(seed),

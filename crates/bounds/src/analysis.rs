@@ -106,8 +106,12 @@ impl<'a> Analysis<'a> {
 
         let own = |i: usize| {
             let function = graph.functions[i];
-            let is_private = function.string("sym_visibility") == Some("private")
-                || matches!(linkage(function).as_str(), "internal" | "private");
+            // A linker may give a weak or link-once body the callers of other modules.
+            let is_private = match linkage(function).as_str() {
+                "internal" | "private" => true,
+                "" | "external" => function.string("sym_visibility") == Some("private"),
+                _ => false,
+            };
             (kernels[i] || !is_private || graph.is_address_taken(i)).then(|| unknown(function))
         };
         let mut unreached = FxHashMap::default();

@@ -106,7 +106,11 @@ pub fn finish(device: Op<'_>, target: Target, went_through_stock: bool) -> Resul
         if left.iter().any(|op| op.dialect() != "builtin") {
             left.retain(|op| op.dialect() != "builtin");
         }
-        report(left.into_iter().map(|op| op.error(format!("{} cannot be lowered for {target}", op.name()))))?;
+        let what = |op: Op<'_>| match (op.dialect(), &op.operands()[..], &op.results()[..]) {
+            ("builtin", [from], [to]) => format!("this op's conversion of {} to {}", from.ty(), to.ty()),
+            _ => op.name().to_owned(),
+        };
+        report(left.into_iter().map(|op| op.error(format!("{} cannot be lowered for {target}", what(op)))))?;
     }
     device.body().ops().into_iter().filter(|&op| is_dynamic_shared(op)).for_each(leave_to_driver);
     for function in device.body().ops().into_iter().filter(|op| op.name() == "llvm.func") {

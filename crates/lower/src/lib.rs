@@ -23,6 +23,7 @@ mod private_atomics;
 mod screen;
 mod strides;
 mod switches;
+mod vectors;
 mod views;
 
 pub use lines::add_line_tables;

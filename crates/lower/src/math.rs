@@ -74,9 +74,6 @@ pub fn lower(device: Op<'_>, target: Target) {
                     );
                 }
             }
-        } else if op.name() == "math.clampf" && is_llvm_value(op.result(0).ty()) {
-            let below = at.binary("llvm.intr.minimum", op.operand(0), op.operand(2));
-            op.replace_with(&[at.binary("llvm.intr.maximum", below, op.operand(1))]);
         } else if let Some(name) =
             native(op, target).filter(|_| op.operand(0).ty().is_index() || is_llvm_value(op.operand(0).ty()))
         {

@@ -23,13 +23,14 @@ pub fn handles(op: Op<'_>) -> bool {
         "math.fpowi" => op.operand(1).ty().scalar().int_bits() != Some(32),
         // Both back ends ignore the mode that stock passes on.
         "arith.truncf" => op.has("roundingmode"),
-        _ => carries_index(op),
+        _ => is_wrong_on_cpu_too(op),
     }
 }
 
-/// Stock's conversion leaves the `index` in the type of the intrinsic.
-pub fn carries_index(op: Op<'_>) -> bool {
-    op.name() == "arith.addui_extended" && op.result(0).ty().scalar().is_index()
+/// Stock's expansion of a clamp swaps its bounds, and its carry leaves `index` in an LLVM type.
+pub fn is_wrong_on_cpu_too(op: Op<'_>) -> bool {
+    op.name() == "math.clampf"
+        || (op.name() == "arith.addui_extended" && op.result(0).ty().scalar().is_index())
 }
 
 pub fn expand(op: Op<'_>) {
@@ -47,6 +48,11 @@ pub fn expand(op: Op<'_>) {
                 .attr("predicate", at.context.i64(Predicate::Ult as i64));
             return op.replace_with(&[sum, wraps.value(op.result(1).ty())]);
         }
+        "math.clampf" => at.binary(
+            "arith.maximumf",
+            at.binary("arith.minimumf", op.operand(0), op.operand(2)),
+            op.operand(1),
+        ),
         "math.ipowi" => integer_power(at, op.operand(0), op.operand(1)),
         "math.fpowi" => float_power(at, op.operand(0), op.operand(1)),
         _ => round(at, op.operand(0), op.result(0).ty(), op.int("roundingmode").unwrap_or(TO_NEAREST_EVEN)),
@@ -55,14 +61,14 @@ pub fn expand(op: Op<'_>) {
 }
 
 /// `element`, or a vector of it in the shape of `like`.
-fn shaped<'a>(like: Type<'a>, element: Type<'a>) -> Type<'a> {
+pub fn shaped<'a>(like: Type<'a>, element: Type<'a>) -> Type<'a> {
     like.vector().map_or(element, |(shape, _)| {
         let sizes: String = shape.iter().map(|size| format!("{size}x")).collect();
         like.context().parse_type(&format!("vector<{sizes}{element}>"))
     })
 }
 
-fn splat<'a>(at: Builder<'a>, ty: Type<'a>, number: i64) -> Value<'a> {
+pub fn splat<'a>(at: Builder<'a>, ty: Type<'a>, number: i64) -> Value<'a> {
     let scalar = match ty.scalar() {
         float if float.float_bits().is_some() => {
             let value = at.context.parse_attr(&format!("{number}.0 : {float}"));

@@ -96,9 +96,11 @@ pub fn lower(root: &mut Root<'_>, settings: &Settings) -> Result<Lowered, Failed
             .into_iter()
             .filter(is_host)
             .for_each(warpbound_map::sequentialize_all);
-        crate::views::spell_out(op)
+        Ok(())
     })?;
     let devices = Devices::under(root, settings, None)?;
+    // The host's views reach kernels, and size their launches.
+    root.edit(crate::views::spell_out)?;
     prepare::expand_structured(root)?;
     root.for_each_device(|i, mut device| device.edit(|op| prepare::expand_own(op, devices.0[i].0)))?;
     verify(root, settings, true)?;

@@ -1,6 +1,6 @@
 //! Brings device code down to loops, scalar accesses and `simt`, where the index optimizer can see it.
 
-use crate::{atomics, collectives, numbers, private_atomics, screen, switches, views};
+use crate::{atomics, collectives, numbers, private_atomics, screen, switches, vectors, views};
 use warpbound_ir::{Builder, Diagnostic, Failed, Op, Root, report};
 use warpbound_target::Target;
 
@@ -65,8 +65,9 @@ pub fn structured_passes() -> String {
 
 /// Runs those of stock's passes that some device module needs.
 pub fn expand_structured(root: &mut Root<'_>) -> Result<(), Failed> {
-    let may_matter = |op: Op<'_>| STRUCTURED.iter().any(|step| step.1(op));
+    let may_matter = |op: Op<'_>| op.dialect() == "vector" || STRUCTURED.iter().any(|step| step.1(op));
     if root.edit(|op| op.device_modules().into_iter().any(|device| device.any(may_matter))) {
+        root.edit(|op| op.device_modules().into_iter().for_each(vectors::mend));
         root.edit(lend_kernel_bodies);
         let outcome = STRUCTURED.iter().try_for_each(|(passes, is_needed)| {
             root.run_passes_on_devices(passes, |_, device| device.any(is_needed))
@@ -124,10 +125,12 @@ fn check_unmapped(forall: Op<'_>) -> Result<(), Diagnostic<'_>> {
 
 /// Keeps code that the simulator gives to stock's passes clear of their faults.
 pub fn prepare_for_cpu(root: Op<'_>) -> Result<(), Failed> {
+    root.context().load(&["arith", "memref", "scf"]);
     root.find(|op| op.name() == "scf.index_switch").into_iter().for_each(switches::narrow);
-    root.find(numbers::carries_index).into_iter().for_each(numbers::expand);
-    views::spell_out(root)?;
-    screen::check_types(root)
+    root.find(numbers::is_wrong_on_cpu_too).into_iter().for_each(numbers::expand);
+    screen::check_types(root)?;
+    vectors::mend(root);
+    views::spell_out(root)
 }
 
 /// Stock would call a host library.

@@ -68,6 +68,11 @@ pub fn check_types(code: Op<'_>) -> Result<(), Failed> {
                 op.name()
             ))
         }));
+        errors.extend(padded_row(op).map(|length| {
+            op.error(format!(
+                "a vector pads its rows of {length} elements, but this memref does not: use a vector transfer"
+            ))
+        }));
         true
     });
     report(errors)
@@ -89,6 +94,13 @@ fn inner_stride(op: Op<'_>) -> Option<i64> {
     let has_several =
         |value: &Value<'_>| value.ty().vector().is_some_and(|(shape, _)| shape.last() > Some(&1));
     values.iter().any(has_several).then(|| memref.strides()?.0.pop())?
+}
+
+/// The length of the rows that a `vector.type_cast` would read with gaps between them.
+fn padded_row(op: Op<'_>) -> Option<i64> {
+    let source = (op.name() == "vector.type_cast").then(|| op.operand(0).ty().memref())??;
+    let (&length, outer) = source.shape.split_last().filter(|_| source.element.vector().is_none())?;
+    (length.count_ones() > 1 && outer.iter().any(|&size| size > 1)).then_some(length)
 }
 
 /// The element of a memref that `op` moves as a vector, if that does not fill its bytes.

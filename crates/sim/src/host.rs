@@ -7,7 +7,7 @@ use warpbound_ir::{Builder, Failed, Op, Root, Type, Value, report};
 
 /// Stock passes in their order, each with the prefixes of the ops that call for it. Every pass has
 /// a cost of its own to set up, which adds up over many small programs.
-const PASSES: [(&str, &[&str]); 14] = [
+const PASSES: [(&str, &[&str]); 13] = [
     ("convert-linalg-to-loops", &["linalg."]),
     ("scf-forall-to-for", &["scf.forall"]),
     ("func.func(lower-vector-mask,lower-vector-multi-reduction)", &["vector.mask", "vector.multi_reduction"]),
@@ -23,7 +23,6 @@ const PASSES: [(&str, &[&str]); 14] = [
             "memref.extract_strided_metadata",
         ],
     ),
-    ("math-expand-ops{ops=clampf}", &["math.clampf"]),
     ("convert-math-to-funcs{min-width-of-fpowi-exponent=1}", &["math.ipowi", "math.fpowi"]),
     ("convert-vector-to-llvm{force-32bit-vector-indices=false}", &["vector."]),
     ("lower-affine", &["affine."]),

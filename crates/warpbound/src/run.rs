@@ -262,8 +262,8 @@ impl Runner {
         }
     }
 
-    /// Runs a source module's sequential meaning, which stock passes alone give it. Code that
-    /// reads thread ids or uses barriers or lane operations has none, and is refused.
+    /// Runs a source module's sequential meaning, which stock passes give it without the mapper.
+    /// Code that reads thread ids or uses barriers or lane operations has none, and is refused.
     pub fn run_sequential(&self, module: &Module<'_>) -> Result<Outcome, Error> {
         self.execute(module, Mode::Sequential).map_err(|error| match error {
             Error::Fault(fault) => Error::SequentialFault(fault),

@@ -92,3 +92,13 @@ func.func @assumed_elsewhere(%n: index, %is_taken: i1) {
   } {mapping = [#gpu.block<x>]}
   return
 }
+
+// -----
+
+func.func @padded_rows(%m: memref<2x3xf32>) {
+  scf.forall (%i) in (1) {
+    // expected-error @+1 {{pads its rows of 3 elements}}
+    %whole = vector.type_cast %m : memref<2x3xf32> to memref<vector<2x3xf32>>
+  } {mapping = [#gpu.thread<x>]}
+  return
+}
