@@ -171,6 +171,30 @@ impl<'a> Builder<'a> {
         self.inside(self.op("scf.if", &[condition]).regions(2).build().region(0).add_block())
     }
 
+    /// An `scf.if` that gives the value which `yes` or `no` makes.
+    pub fn choose(
+        self,
+        condition: Value<'a>,
+        ty: Type<'a>,
+        yes: impl FnOnce(Self) -> Value<'a>,
+        no: impl FnOnce(Self) -> Value<'a>,
+    ) -> Value<'a> {
+        let choice = self.op("scf.if", &[condition]).results([ty]).regions(2).build();
+        let [taken, other] = [0, 1].map(|i| Self::at_end(choice.region(i).add_block(), self.location));
+        taken.op("scf.yield", &[yes(taken)]).build();
+        other.op("scf.yield", &[no(other)]).build();
+        choice.result(0)
+    }
+
+    /// Moves the code of a block here, with these values for its arguments. Returns what it yields.
+    pub fn inline(self, body: Block<'a>, arguments: &[Value<'a>]) -> Value<'a> {
+        body.arguments().into_iter().zip(arguments).for_each(|(old, &new)| old.replace_with(new));
+        let mut steps = body.ops();
+        let end = steps.pop().expect("a verified block has a terminator");
+        steps.into_iter().for_each(|step| self.take(step));
+        end.operand(0)
+    }
+
     /// An `scf.for` with no results. Returns a builder inside it, and its counter.
     pub fn repeat(self, lower: Value<'a>, upper: Value<'a>, step: Value<'a>) -> (Self, Value<'a>) {
         let body = self.op("scf.for", &[lower, upper, step]).regions(1).build().region(0).add_block();

@@ -57,10 +57,7 @@ fn retry<'a>(at: Builder<'a>, op: Op<'a>) -> Value<'a> {
     let turns = at.op("scf.while", &[update(at, op, &place, |_, old| old)]).results([ty]).regions(2).build();
     let [attempt, again] = [0, 1].map(|i| turns.region(i).add_block());
     let (expected, at) = (attempt.add_argument(ty, at.location), Builder::at_end(attempt, at.location));
-    op.body().argument(0).replace_with(expected);
-    let mut steps = op.body().ops();
-    let wanted = steps.pop().map_or(expected, |end| end.operand(0));
-    steps.into_iter().for_each(|step| at.take(step));
+    let wanted = at.inline(op.body(), &[expected]);
     let found =
         update(at, op, &place, |at, old| at.select(compare(at, Predicate::Eq, [old, expected]), wanted, old));
     at.op("scf.condition", &[compare(at, Predicate::Ne, [found, expected]), found]).build();

@@ -72,14 +72,7 @@ fn combine<'a>(at: Builder<'a>, op: Op<'a>, a: Value<'a>, b: Value<'a>) -> Value
         if copy.region(0).blocks().len() > 1 {
             return run_blocks(at, copy, [a, b]);
         }
-        let mut steps = copy.body().ops();
-        copy.body()
-            .arguments()
-            .into_iter()
-            .zip([a, b])
-            .for_each(|(argument, value)| argument.replace_with(value));
-        let result = steps.pop().map_or(a, |end| end.operand(0));
-        steps.into_iter().for_each(|step| at.take(step));
+        let result = at.inline(copy.body(), &[a, b]);
         copy.erase();
         return result;
     };

@@ -43,10 +43,8 @@ pub fn expand(op: Op<'_>) {
         }
         "arith.addui_extended" => {
             let sum = at.binary("arith.addi", op.operand(0), op.operand(1));
-            let wraps = at
-                .op("arith.cmpi", &[sum, op.operand(0)])
-                .attr("predicate", at.context.i64(Predicate::Ult as i64));
-            return op.replace_with(&[sum, wraps.value(op.result(1).ty())]);
+            let wraps = compare(at, "arith.cmpi", Predicate::Ult as i64, sum, op.operand(0));
+            return op.replace_with(&[sum, wraps]);
         }
         "math.clampf" => at.binary(
             "arith.maximumf",

@@ -83,10 +83,7 @@ fn update_plainly<'a>(at: Builder<'a>, op: Op<'a>) -> Value<'a> {
     let old = at.op("memref.load", place).value(op.result(0).ty());
     let new = if op.region_count() > 0 {
         let copy = at.copy(op);
-        copy.body().argument(0).replace_with(old);
-        let mut steps = copy.body().ops();
-        let new = steps.pop().map_or(old, |end| end.operand(0));
-        steps.into_iter().for_each(|step| at.take(step));
+        let new = at.inline(copy.body(), &[old]);
         copy.erase();
         new
     } else {
@@ -108,9 +105,7 @@ fn choose_at_run_time<'a>(op: Op<'a>, buffer: Value<'a>) {
         .attr("position", context.i64s(&[1]))
         .value(pointer);
     let is_private = intrinsic(at, "llvm.nvvm.isspacep.local", &[start]).value(context.int(1));
-    let choice = at.op("scf.if", &[is_private]).results([op.result(0).ty()]).regions(2).build();
-    let [plain, atomic] = [0, 1].map(|i| Builder::at_end(choice.region(i).add_block(), at.location));
-    plain.op("scf.yield", &[update_plainly(plain, op)]).build();
-    atomic.op("scf.yield", &[atomic.copy(op).result(0)]).build();
-    op.replace_with(&[choice.result(0)]);
+    let old =
+        at.choose(is_private, op.result(0).ty(), |at| update_plainly(at, op), |at| at.copy(op).result(0));
+    op.replace_with(&[old]);
 }

@@ -165,14 +165,11 @@ fn replace_atomics(root: Op<'_>) {
     for op in root.find(|op| op.name() == "memref.generic_atomic_rmw" || op.atomic_product().is_some()) {
         let (builder, place) = (Builder::before(op), &op.operands()[usize::from(op.region_count() == 0)..]);
         let old = builder.op("memref.load", place).value(op.result(0).ty());
-        let new = op.atomic_product().map(|name| builder.binary(name, old, op.operand(0))).or_else(|| {
-            op.body().argument(0).replace_with(old);
-            let mut ops = op.body().ops();
-            let end = ops.pop()?;
-            ops.into_iter().for_each(|op| builder.take(op));
-            Some(end.operand(0))
-        });
-        builder.op("memref.store", &[new.as_slice(), place].concat()).build();
+        let new = match op.atomic_product() {
+            Some(multiply) => builder.binary(multiply, old, op.operand(0)),
+            None => builder.inline(op.body(), &[old]),
+        };
+        builder.op("memref.store", &[&[new], place].concat()).build();
         op.replace_with(&[old]);
     }
 }

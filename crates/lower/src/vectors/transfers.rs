@@ -5,7 +5,7 @@ use super::{
     broadcast, masking,
     positions::{extract, insert},
 };
-use warpbound_ir::{AffineExpr, AffineNode, Builder, Op, Predicate, Value};
+use warpbound_ir::{AffineExpr, AffineNode, Builder, Op, Predicate};
 
 pub fn split(op: Op<'_>) -> Option<()> {
     let (groups, wrapper, reads) = (op.operand_groups(), masking(op), op.name() == "vector.transfer_read");
@@ -46,7 +46,8 @@ pub fn split(op: Op<'_>) -> Option<()> {
             let padding = groups[2][0];
             let other = pass_through
                 .map_or(padding, |other| at.select(is_enabled, padding, extract(at, other, &position)));
-            let value = if_else(at, is_moved, |at| at.op("memref.load", &place).value(element), other);
+            let value =
+                at.choose(is_moved, element, |at| at.op("memref.load", &place).value(element), |_| other);
             vector = insert(at, value, vector, &position);
         } else {
             let value = extract(at, vector, &position);
@@ -62,17 +63,4 @@ fn positions(shape: &[i64]) -> Vec<Vec<i64>> {
     shape.iter().fold(vec![Vec::new()], |outer, &size| {
         outer.iter().flat_map(|start| (0..size).map(move |i| [start, &[i][..]].concat())).collect()
     })
-}
-
-fn if_else<'a>(
-    at: Builder<'a>,
-    condition: Value<'a>,
-    yes: impl FnOnce(Builder<'a>) -> Value<'a>,
-    no: Value<'a>,
-) -> Value<'a> {
-    let choice = at.op("scf.if", &[condition]).results([no.ty()]).regions(2).build();
-    let [taken, other] = [0, 1].map(|i| Builder::at_end(choice.region(i).add_block(), at.location));
-    taken.op("scf.yield", &[yes(taken)]).build();
-    other.op("scf.yield", &[no]).build();
-    choice.result(0)
 }
