@@ -6,7 +6,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mlir = warpbound_build::Mlir::find();
     let out = env::var("OUT_DIR")?;
     println!("cargo::rerun-if-changed=ods");
-    println!("cargo::rustc-env=WARPBOUND_ODS={}/ods", env::var("CARGO_MANIFEST_DIR")?);
+    let ods = format!("{}/ods", env::var("CARGO_MANIFEST_DIR")?);
+    println!("cargo::rustc-env=WARPBOUND_ODS={ods}");
+    println!("cargo::metadata=ods={ods}");
     println!("cargo::rustc-env=WARPBOUND_LLVM_BIN={}", mlir.bin.display());
     for (source, generator, output) in [
         ("Simt.td", "-gen-dialect-decls", "SimtDialect.h.inc"),

@@ -8,8 +8,9 @@ use crate::{
     is_uniform,
 };
 use rustc_hash::FxHashMap;
+use warpbound_analysis::ranges::{Range, WARP_SIZE, written_range};
 use warpbound_ir::{Diagnostic, Op};
-use warpbound_ranges::{Id, Range, WARP_SIZE, written_range};
+use warpbound_ops::{Id, prelude::*};
 use warpbound_target::{AXES, Target};
 
 /// What to assume of a kernel's grid, which no driver checks.

@@ -5,8 +5,10 @@ use crate::{
     attributes::{FLAT_SIZE, MOST_GROUPS},
     set_string_attr, string_attr,
 };
+use warpbound_analysis::ranges::{IdExt, IdKindExt};
+use warpbound_analysis::ranges::{RANGE_ATTR, Range, WARP_SIZE, launch_arguments, written_range};
 use warpbound_ir::{Attr, Builder, Context, Op, Value};
-use warpbound_ranges::{Id, IdKind, RANGE_ATTR, Range, WARP_SIZE, launch_arguments, written_range};
+use warpbound_ops::{Id, IdKind, prelude::*};
 use warpbound_target::Target;
 
 /// `#llvm.constant_range` for an integer of `bits`, unless the range says nothing or cannot be
@@ -29,16 +31,19 @@ fn set_range(op: Op<'_>, range: Range) {
     if old.is_some_and(|old| written.is_none() && !old.to_string().ends_with("-1, -1>")) {
         return;
     }
-    let Some(attr) =
-        range_attr(context, written.map_or(range, |old| old.refined(range)), bits, op.dialect() == "nvvm")
-    else {
+    let Some(attr) = range_attr(
+        context,
+        written.map_or(range, |old| old.refined(range)),
+        bits,
+        op.old_dialect() == "nvvm",
+    ) else {
         return;
     };
     if op.name() == "llvm.call_intrinsic" || op.name().starts_with("rocdl.mbcnt") {
-        let mut entries = on_result.map(Attr::entries).unwrap_or_default();
+        let mut entries = on_result.map(Attr::old_entries).unwrap_or_default();
         entries.retain(|entry| entry.0 != "llvm.range");
         entries.push(("llvm.range", attr));
-        op.set_attr("res_attrs", context.array(&[context.dictionary(&entries)]));
+        op.set_attr("res_attrs", context.array(&[context.old_dictionary(&entries)]));
     } else {
         op.set_attr(RANGE_ATTR, attr);
     }
@@ -61,7 +66,7 @@ pub fn annotate_lowered(analysis: &Analysis<'_>) {
         scope
             .ids
             .iter()
-            .filter(|id| id.0.dialect() != "gpu")
+            .filter(|id| id.0.old_dialect() != "gpu")
             .for_each(|&(op, _, range)| set_range(op, range));
         if analysis.target.is_amd() {
             let lanes = scope.bounds.range(Id { kind: IdKind::Lane, axis: 0 });
@@ -93,7 +98,7 @@ pub fn write_bounds(analysis: &Analysis<'_>, grid_bounds: GridBounds) {
         if scope.is_kernel {
             declare_to_driver(scope, analysis.target);
         }
-        for &(op, id, range) in scope.ids.iter().filter(|id| id.0.dialect() == "gpu") {
+        for &(op, id, range) in scope.ids.iter().filter(|id| id.0.old_dialect() == "gpu") {
             match range.constant() {
                 Some(value) => op.replace_with(&[Builder::before(op).index(value as i64)]),
                 // A bound on a lane id would bound the warp's size too.
@@ -111,7 +116,7 @@ pub fn write_bounds(analysis: &Analysis<'_>, grid_bounds: GridBounds) {
                 argument.replace_with(
                     range
                         .constant()
-                        .map_or_else(|| id.build(at, Some(range)), |value| at.index(value as i64)),
+                        .map_or_else(|| id.build_within(at, Some(range)), |value| at.index(value as i64)),
                 );
             }
         }

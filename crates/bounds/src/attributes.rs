@@ -1,14 +1,14 @@
 //! What a function's attributes declare, in every spelling.
 
+use warpbound_analysis::ranges::Range;
 use warpbound_ir::{Attr, Op};
-use warpbound_ranges::Range;
 
 pub const FLAT_SIZE: &str = "amdgpu-flat-work-group-size";
 pub const MOST_GROUPS: &str = "amdgpu-max-num-workgroups";
 pub const UNIFORM: &str = "uniform-work-group-size";
 
 pub(crate) fn convention(function: Op<'_>) -> String {
-    function.attr("CConv").map(Attr::keyword).unwrap_or_default()
+    function.attr("CConv").map(Attr::old_keyword).unwrap_or_default()
 }
 
 /// The entries of `passthrough`; a bare name has an empty value.

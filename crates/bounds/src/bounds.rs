@@ -1,6 +1,8 @@
 //! Intervals on launch sizes, and the id ranges that follow.
 
-use warpbound_ranges::{Id, IdKind, Range};
+use warpbound_analysis::ranges::Range;
+use warpbound_analysis::ranges::{IdExt, IdKindExt};
+use warpbound_ops::{Id, IdKind};
 use warpbound_target::Target;
 
 /// A bound on one size, and where its upper end comes from.

@@ -8,6 +8,7 @@ use petgraph::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use warpbound_ir::{Attr, Op};
+use warpbound_ops::prelude::*;
 
 /// Functions are known by their position in `functions`.
 pub(crate) struct CallGraph<'a> {
@@ -22,7 +23,7 @@ pub(crate) fn has_body(function: Op<'_>) -> bool {
 }
 
 pub(crate) fn linkage(function: Op<'_>) -> String {
-    function.attr("linkage").map(Attr::keyword).unwrap_or_default()
+    function.attr("linkage").map(Attr::old_keyword).unwrap_or_default()
 }
 
 pub(crate) fn direct_callee(op: Op<'_>) -> Option<&str> {

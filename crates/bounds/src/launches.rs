@@ -1,8 +1,9 @@
 //! The sizes that host code launches with.
 
 use rustc_hash::FxHashMap;
+use warpbound_analysis::ranges::{Facts, Range, launch_sizes};
 use warpbound_ir::{Op, Symbols, Value};
-use warpbound_ranges::{Facts, Range, launch_sizes};
+use warpbound_ops::prelude::*;
 
 /// The ranges of one launch's operands.
 #[derive(Clone, Debug)]
@@ -45,8 +46,8 @@ impl<'a> Launches<'a> {
             let [grid, block, cluster] =
                 launch_sizes(op).map(|sizes| sizes.map(|sizes| sizes.map(&mut range)));
             let shared_bytes =
-                op.operand_groups()[10].first().map_or(Range::exactly(0), |&bytes| range(bytes));
-            let path = op.attr("kernel").and_then(|kernel| kernel.symbol_path());
+                op.old_operand_groups()[10].first().map_or(Range::exactly(0), |&bytes| range(bytes));
+            let path = op.attr("kernel").and_then(|kernel| kernel.old_symbol_path());
             let container = op.ancestors().find(|op| op.is_module()).filter(|&module| root.contains(module));
             let device = container.zip(path).and_then(|(module, path)| {
                 tables.entry(module).or_insert_with(|| Symbols::of(module)).get(path.0)

@@ -2,11 +2,12 @@
 
 use crate::graph::{CallGraph, direct_callee};
 use rustc_hash::FxHashMap;
-use warpbound_ir::{Op, Space, Symbols};
+use warpbound_ir::{Op, Symbols};
+use warpbound_ops::{Space, prelude::*};
 
 /// The shared buffers that a function or launch makes itself.
 fn own_shared_bytes(scope: Op<'_>) -> u64 {
-    let signature = scope.attr("function_type").and_then(|ty| ty.as_type()?.signature());
+    let signature = scope.attr("function_type").and_then(|ty| ty.as_type()?.old_signature());
     let arguments = scope.region(0).entry().map(|block| block.arguments()).unwrap_or_default();
     // These are shared whatever their types say.
     let attributed = arguments
@@ -26,7 +27,7 @@ fn global_shared_bytes(global: Op<'_>) -> Option<u64> {
             global.attr("type")?.as_type()?.memref().filter(|ty| ty.space() == Space::Workgroup)?.bytes()
         }
         "llvm.mlir.global" if global.int("addr_space") == Some(3) => {
-            Some(global.attr("global_type")?.as_type()?.layout()?.0)
+            Some(global.attr("global_type")?.as_type()?.old_layout()?.0)
         }
         _ => None,
     }

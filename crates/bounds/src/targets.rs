@@ -1,7 +1,8 @@
 //! Which chip a piece of IR is for.
 
+use warpbound_analysis::ranges::WARP_SIZE;
 use warpbound_ir::{Attr, Builder, Diagnostic, Op};
-use warpbound_ranges::WARP_SIZE;
+use warpbound_ops::prelude::*;
 use warpbound_target::{Target, TargetError};
 
 const VERSION_FLAG: &str = "amdhsa_code_object_version";

@@ -10,8 +10,9 @@ use crate::{
     is_uniform, static_shared_bytes,
 };
 use rustc_hash::FxHashMap;
+use warpbound_analysis::ranges::{Range, written_range};
 use warpbound_ir::{Diagnostic, Op};
-use warpbound_ranges::{Id, Range, written_range};
+use warpbound_ops::{Id, prelude::*};
 use warpbound_target::Target;
 
 /// Every fault of the launches and kernels at or under `root`. `target_of` gives an op's chip.
@@ -61,7 +62,7 @@ pub fn verify_launches<'a>(
     let launches = Launches::under(root).all;
     let inline_bytes = bytes_of_inline_launches(launches.iter().map(|entry| entry.0));
     for (op, launch, device) in launches {
-        let name = op.attr("kernel").and_then(|kernel| kernel.symbol_path()).map(|path| path.1);
+        let name = op.attr("kernel").and_then(|kernel| kernel.old_symbol_path()).map(|path| path.1);
         if let Some((scope, bytes, target)) = device.zip(name).and_then(|key| kernels.get(&key)) {
             let before = errors.len();
             errors.extend(check_limits(op, &launch, *bytes, *target));

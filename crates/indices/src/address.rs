@@ -4,8 +4,9 @@
 //! even when the indices do not.
 
 use crate::{emit::Emitter, place::Key, views::View};
-use warpbound_ir::{Builder, MemRef, Op, Space, Type, Value};
-use warpbound_ranges::{Atom, Expr, Range};
+use warpbound_analysis::ranges::{Atom, Expr, Range};
+use warpbound_ir::{Builder, MemRef, Op, Type, Value};
+use warpbound_ops::{Space, prelude::*};
 use warpbound_target::Target;
 
 const GLOBAL: u32 = 1;
@@ -15,7 +16,7 @@ const NO_UNSIGNED_WRAP: i32 = 4;
 
 /// LLVM's address space for a memref, as stock's conversions choose it.
 pub fn address_space(ty: &MemRef<'_>, target: Target) -> Option<u32> {
-    ty.space.and_then(|space| space.int()).and_then(|number| u32::try_from(number).ok()).or(
+    ty.memory_space.and_then(|space| space.int()).and_then(|number| u32::try_from(number).ok()).or(
         match ty.space() {
             Space::Generic => Some(0),
             Space::Global => Some(GLOBAL),
@@ -64,8 +65,11 @@ impl<'a> Emitter<'a> {
         self.places.make(key, &[pointer, index], |at| {
             let attrs =
                 [("elem_type", element.as_attr()), ("rawConstantIndices", at.context.i32s(&[i32::MIN]))];
-            let op =
-                at.op("llvm.getelementptr", &[pointer, index]).attrs(attrs).results([pointer.ty()]).build();
+            let op = at
+                .op("llvm.getelementptr", &[pointer, index])
+                .old_attrs(attrs)
+                .results([pointer.ty()])
+                .build();
             if flags != 0 {
                 op.set_property("noWrapFlags", at.context.i32(flags));
             }
@@ -90,7 +94,7 @@ impl<'a> Emitter<'a> {
             let index = (constant != 0).then(|| self.constant(i64, constant));
             return index.map_or(pointer, |index| self.step(pointer, index, element, flags));
         }
-        let bytes = element.layout().map_or(1, |layout| i128::from(layout.0));
+        let bytes = element.old_layout().map_or(1, |layout| i128::from(layout.0));
         // AMD's loads take a 32-bit byte offset, and NVIDIA's multiply-add scales an index for free.
         let in_bytes = self.target.is_some_and(Target::is_amd)
             && range.times(Range::exactly(bytes)).within(Range::unsigned(32));
@@ -120,13 +124,13 @@ impl<'a> Emitter<'a> {
         let mut pointer = self.field(view.root, &[1], context.pointer(space));
         // The host can only pass device memory.
         let is_parameter = |kernel: Op<'a>| {
-            let signature = kernel.attr("function_type").and_then(|ty| ty.as_type()?.signature());
+            let signature = kernel.attr("function_type").and_then(|ty| ty.as_type()?.old_signature());
             kernel.has("gpu.kernel")
                 && view.root.block() == Some(kernel.body())
                 && signature.is_some_and(|signature| view.root.position() < signature.0.len())
         };
         if view.root.producer().is_none()
-            && view.root.ty().memref()?.space.is_none()
+            && view.root.ty().memref()?.memory_space.is_none()
             && view.root.block()?.parent().is_some_and(is_parameter)
         {
             pointer = self.unary("llvm.addrspacecast", pointer, context.pointer(GLOBAL));
@@ -147,7 +151,7 @@ impl<'a> Emitter<'a> {
         pointer = self.advance_with_constant(pointer, offset, range, element, is_in_bounds)?;
         for (counter, stride) in steps {
             let row = context
-                .parse_type(&format!("!llvm.array<{} x i8>", stride * i128::from(element.layout()?.0)));
+                .parse_type(&format!("!llvm.array<{} x i8>", stride * i128::from(element.old_layout()?.0)));
             let counter = self.materialize(counter, context.int(64));
             pointer =
                 self.step(pointer, counter, row, if is_in_bounds { IN_BOUNDS | NO_UNSIGNED_WRAP } else { 0 });
@@ -205,7 +209,7 @@ impl<'a> Emitter<'a> {
         // The bytes that a load's immediate field reaches. AMD's shared memory has a wider one.
         let reach = if self.target?.is_amd() && space != 3 { 1 << 11 } else { 1 << 20 };
         if constant == 0
-            || constant.abs() >= reach / i128::from(element.layout()?.0)
+            || constant.abs() >= reach / i128::from(element.old_layout()?.0)
             || (range.fits(32) && !variable_range.within(Range::unsigned(32)))
         {
             return Some(self.advance(pointer, offset, range, element, is_in_bounds));
@@ -231,8 +235,8 @@ impl<'a> Emitter<'a> {
         let moved = if value_type.is_index() { element } else { value_type };
         let is_plain = |ty: Type<'a>| {
             is_llvm_scalar(ty.scalar())
-                && ty.scalar().layout().is_some()
-                && ty.vector().is_none_or(|(shape, scalar)| {
+                && ty.scalar().old_layout().is_some()
+                && ty.old_vector().is_none_or(|(shape, scalar)| {
                     shape.len() == 1
                         && scalar.scalar_bits().is_some_and(|bits| bits >= 8 && bits.is_power_of_two())
                 })
@@ -246,11 +250,12 @@ impl<'a> Emitter<'a> {
             operands[position],
             &operands[position + 1..],
             element,
-            op.dialect() == "memref",
+            op.old_dialect() == "memref",
         )?;
         let at = Builder::before(op);
         let stored = (position == 1).then(|| self.operand_as(operands[0], moved));
-        let alignment = op.attr("alignment").or(element.layout().map(|layout| context.i64(layout.1 as i64)));
+        let alignment =
+            op.attr("alignment").or(element.old_layout().map(|layout| context.i64(layout.1 as i64)));
         let new = match (stored, update) {
             (None, _) => at.op("llvm.load", &[pointer]).results([moved]),
             (Some(value), None) => at.op("llvm.store", &[value, pointer]),
@@ -266,8 +271,11 @@ impl<'a> Emitter<'a> {
             .optional("nontemporal", is_nontemporal.then(|| context.unit()))
             .build();
         // Users of an integer are rewritten from its leaf; the cast keeps any others well typed.
-        let results: Vec<_> =
-            new.results().into_iter().map(|value| at.cast("arith.index_cast", value, value_type)).collect();
+        let results: Vec<_> = new
+            .results()
+            .into_iter()
+            .map(|value| at.old_cast("arith.index_cast", value, value_type))
+            .collect();
         if let (Some(&result), true) = (results.first(), value_type.is_signless()) {
             self.facts.alias(result, op.result(0));
             self.leaves.insert(op.result(0), new.result(0));

@@ -1,8 +1,8 @@
 //! Division by constants without a divide, and remainders without more than one multiply.
 
 use crate::emit::{Emitter, Known};
+use warpbound_analysis::ranges::{Atom, Expr, Range};
 use warpbound_ir::Value;
-use warpbound_ranges::{Atom, Expr, Range};
 use warpbound_target::Target;
 
 /// The smallest `(multiplier, shift)`, from `least_shift` on, with `x * multiplier >> shift` equal

@@ -8,8 +8,9 @@ use crate::{
     place::{Key, Places},
 };
 use rustc_hash::FxHashMap;
+use warpbound_analysis::ranges::{Atom, Expr, Facts, Range};
 use warpbound_ir::{Context, Type, Value};
-use warpbound_ranges::{Atom, Expr, Facts, Range};
+use warpbound_ops::prelude::*;
 use warpbound_target::Target;
 
 /// A register, and the range of the number whose low bits it holds.

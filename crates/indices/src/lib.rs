@@ -16,8 +16,8 @@ mod views;
 
 pub use address::{address_space, descriptor_type, is_llvm_scalar};
 
+use warpbound_analysis::ranges::{Facts, localize_assumptions};
 use warpbound_ir::{Op, Position};
-use warpbound_ranges::{Facts, localize_assumptions};
 use warpbound_target::Target;
 
 /// On an `scf.for`: its counter does not overflow on the last step.

@@ -1,8 +1,8 @@
 //! Where new ops go: once each, and outside every loop that they do not depend on.
 
 use rustc_hash::FxHashMap;
+use warpbound_analysis::ranges::Expr;
 use warpbound_ir::{Builder, Op, Region, Type, Value};
-use warpbound_ranges::Expr;
 
 /// Names a value that may exist already.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -4,13 +4,14 @@ use crate::{
     NO_WRAP,
     emit::{Emitter, bits_of, no_wrap_flags},
 };
-use warpbound_ir::{Builder, Op, Predicate, Type, Value};
-use warpbound_ranges::{Atom, Facts, IntOp, Range, predicate_of};
+use warpbound_analysis::ranges::{Atom, Facts, IntOp, Range, predicate_of};
+use warpbound_ir::{Builder, Op, Type, Value};
+use warpbound_ops::{Predicate, prelude::*};
 
 impl<'a> Emitter<'a> {
     pub fn rewrite_regions(&mut self, op: Op<'a>) {
         // Nothing moves out of a launch.
-        let outer = (op.dialect() != "scf").then(|| std::mem::take(&mut self.places));
+        let outer = (op.old_dialect() != "scf").then(|| std::mem::take(&mut self.places));
         let is_loop = matches!(op.name(), "scf.for" | "scf.while" | "scf.forall" | "scf.parallel");
         for region in op.regions() {
             for block in region.blocks_in_flow_order() {
@@ -61,7 +62,7 @@ impl<'a> Emitter<'a> {
                         if is_here {
                             value
                         } else {
-                            Builder::before(op).with_constant("arith.addi", value, 0)
+                            Builder::before(op).old_with_constant("arith.addi", value, 0)
                         },
                     );
                 }
@@ -87,7 +88,7 @@ impl<'a> Emitter<'a> {
         let new = match (IntOp::named(op.name()), predicate_of(op)) {
             _ if !is_scalar => None,
             (Some(binary), _) => Some(self.binary_op(op, binary)),
-            (_, Some(predicate)) if op.dialect() != "llvm" => Some(self.comparison(op, predicate)),
+            (_, Some(predicate)) if op.old_dialect() != "llvm" => Some(self.comparison(op, predicate)),
             _ if op.name() == "arith.select" => Some(self.selection(op)),
             _ => None,
         };
@@ -102,7 +103,7 @@ impl<'a> Emitter<'a> {
             }
         }
         // Other regions may have rules about what they hold, and keep the old values.
-        let is_open = (op.dialect() == "scf" && op.name() != "scf.forall.in_parallel")
+        let is_open = (op.old_dialect() == "scf" && op.name() != "scf.forall.in_parallel")
             || matches!(op.name(), "gpu.launch" | "memref.alloca_scope");
         if op.region_count() > 0 && is_open {
             let outer = self.counters.len();
@@ -137,9 +138,9 @@ impl<'a> Emitter<'a> {
         let ty = self.narrowed(widest, is_narrow);
         let ([left, right], at) = ([0, 1].map(|i| self.operand_as(op.operand(i), ty)), Builder::before(op));
         if binary == IntOp::CeilDivU {
-            let rounded = at.with_constant(
+            let rounded = at.old_with_constant(
                 "arith.addi",
-                at.binary("arith.divui", at.with_constant("arith.subi", left, 1), right),
+                at.old_binary("arith.divui", at.old_with_constant("arith.subi", left, 1), right),
                 1,
             );
             return at.select(at.compare(Predicate::Eq, left, at.int(ty, 0)), left, rounded);
@@ -196,7 +197,7 @@ impl<'a> Emitter<'a> {
             .zip(step.constant())
             .map(|((lower, upper), step)| (upper - lower) / step.max(1));
         let steps_pointers = || {
-            counter.uses().iter().any(|(user, _)| {
+            counter.old_uses().iter().any(|(user, _)| {
                 matches!(user.name(), "memref.load" | "memref.store" | "vector.load" | "vector.store")
             })
         };
@@ -206,10 +207,10 @@ impl<'a> Emitter<'a> {
             return 0;
         }
         (0..3).for_each(|i| op.set_operand(i, self.operand_as(op.operand(i), ty)));
-        let uses = counter.uses();
+        let uses = counter.old_uses();
         counter.set_type(ty);
         let name = if wide.is_index() { "arith.index_cast" } else { "arith.extsi" };
-        let widened = Builder::at_start(op.body(), op.location()).cast(name, counter, wide);
+        let widened = Builder::at_start(op.body(), op.location()).old_cast(name, counter, wide);
         uses.into_iter().for_each(|(user, position)| user.set_operand(position, widened));
         self.facts.alias(widened, counter);
         op.set_attr(NO_WRAP, op.context().unit());

@@ -4,8 +4,8 @@ use crate::{
     divide::{Terms, add_term},
     emit::{Emitter, Known},
 };
+use warpbound_analysis::ranges::{Expr, Range, Sum};
 use warpbound_ir::Value;
-use warpbound_ranges::{Expr, Range, Sum};
 
 /// How many sums with the same first atom are kept as candidates.
 const MOST_CANDIDATES: usize = 6;

@@ -1,7 +1,7 @@
 //! Where a memref's elements lie, seen through the views that made it.
 
+use warpbound_analysis::ranges::{Atom, Expr, Facts, Range, mixed_list};
 use warpbound_ir::{DYNAMIC, MemRef, Op, Value};
-use warpbound_ranges::{Atom, Expr, Facts, Range, mixed_list};
 
 /// Element `i` is `offset + i . strides` elements past `shift` bytes past the root's pointer.
 #[derive(Clone)]
@@ -59,7 +59,7 @@ impl<'a> View<'a> {
     }
 
     fn from_type(memref: Value<'a>, ty: &MemRef<'a>, facts: &mut Facts<'a>) -> Option<Self> {
-        let (known_strides, offset) = ty.strides()?;
+        let (known_strides, offset) = ty.old_strides()?;
         let sizes = (0..ty.shape.len()).map(|d| facts.size(memref, d)).collect::<Option<Vec<_>>>()?;
         let products =
             (known_strides.contains(&DYNAMIC) && ty.is_row_major()).then(|| Self::row_major(&sizes, facts));
@@ -94,7 +94,7 @@ impl<'a> View<'a> {
                 | "expand_shape"
         );
         let source = Self::within(is_view.then(|| op.operand(0))?, facts, budget)?;
-        let groups = op.operand_groups();
+        let groups = op.old_operand_groups();
         let list = |name, group: usize, facts: &mut Facts<'a>| -> Vec<_> {
             mixed_list(op, name, &groups[group]).into_iter().map(|entry| facts.mixed(entry)).collect()
         };
@@ -151,7 +151,7 @@ impl<'a> View<'a> {
                 Some(Self::new(source.root, shift, zero, &sizes, Self::row_major(&sizes, facts), facts))
             }
             _ => {
-                let strides = ty.strides().filter(|(strides, _)| !strides.contains(&DYNAMIC))?.0;
+                let strides = ty.old_strides().filter(|(strides, _)| !strides.contains(&DYNAMIC))?.0;
                 Some(Self {
                     strides: strides.into_iter().map(|stride| facts.algebra.constant(stride)).collect(),
                     ..source

@@ -2,8 +2,12 @@
 
 #include "mlir/CAPI/IR.h"
 #include "mlir/CAPI/Support.h"
+#include "mlir/Dialect/LLVMIR/LLVMTypes.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/Threading.h"
+#include "mlir/Interfaces/CallInterfaces.h"
+#include "mlir/Interfaces/ControlFlowInterfaces.h"
+#include "mlir/Interfaces/LoopLikeInterface.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 #include "mlir/Interfaces/ViewLikeInterface.h"
 #include "mlir/Parser/Parser.h"
@@ -49,6 +53,39 @@ bool wbOperationEffects(MlirOperation raw, void (*report)(int, MlirValue, void *
 MlirValue wbOperationViewSource(MlirOperation raw) {
   auto view = dyn_cast<ViewLikeOpInterface>(unwrap(raw));
   return wrap(view ? view.getViewSource() : Value());
+}
+
+// What a call calls: a symbol or a value. Neither is set for an op that is no call.
+void wbOperationCallee(MlirOperation raw, MlirAttribute *symbol, MlirValue *value) {
+  if (auto call = dyn_cast<CallOpInterface>(unwrap(raw))) {
+    CallInterfaceCallable callee = call.getCallableForCallee();
+    *symbol = wrap(Attribute(dyn_cast_if_present<SymbolRefAttr>(callee)));
+    *value = wrap(dyn_cast_if_present<Value>(callee));
+  }
+}
+
+// Each operand that an op with regions, or a terminator in them, hands on, and the value that it becomes.
+void wbOperationFlows(MlirOperation raw, void (*report)(MlirOperation, size_t, MlirValue, void *),
+                      void *data) {
+  auto branch = dyn_cast<RegionBranchOpInterface>(unwrap(raw));
+  if (!branch)
+    return;
+  RegionBranchSuccessorMapping mapping;
+  branch.getSuccessorOperandInputMapping(mapping);
+  for (auto &[operand, inputs] : mapping)
+    for (Value input : inputs)
+      report(wrap(operand->getOwner()), operand->getOperandNumber(), wrap(input), data);
+}
+
+// Traits and interfaces.
+bool wbOperationIsIsolated(MlirOperation op) { return unwrap(op)->hasTrait<OpTrait::IsIsolatedFromAbove>(); }
+bool wbOperationIsLoop(MlirOperation op) { return isa<LoopLikeOpInterface>(unwrap(op)); }
+
+// The length of an LLVM array. Returns false for any other type.
+bool wbTypeLLVMArrayLength(MlirType type, uint64_t *length) {
+  auto array = dyn_cast<LLVM::LLVMArrayType>(unwrap(type));
+  *length = array ? array.getNumElements() : 0;
+  return bool(array);
 }
 
 // Properties that are not attributes.

@@ -1,16 +1,43 @@
 //! Reading attributes.
 
 use crate::{
-    Type,
+    Type, edit,
     ffi::{call, handle, owned_by_context, printable, string_ref},
 };
-use mlir_sys::{MlirAffineExpr, MlirAttribute};
+use mlir_sys::{MlirAffineExpr, MlirAttribute, MlirNamedAttribute};
+use std::rc::Rc;
 
 handle! {
     /// An attribute. Each reader gives `None`, or nothing, for an attribute of another kind.
     Attr(MlirAttribute)
 }
 printable!(Attr, mlirAttributePrint);
+
+/// An entry of a dictionary, or an attribute of an op.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct NamedAttr<'a> {
+    /// Its name.
+    pub name: &'a str,
+    /// The attribute.
+    pub value: Attr<'a>,
+}
+
+/// The two ends of a symbol reference, such as `@kernels::@add`. In `@add` they are the same.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct SymbolPath<'a> {
+    /// The outermost name.
+    pub root: &'a str,
+    /// The innermost name.
+    pub leaf: &'a str,
+}
+
+/// The parts of an affine map.
+pub struct AffineMap<'a> {
+    /// How many of its inputs are dimensions. The symbols follow them.
+    pub dimensions: usize,
+    /// What it computes.
+    pub results: Vec<AffineExpr<'a>>,
+}
 
 handle! {
     /// An expression of an affine map.
@@ -40,6 +67,16 @@ impl<'a> Attr<'a> {
         (ty.int_bits()? <= 64).then(|| call!(mlirIntegerAttrGetValueInt(self.raw)))
     }
 
+    /// `true` or `false`.
+    pub fn bool(self) -> Option<bool> {
+        call!(mlirAttributeIsABool(self.raw)).then(|| call!(mlirBoolAttrGetValue(self.raw)))
+    }
+
+    /// How it is printed, which is all that the C API tells of most dialects' own attributes.
+    pub fn text(self) -> Rc<str> {
+        edit::remembered_text(self, || self.to_string())
+    }
+
     /// A string.
     pub fn string(self) -> Option<&'a str> {
         call!(mlirAttributeIsAString(self.raw))
@@ -51,17 +88,17 @@ impl<'a> Attr<'a> {
         call!(mlirAttributeIsAType(self.raw)).then(|| Type::expect(call!(mlirTypeAttrGetValue(self.raw))))
     }
 
-    /// The outermost and innermost names of a symbol reference.
-    pub fn symbol_path(self) -> Option<(&'a str, &'a str)> {
-        call!(mlirAttributeIsASymbolRef(self.raw)).then(|| {
-            let root = owned_by_context(call!(mlirSymbolRefAttrGetRootReference(self.raw)));
-            (root, owned_by_context(call!(mlirSymbolRefAttrGetLeafReference(self.raw))))
+    /// A symbol reference.
+    pub fn symbol_path(self) -> Option<SymbolPath<'a>> {
+        call!(mlirAttributeIsASymbolRef(self.raw)).then(|| SymbolPath {
+            root: owned_by_context(call!(mlirSymbolRefAttrGetRootReference(self.raw))),
+            leaf: owned_by_context(call!(mlirSymbolRefAttrGetLeafReference(self.raw))),
         })
     }
 
     /// The outermost name of a symbol reference.
     pub fn symbol(self) -> Option<&'a str> {
-        Some(self.symbol_path()?.0)
+        Some(self.symbol_path()?.root)
     }
 
     /// The numbers of `array<i32>` or `array<i64>`.
@@ -92,30 +129,34 @@ impl<'a> Attr<'a> {
     }
 
     /// The entries of a dictionary.
-    pub fn entries(self) -> Vec<(&'a str, Self)> {
+    pub fn entries(self) -> Vec<NamedAttr<'a>> {
         if !call!(mlirAttributeIsADictionary(self.raw)) {
             return Vec::new();
         }
         let count = call!(mlirDictionaryAttrGetNumElements(self.raw));
-        (0..count).map(|i| Self::entry(call!(mlirDictionaryAttrGetElement(self.raw, i)))).collect()
+        (0..count).map(|i| NamedAttr::read(call!(mlirDictionaryAttrGetElement(self.raw, i)))).collect()
     }
 
-    pub(crate) fn entry(named: mlir_sys::MlirNamedAttribute) -> (&'a str, Self) {
-        (owned_by_context(call!(mlirIdentifierStr(named.name))), Self::expect(named.attribute))
+    /// An affine map.
+    pub fn affine_map(self) -> Option<AffineMap<'a>> {
+        if !call!(mlirAttributeIsAAffineMap(self.raw)) {
+            return None;
+        }
+        let map = call!(mlirAffineMapAttrGetValue(self.raw));
+        let result = |i| AffineExpr::expect(call!(mlirAffineMapGetResult(map, i)));
+        Some(AffineMap {
+            dimensions: call!(mlirAffineMapGetNumDims(map)) as usize,
+            results: (0..call!(mlirAffineMapGetNumResults(map))).map(result).collect(),
+        })
     }
+}
 
-    /// An affine map's count of dimensions, and its results.
-    pub fn affine_map(self) -> Option<(usize, Vec<AffineExpr<'a>>)> {
-        let map =
-            call!(mlirAttributeIsAAffineMap(self.raw)).then(|| call!(mlirAffineMapAttrGetValue(self.raw)))?;
-        let results = (0..call!(mlirAffineMapGetNumResults(map)))
-            .map(|i| AffineExpr::expect(call!(mlirAffineMapGetResult(map, i))));
-        Some((call!(mlirAffineMapGetNumDims(map)) as usize, results.collect()))
-    }
-
-    /// The last word of an enum, such as `x` in `#gpu<dim x>` or `#gpu.thread<x>`.
-    pub fn keyword(self) -> String {
-        self.to_string().trim_end_matches('>').rsplit(['<', ' ']).next().unwrap_or_default().to_owned()
+impl NamedAttr<'_> {
+    pub(crate) fn read(raw: MlirNamedAttribute) -> Self {
+        Self {
+            name: owned_by_context(call!(mlirIdentifierStr(raw.name))),
+            value: Attr::expect(raw.attribute),
+        }
     }
 }
 

@@ -1,9 +1,8 @@
 //! Blocks and regions.
 
 use crate::{
-    Location, Op, Type, Value,
+    Location, Op, Type, Value, edit,
     ffi::{call, checked, handle},
-    root,
 };
 use mlir_sys::{MlirBlock, MlirRegion};
 use rustc_hash::FxHashSet;
@@ -90,7 +89,7 @@ impl<'a> Block<'a> {
     pub fn erase(self) {
         self.ops().into_iter().rev().for_each(Op::erase);
         call!(mlirBlockDetach(self.raw));
-        root::bury_block(self);
+        edit::bury_block(self);
     }
 }
 
@@ -112,7 +111,9 @@ impl<'a> Region<'a> {
         if blocks.len() < 2 {
             return blocks;
         }
-        let (mut order, mut seen, mut work) = (Vec::new(), FxHashSet::default(), vec![blocks[0]]);
+        let mut order = Vec::new();
+        let mut seen = FxHashSet::default();
+        let mut work = vec![blocks[0]];
         while let Some(block) = work.pop() {
             if seen.insert(block) {
                 order.push(block);

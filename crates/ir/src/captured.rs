@@ -66,13 +66,22 @@ impl Diagnostic {
             },
             position: Location::wrap(call!(mlirDiagnosticGetLocation(raw))).and_then(Location::position),
             message: printed(|sink, data| call!(mlirDiagnosticPrint(raw, sink, data))),
+            // MLIR marks the note that dumps the whole op by nothing but its words.
             notes: notes.filter(|note| !note.message.starts_with("see current operation")).collect(),
         }
     }
 }
 
+/// What some work gave, and what it reported on the way.
+pub struct Captured<T> {
+    /// What it gave.
+    pub result: T,
+    /// In the order reported.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
 /// Runs `work` and gathers the diagnostics that it causes, which other handlers then do not see.
-pub fn capture<T>(context: melior::ContextRef<'_>, work: impl FnOnce() -> T) -> (T, Vec<Diagnostic>) {
+pub fn capture<T>(context: melior::ContextRef<'_>, work: impl FnOnce() -> T) -> Captured<T> {
     struct Sink {
         // MLIR replays its workers' diagnostics on the thread that started them.
         thread: ThreadId,
@@ -85,10 +94,13 @@ pub fn capture<T>(context: melior::ContextRef<'_>, work: impl FnOnce() -> T) -> 
         let taken = thread::current().id() == sink.thread && catch_unwind(AssertUnwindSafe(take)).is_ok();
         MlirLogicalResult { value: taken.into() }
     }
-    struct Attached(mlir_sys::MlirContext, u64);
+    struct Attached {
+        context: mlir_sys::MlirContext,
+        handler: u64,
+    }
     impl Drop for Attached {
         fn drop(&mut self) {
-            call!(mlirContextDetachDiagnosticHandler(self.0, self.1));
+            call!(mlirContextDetachDiagnosticHandler(self.context, self.handler));
         }
     }
 
@@ -96,11 +108,11 @@ pub fn capture<T>(context: melior::ContextRef<'_>, work: impl FnOnce() -> T) -> 
     // SAFETY: the reference is used only while `context` is borrowed.
     let context = unsafe { context.to_ref() }.to_raw();
     let data = (&raw const sink).cast_mut().cast();
-    let attached =
-        Attached(context, call!(mlirContextAttachDiagnosticHandler(context, Some(handle), data, None)));
+    let handler = call!(mlirContextAttachDiagnosticHandler(context, Some(handle), data, None));
+    let attached = Attached { context, handler };
     let result = work();
     drop(attached);
-    (result, sink.found.into_inner().unwrap_or_else(PoisonError::into_inner))
+    Captured { result, diagnostics: sink.found.into_inner().unwrap_or_else(PoisonError::into_inner) }
 }
 
 /// An error with no notes.

@@ -1,9 +1,9 @@
 //! Contexts: registering dialects, parsing, and making types and attributes.
 
 use crate::{
-    Attr, Failed, Location, Type,
+    Attr, Failed, Location, NamedAttr, Type,
+    edit::{self, Parsed},
     ffi::{call, handle, string_ref},
-    root,
 };
 use melior::{dialect::DialectRegistry, ir::Module};
 use mlir_sys::{MlirContext, MlirNamedAttribute};
@@ -31,14 +31,14 @@ pub fn parse_module<'c>(
     // The lexer reads one byte past the end.
     let terminated = [source, &[0]].concat();
     let source = string_ref(&terminated[..source.len()]);
-    let raw = root::with_stack(|| call!(wbParseModule(context.to_raw(), source, string_ref(name))));
+    let raw = edit::with_stack(|| call!(wbParseModule(context.to_raw(), source, string_ref(name))));
     // SAFETY: the parser hands over ownership.
     unsafe { Module::from_option_raw(raw) }.ok_or(Failed)
 }
 
 impl<'a> Context<'a> {
     /// Loads registered dialects by name. Not while other threads use the context.
-    pub fn load(self, names: &[&str]) {
+    pub fn load_named(self, names: &[&str]) {
         for name in names {
             call!(mlirContextGetOrLoadDialect(self.raw, string_ref(name)));
         }
@@ -66,12 +66,11 @@ impl<'a> Context<'a> {
 
     /// A builtin function type.
     pub fn function(self, inputs: &[Type<'a>], results: &[Type<'a>]) -> Type<'a> {
-        let (ins, outs) = (inputs.len() as isize, results.len() as isize);
         Type::expect(call!(mlirFunctionTypeGet(
             self.raw,
-            ins,
+            inputs.len() as isize,
             inputs.as_ptr().cast(),
-            outs,
+            results.len() as isize,
             results.as_ptr().cast()
         )))
     }
@@ -91,7 +90,7 @@ impl<'a> Context<'a> {
     #[track_caller]
     pub fn parse_type(self, text: &str) -> Type<'a> {
         let parse = || call!(mlirTypeParseGet(self.raw, string_ref(&format!("{text}\0")[..text.len()]))).ptr;
-        Type::expect(mlir_sys::MlirType { ptr: root::parsed(self, true, text, parse) })
+        Type::expect(mlir_sys::MlirType { ptr: edit::remembered_parse(self, Parsed::Type, text, parse) })
     }
 
     /// The attribute that `text` spells, which must be well formed.
@@ -99,12 +98,17 @@ impl<'a> Context<'a> {
     pub fn parse_attr(self, text: &str) -> Attr<'a> {
         let parse =
             || call!(mlirAttributeParseGet(self.raw, string_ref(&format!("{text}\0")[..text.len()]))).ptr;
-        Attr::expect(mlir_sys::MlirAttribute { ptr: root::parsed(self, false, text, parse) })
+        Attr::expect(mlir_sys::MlirAttribute { ptr: edit::remembered_parse(self, Parsed::Attr, text, parse) })
     }
 
     /// The unit attribute.
     pub fn unit(self) -> Attr<'a> {
         Attr::expect(call!(mlirUnitAttrGet(self.raw)))
+    }
+
+    /// `true` or `false`.
+    pub fn bool(self, value: bool) -> Attr<'a> {
+        Attr::expect(call!(mlirBoolAttrGet(self.raw, value.into())))
     }
 
     /// An `i32` attribute.
@@ -149,8 +153,8 @@ impl<'a> Context<'a> {
     }
 
     /// `{...}`. The names must differ.
-    pub fn dictionary(self, entries: &[(&str, Attr<'a>)]) -> Attr<'a> {
-        let named: Vec<_> = entries.iter().map(|&(name, attr)| self.named(name, attr)).collect();
+    pub fn dictionary(self, entries: &[NamedAttr<'a>]) -> Attr<'a> {
+        let named: Vec<_> = entries.iter().map(|entry| self.named(entry.name, entry.value)).collect();
         Attr::expect(call!(mlirDictionaryAttrGet(self.raw, named.len() as isize, named.as_ptr())))
     }
 

@@ -2,6 +2,7 @@
 
 use crate::{
     Context,
+    captured::Severity,
     ffi::{call, handle, owned_by_context, printable, string_ref},
 };
 use mlir_sys::MlirLocation;
@@ -66,7 +67,7 @@ impl<'a> Location<'a> {
 
     /// An error here, not yet reported.
     pub fn error(self, message: impl Into<String>) -> Diagnostic<'a> {
-        Diagnostic { parts: vec![(self, message.into())] }
+        Diagnostic { main: Message { location: self, text: message.into() }, notes: Vec::new() }
     }
 }
 
@@ -78,30 +79,39 @@ pub struct Failed;
 #[derive(Clone)]
 #[must_use]
 pub struct Diagnostic<'a> {
-    pub(crate) parts: Vec<(Location<'a>, String)>,
+    pub(crate) main: Message<'a>,
+    pub(crate) notes: Vec<Message<'a>>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Message<'a> {
+    pub location: Location<'a>,
+    pub text: String,
 }
 
 impl<'a> Diagnostic<'a> {
     /// Adds a note.
     pub fn note(mut self, location: Location<'a>, message: impl Into<String>) -> Self {
-        self.parts.push((location, message.into()));
+        self.notes.push(Message { location, text: message.into() });
         self
     }
 
     /// Reports it as an error.
     pub fn emit(self) -> Failed {
-        self.send(true);
+        self.send(Severity::Error);
         Failed
     }
 
     /// Reports it as a warning.
     pub fn warn(self) {
-        self.send(false);
+        self.send(Severity::Warning);
     }
 
-    fn send(self, is_error: bool) {
-        let (locations, messages): (Vec<_>, Vec<_>) =
-            self.parts.iter().map(|(at, text)| (at.raw, string_ref(text))).unzip();
+    fn send(self, severity: Severity) {
+        let parts = || std::iter::once(&self.main).chain(&self.notes);
+        let locations: Vec<_> = parts().map(|part| part.location.raw).collect();
+        let messages: Vec<_> = parts().map(|part| string_ref(&part.text)).collect();
+        let is_error = severity == Severity::Error;
         call!(wbEmitDiagnostic(is_error, locations.as_ptr(), messages.as_ptr(), messages.len()));
     }
 }

@@ -50,15 +50,6 @@ impl<'a> Op<'a> {
         Value::wrap(call!(wbOperationViewSource(self.raw)))
     }
 
-    /// For a `memref.atomic_rmw` that multiplies, the `arith` op that does.
-    pub fn atomic_product(self) -> Option<&'static str> {
-        match (self.name() == "memref.atomic_rmw").then(|| self.int("kind"))?? {
-            12 => Some("arith.mulf"),
-            13 => Some("arith.muli"),
-            _ => None,
-        }
-    }
-
     /// Erases the pure ops inside it whose results are not used.
     pub fn erase_dead_code(self) {
         let candidates = self.find(|op| op != self && op.result_count() > 0 && op.region_count() == 0);

@@ -21,6 +21,15 @@ pub mod glue {
             data: *mut c_void,
         ) -> bool;
         pub fn wbOperationViewSource(op: MlirOperation) -> MlirValue;
+        pub fn wbOperationCallee(op: MlirOperation, symbol: *mut MlirAttribute, value: *mut MlirValue);
+        pub fn wbOperationFlows(
+            op: MlirOperation,
+            report: unsafe extern "C" fn(MlirOperation, usize, MlirValue, *mut c_void),
+            data: *mut c_void,
+        );
+        pub fn wbOperationIsIsolated(op: MlirOperation) -> bool;
+        pub fn wbOperationIsLoop(op: MlirOperation) -> bool;
+        pub fn wbTypeLLVMArrayLength(ty: MlirType, length: *mut u64) -> bool;
         pub fn wbOperationSetProperties(op: MlirOperation, properties: MlirAttribute) -> bool;
         pub fn wbOperationProperties(op: MlirOperation) -> MlirAttribute;
         pub fn wbOperationDropReferences(op: MlirOperation);

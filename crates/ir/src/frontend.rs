@@ -2,8 +2,8 @@
 
 use crate::{
     Block, Builder, Context, Location, Op, Value,
+    edit::{Editing, with_stack},
     ffi::call,
-    root::{Editing, with_stack},
 };
 use melior::ir::{self, ValueLike, operation::OperationLike};
 use rustc_hash::FxHashSet;
@@ -39,7 +39,8 @@ pub fn extend_block<'c, 'b>(
 ) -> Vec<ir::Value<'c, 'b>> {
     let _editing = Editing::begin();
     let inputs: Vec<_> = inputs.iter().map(|value| Value::expect(value.to_raw())).collect();
-    let (block, location) = (Block::expect(block.to_raw()), Location::expect(location.to_raw()));
+    let block = Block::expect(block.to_raw());
+    let location = Location::expect(location.to_raw());
     let at = block
         .terminator()
         .map_or(Builder::at_end(block, location), |end| Builder::before(end).located(location));
@@ -53,7 +54,7 @@ pub fn prepare_context(context: melior::ContextRef<'_>, dialects: &[&str]) {
     // SAFETY: the reference is used only while `context` is borrowed.
     let context = Context::expect(unsafe { context.to_ref() }.to_raw());
     context.register_all();
-    context.load(dialects);
+    context.load_named(dialects);
 }
 
 impl<'a> Builder<'a> {
@@ -80,7 +81,7 @@ impl Block<'_> {
         let inside: FxHashSet<_> = self.ops().into_iter().flat_map(|op| op.find(|_| true)).collect();
         let blocks = inside.iter().flat_map(|op| op.blocks()).chain([self]);
         let mut values = blocks.flat_map(Block::arguments).chain(inside.iter().flat_map(|op| op.results()));
-        values.any(|value| value.uses().iter().any(|(user, _)| !inside.contains(user)))
+        values.any(|value| value.users().iter().any(|user| !inside.contains(user)))
     }
 }
 

@@ -1,9 +1,8 @@
 //! Reading and changing ops.
 
 use crate::{
-    Attr, Block, Context, Diagnostic, Location, Region, Value,
+    Attr, Block, Context, Diagnostic, Location, NamedAttr, Region, Value, edit,
     ffi::{call, checked, handle, owned_by_context, printable, string_ref},
-    root,
 };
 use mlir_sys::MlirOperation;
 
@@ -21,7 +20,7 @@ impl<'a> Op<'a> {
     }
 
     /// The part of its name before the first dot.
-    pub fn dialect(self) -> &'a str {
+    pub fn dialect_name(self) -> &'a str {
         self.name().split('.').next().unwrap_or_default()
     }
 
@@ -61,13 +60,6 @@ impl<'a> Op<'a> {
     /// All operands.
     pub fn operands(self) -> Vec<Value<'a>> {
         (0..self.operand_count()).map(|i| self.operand(i)).collect()
-    }
-
-    /// The operands in the groups that `operandSegmentSizes` gives.
-    pub fn operand_groups(self) -> Vec<Vec<Value<'a>>> {
-        let mut operands = self.operands().into_iter();
-        let sizes = self.ints("operandSegmentSizes").unwrap_or_default();
-        sizes.iter().map(|&size| operands.by_ref().take(size as usize).collect()).collect()
     }
 
     /// Replaces one operand.
@@ -125,14 +117,21 @@ impl<'a> Op<'a> {
     }
 
     /// The attributes that its definition does not declare.
-    pub fn discardable_attrs(self) -> Vec<(&'a str, Attr<'a>)> {
+    pub fn discardable_attrs(self) -> Vec<NamedAttr<'a>> {
         let count = call!(mlirOperationGetNumDiscardableAttributes(self.raw));
-        (0..count).map(|i| Attr::entry(call!(mlirOperationGetDiscardableAttribute(self.raw, i)))).collect()
+        (0..count)
+            .map(|i| NamedAttr::read(call!(mlirOperationGetDiscardableAttribute(self.raw, i))))
+            .collect()
     }
 
     /// The attributes and properties that its definition declares.
-    pub fn properties(self) -> Vec<(&'a str, Attr<'a>)> {
+    pub fn properties(self) -> Vec<NamedAttr<'a>> {
         Attr::wrap(call!(wbOperationProperties(self.raw))).map(Attr::entries).unwrap_or_default()
+    }
+
+    /// A property that is not stored as an attribute, such as LLVM's `overflowFlags`.
+    pub fn property(self, name: &str) -> Option<Attr<'a>> {
+        Attr::wrap(call!(wbOperationProperties(self.raw)))?.get(name)
     }
 
     /// Sets an inherent or discardable attribute.
@@ -142,10 +141,10 @@ impl<'a> Op<'a> {
 
     /// Sets a property that is not stored as an attribute, such as LLVM's `overflowFlags`.
     #[track_caller]
-    pub fn set_property(self, name: &str, attr: Attr<'a>) {
+    pub fn set_property(self, name: &'a str, attr: Attr<'a>) {
         let mut properties = self.properties();
-        properties.retain(|&(other, _)| other != name);
-        properties.push((name, attr));
+        properties.retain(|other| other.name != name);
+        properties.push(NamedAttr { name, value: attr });
         let properties = self.context().dictionary(&properties);
         assert!(call!(wbOperationSetProperties(self.raw, properties.raw)), "bad property {name}");
     }
@@ -224,6 +223,11 @@ impl<'a> Op<'a> {
         }
     }
 
+    /// It and every op inside, outermost first.
+    pub fn all(self) -> Vec<Self> {
+        self.find(|_| true)
+    }
+
     /// It and the ops inside that pass a test, outermost first.
     pub fn find(self, mut test: impl FnMut(Self) -> bool) -> Vec<Self> {
         let mut found = Vec::new();
@@ -273,7 +277,7 @@ impl<'a> Op<'a> {
     pub fn erase(self) {
         self.detach();
         call!(wbOperationDropReferences(self.raw));
-        root::bury(self);
+        edit::bury(self);
     }
 
     /// Makes its users use `values`, and removes it.

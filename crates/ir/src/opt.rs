@@ -1,8 +1,8 @@
 //! `mlir-opt`'s driver, in two halves so that the caller can handle the files.
 
 use crate::{
+    edit::with_stack,
     ffi::{bytes, call, string_ref},
-    root::with_stack,
 };
 use melior::dialect::DialectRegistry;
 use mlir_sys::{MlirDialectRegistry, MlirStringRef};
@@ -49,7 +49,8 @@ impl Driver {
         let argv: Vec<_> = arguments
             .map(|text| CString::new(text.into_vec()).unwrap_or_default().into_raw().cast_const())
             .collect();
-        let (mut input, mut output) = (string_ref(""), string_ref(""));
+        let mut input = string_ref("");
+        let mut output = string_ref("");
         let reads = call!(wbOptParseFlags(
             argv.len() as c_int,
             argv.as_ptr(),
@@ -71,8 +72,8 @@ impl Driver {
     pub fn run(&self, mut source: Vec<u8>, name: &str, output: &Path) -> io::Result<bool> {
         // The lexer reads one byte past the end.
         source.push(0);
-        let (source, output) =
-            (string_ref(&source[..source.len() - 1]), string_ref(output.as_os_str().as_bytes()));
+        let source = string_ref(&source[..source.len() - 1]);
+        let output = string_ref(output.as_os_str().as_bytes());
         let mut error = 0;
         let ok = with_stack(|| {
             call!(wbOptRun(self.registry.to_raw(), source, string_ref(name), output, &mut error))

@@ -3,9 +3,10 @@
 use crate::{
     Context, Failed, Root,
     ffi::{bytes, call, string_ref},
-    root::Manager,
+    manager::Manager,
 };
 use mlir_sys::{MlirContext, MlirOperation, MlirPass, MlirStringRef};
+use rustc_hash::FxHashMap;
 use std::{
     ffi::c_void,
     panic::{AssertUnwindSafe, catch_unwind},
@@ -37,15 +38,15 @@ pub struct Pass {
 }
 
 /// The options that were given to one run of a pass.
-pub struct Arguments(Vec<(&'static str, String)>);
+pub struct Arguments {
+    /// By the option's name. One that was not given has no text.
+    texts: FxHashMap<&'static str, String>,
+}
 
 impl Arguments {
     /// The text of an option; `"true"` for a flag that is set.
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.0
-            .iter()
-            .find(|(option, value)| *option == name && !value.is_empty())
-            .map(|(_, value)| value.as_str())
+        self.texts.get(name).map(String::as_str).filter(|text| !text.is_empty())
     }
 }
 
@@ -80,12 +81,14 @@ unsafe extern "C" fn prepare(context: MlirContext, data: *const c_void) {
 }
 
 unsafe extern "C" fn run(op: MlirOperation, values: *const MlirStringRef, data: *const c_void) -> bool {
-    // SAFETY: `data` is the static `Pass`, and the pass manager gives this thread the op.
-    let (pass, mut root) = unsafe { (&*data.cast::<Pass>(), Root::from_raw(op)) };
+    // SAFETY: `data` is the static `Pass` that was registered.
+    let pass = unsafe { &*data.cast::<Pass>() };
+    // SAFETY: the pass manager gives this thread the op.
+    let mut root = unsafe { Root::from_raw(op) };
     // SAFETY: there is one value for each option, alive for this call.
     let value = |i| String::from_utf8_lossy(unsafe { bytes(*values.add(i)) }).into_owned();
-    let arguments =
-        Arguments(pass.options.iter().enumerate().map(|(i, option)| (option.name, value(i))).collect());
+    let texts = pass.options.iter().enumerate().map(|(i, option)| (option.name, value(i))).collect();
+    let arguments = Arguments { texts };
     root.guarded(|root| (pass.run)(root, &arguments)).is_ok()
 }
 
@@ -127,7 +130,7 @@ impl Context<'_> {
     /// Loads the dialects that these passes need. Not while other threads use the context.
     pub fn load_for_passes(self, pipeline: &str) {
         if let Ok(manager) = Manager::new(self, "any", pipeline) {
-            call!(wbLoadDependentDialects(manager.0));
+            manager.load_dialects();
         }
     }
 }

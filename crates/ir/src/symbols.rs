@@ -25,9 +25,9 @@ impl<'a> Symbols<'a> {
         self.ops.get(name).copied()
     }
 
-    /// The op that `user`'s `callee` names.
-    pub fn callee(&self, user: Op<'a>) -> Option<Op<'a>> {
-        self.get(user.attr("callee")?.symbol()?)
+    /// The op that a call names.
+    pub fn callee(&self, call: Op<'a>) -> Option<Op<'a>> {
+        self.get(call.callee()?.symbol()?)
     }
 
     /// Gives `op` this name, with a suffix if it is taken, and returns the name given.
@@ -51,43 +51,11 @@ impl<'a> Op<'a> {
         self.string("sym_name")
     }
 
-    /// Whether it is a builtin or GPU module.
-    pub fn is_module(self) -> bool {
-        matches!(self.name(), "builtin.module" | "gpu.module")
-    }
-
-    /// Whether it is a function of the func, GPU or LLVM dialect.
-    pub fn is_function(self) -> bool {
-        matches!(self.name(), "func.func" | "gpu.func" | "llvm.func")
-    }
-
-    /// Whether it is a function that any dialect or calling convention marks as a kernel.
-    pub fn is_kernel(self) -> bool {
-        ["gpu.kernel", "nvvm.kernel", "rocdl.kernel"].iter().any(|mark| self.has(mark))
-            || self.attr("CConv").is_some_and(|convention| convention.keyword().ends_with("_kernelcc"))
-    }
-
-    /// The outermost names of the symbols that its attributes refer to.
-    pub fn symbol_refs(self) -> Vec<&'a str> {
+    /// The outermost names of the symbols that its attributes refer to. Asking is slow.
+    pub fn symbols_in_attrs(self) -> Vec<&'a str> {
         unsafe extern "C" fn push(symbol: MlirAttribute, data: *mut c_void) {
             // SAFETY: `data` is the vector below.
             unsafe { (*data.cast::<Vec<Attr<'_>>>()).extend(Attr::wrap(symbol)) }
-        }
-        // Asking builds a dictionary, which is slow, so skip the common ops that never have one.
-        if matches!(self.dialect(), "arith" | "affine" | "math" | "scf" | "vector" | "nvvm" | "rocdl")
-            || matches!(
-                self.name(),
-                "memref.load"
-                    | "memref.store"
-                    | "llvm.load"
-                    | "llvm.store"
-                    | "llvm.add"
-                    | "llvm.mul"
-                    | "llvm.getelementptr"
-                    | "llvm.mlir.constant"
-            )
-        {
-            return Vec::new();
         }
         let mut symbols = Vec::<Attr<'a>>::new();
         call!(wbOperationSymbolRefs(self.raw, push, (&raw mut symbols).cast()));

@@ -2,9 +2,9 @@
 
 use crate::{
     Context, Diagnostic, Failed, Op, Root,
+    edit::{Editing, with_stack},
     ffi::{call, string_ref},
     guarded,
-    root::{Editing, with_stack},
 };
 use mlir_sys::MlirOperation;
 use std::{ffi::c_void, sync::OnceLock};
@@ -38,9 +38,11 @@ pub(crate) unsafe extern "C" fn apply(
         match with_stack(|| handler(op, &targets)) {
             Ok(results) => results.iter().for_each(|result| call!(wbTransformAddResult(outcome, result.raw))),
             Err(errors) => {
-                for (i, (at, text)) in errors.iter().flat_map(|error| error.parts.iter().enumerate()) {
-                    let add = if i == 0 { wbTransformAddError } else { wbTransformAddNote };
-                    call!(add(outcome, at.raw, string_ref(text)));
+                for Diagnostic { main, notes } in errors {
+                    call!(wbTransformAddError(outcome, main.location.raw, string_ref(&main.text)));
+                    for note in notes {
+                        call!(wbTransformAddNote(outcome, note.location.raw, string_ref(&note.text)));
+                    }
                 }
             }
         }
@@ -50,20 +52,16 @@ pub(crate) unsafe extern "C" fn apply(
 }
 
 impl Root<'_> {
-    /// Applies the `__transform_main` of a verified script that lies outside this op.
-    pub fn apply_script(&mut self, script: &mut Root<'_>) -> Result<(), Failed> {
-        let (entry, module) = script.edit(|script| {
-            let is_main = |op: Op<'_>| {
-                op.name() == "transform.named_sequence" && op.symbol_name() == Some("__transform_main")
-            };
-            let entry =
-                script.find(is_main).first().copied().filter(|entry| entry.region(0).entry().is_some());
-            let entry = entry.ok_or_else(|| {
-                script.error("the script has no transform.named_sequence @__transform_main")
-            })?;
-            Ok::<_, Failed>((entry.raw, script.raw))
-        })?;
-        let (payload, options) = (self.edit(|op| op.raw), call!(mlirTransformOptionsCreate()));
+    /// Applies the sequence that `find_entry` picks from a verified script that lies outside this op.
+    pub fn apply_sequence(
+        &mut self,
+        script: &mut Root<'_>,
+        find_entry: impl for<'a> FnOnce(Op<'a>) -> Result<Op<'a>, Failed>,
+    ) -> Result<(), Failed> {
+        let entry = script.edit(|script| find_entry(script).map(Op::to_raw))?;
+        let module = script.raw;
+        let payload = self.raw;
+        let options = call!(mlirTransformOptionsCreate());
         let outcome = with_stack(|| call!(mlirTransformApplyNamedSequence(payload, entry, module, options)));
         call!(mlirTransformOptionsDestroy(options));
         (outcome.value != 0).then_some(()).ok_or(Failed)

@@ -2,7 +2,7 @@
 
 use crate::{
     Attr, Context,
-    ffi::{call, handle, printable},
+    ffi::{call, handle, owned_by_context, printable},
 };
 use mlir_sys::MlirType;
 
@@ -15,19 +15,31 @@ printable!(Type, mlirTypePrint);
 /// How MLIR marks a size, stride or bound that is an operand.
 pub const DYNAMIC: i64 = i64::MIN;
 
-/// Where a buffer lives.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Space {
-    /// No memory space is given: a generic pointer.
-    Generic,
-    /// Device memory.
-    Global,
-    /// Shared by a block.
-    Workgroup,
-    /// Private to a thread.
-    Private,
-    /// Any other.
-    Other,
+/// The parts of a vector or ranked tensor type.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Shaped<'a> {
+    /// Sizes, or in a tensor [`DYNAMIC`].
+    pub shape: Vec<i64>,
+    /// What it holds.
+    pub element: Type<'a>,
+}
+
+/// The parts of a function type.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Signature<'a> {
+    /// What it takes.
+    pub inputs: Vec<Type<'a>>,
+    /// What it gives.
+    pub results: Vec<Type<'a>>,
+}
+
+/// Where the elements of a memref are, counted in elements. Any number may be [`DYNAMIC`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct StridedLayout {
+    /// From one element to the next, along each dimension.
+    pub strides: Vec<i64>,
+    /// Of the first element.
+    pub offset: i64,
 }
 
 /// The parts of a ranked memref type.
@@ -40,13 +52,19 @@ pub struct MemRef<'a> {
     /// What it holds.
     pub element: Type<'a>,
     /// The memory space as written.
-    pub space: Option<Attr<'a>>,
+    pub memory_space: Option<Attr<'a>>,
 }
 
 impl<'a> Type<'a> {
     /// The context that owns it.
     pub fn context(self) -> Context<'a> {
         Context::expect(call!(mlirTypeGetContext(self.raw)))
+    }
+
+    /// The name of the dialect that defines it.
+    pub fn dialect_name(self) -> &'a str {
+        let dialect = call!(mlirTypeGetDialect(self.raw));
+        owned_by_context(call!(mlirDialectGetNamespace(dialect)))
     }
 
     /// Whether this is `index`.
@@ -93,8 +111,20 @@ impl<'a> Type<'a> {
             .then(|| call!(mlirLLVMPointerTypeGetAddressSpace(self.raw)))
     }
 
-    /// The shape and element of a vector of fixed size.
-    pub fn vector(self) -> Option<(Vec<i64>, Self)> {
+    /// The type of each half of a complex number.
+    pub fn complex_part(self) -> Option<Self> {
+        call!(mlirTypeIsAComplex(self.raw))
+            .then(|| Self::expect(call!(mlirComplexTypeGetElementType(self.raw))))
+    }
+
+    /// The parts of a ranked tensor that has no encoding.
+    pub fn tensor(self) -> Option<Shaped<'a>> {
+        let is_ranked = call!(mlirTypeIsARankedTensor(self.raw));
+        (is_ranked && call!(mlirRankedTensorTypeGetEncoding(self.raw)).ptr.is_null()).then(|| self.shaped())
+    }
+
+    /// The parts of a vector of fixed size.
+    pub fn vector(self) -> Option<Shaped<'a>> {
         (call!(mlirTypeIsAVector(self.raw)) && !call!(mlirVectorTypeIsScalable(self.raw)))
             .then(|| self.shaped())
     }
@@ -106,90 +136,34 @@ impl<'a> Type<'a> {
 
     /// A vector's element, or the type itself.
     pub fn scalar(self) -> Self {
-        self.vector().map_or(self, |(_, element)| element)
+        self.vector().map_or(self, |vector| vector.element)
     }
 
     /// The parts of a ranked memref.
     pub fn memref(self) -> Option<MemRef<'a>> {
-        let (shape, element) = call!(mlirTypeIsAMemRef(self.raw)).then(|| self.shaped())?;
+        let Shaped { shape, element } = call!(mlirTypeIsAMemRef(self.raw)).then(|| self.shaped())?;
         Some(MemRef {
             ty: self,
             shape,
             element,
-            space: Attr::wrap(call!(mlirMemRefTypeGetMemorySpace(self.raw))),
+            memory_space: Attr::wrap(call!(mlirMemRefTypeGetMemorySpace(self.raw))),
         })
     }
 
-    fn shaped(self) -> (Vec<i64>, Self) {
+    fn shaped(self) -> Shaped<'a> {
         let rank = call!(mlirShapedTypeGetRank(self.raw)) as isize;
         let shape = (0..rank).map(|d| call!(mlirShapedTypeGetDimSize(self.raw, d))).collect();
-        (shape, Self::expect(call!(mlirShapedTypeGetElementType(self.raw))))
-    }
-
-    /// The bytes from one array element to the next, and their alignment, as LLVM lays them out.
-    pub fn layout(self) -> Option<(u64, u64)> {
-        let packed = |bits: u64| bits.div_ceil(8).checked_next_power_of_two().map(|bytes| (bytes, bytes));
-        let repeated = |(size, align): (u64, u64), count: u64| Some((size.checked_mul(count)?, align));
-        if let Some(bits) = self.scalar_bits() {
-            // The vendors lay out wider integers differently.
-            packed(bits.into()).filter(|_| bits <= 128)
-        } else if self.pointer_space().is_some() {
-            packed(64)
-        } else if let Some((shape, element)) = self.vector() {
-            let (&last, outer) = shape.split_last().unwrap_or((&1, &[]));
-            let row = packed(u64::from(element.scalar_bits()?).checked_mul(last as u64)?);
-            outer.iter().try_fold(row?, |layout, &count| repeated(layout, count as u64))
-        } else if call!(mlirTypeIsAComplex(self.raw)) {
-            repeated(Self::expect(call!(mlirComplexTypeGetElementType(self.raw))).layout()?, 2)
-        } else if call!(mlirTypeIsALLVMStructType(self.raw)) {
-            let (size, align) =
-                self.fields()?.into_iter().fold((0, 1), |(_, most), (field, start, align)| {
-                    (start + field.layout().map_or(0, |layout| layout.0), align.max(most))
-                });
-            Some((size.next_multiple_of(align), align))
-        } else {
-            let (element, count) = self.array()?;
-            repeated(element.layout()?, count)
-        }
-    }
-
-    /// The type, offset and alignment of each field of an LLVM struct.
-    fn fields(self) -> Option<Vec<(Self, u64, u64)>> {
-        let (is_packed, mut end) = (call!(mlirLLVMStructTypeIsPacked(self.raw)), 0u64);
-        let field = |i| {
-            let field = Self::expect(call!(mlirLLVMStructTypeGetElementType(self.raw, i)));
-            let (size, align) =
-                field.layout().map(|(size, align)| (size, if is_packed { 1 } else { align }))?;
-            let start = end.checked_next_multiple_of(align)?;
-            end = start.checked_add(size).filter(|&end| end < 1 << 62)?;
-            Some((field, start, align))
-        };
-        (0..call!(mlirLLVMStructTypeGetNumElementTypes(self.raw))).map(field).collect()
-    }
-
-    fn array(self) -> Option<(Self, u64)> {
-        // The C API can neither recognize an LLVM array nor give its length.
-        let count = self.to_string().strip_prefix("!llvm.array<")?.split(' ').next()?.parse().ok()?;
-        Some((Self::expect(call!(mlirLLVMArrayTypeGetElementType(self.raw))), count))
-    }
-
-    /// The type and byte offset of one member of an LLVM struct or array.
-    pub fn member(self, index: u64) -> Option<(Self, u64)> {
-        if call!(mlirTypeIsALLVMStructType(self.raw)) {
-            return self.fields()?.get(index as usize).map(|field| (field.0, field.1));
-        }
-        let element = self.array()?.0;
-        Some((element, element.layout()?.0.checked_mul(index)?))
+        Shaped { shape, element: Self::expect(call!(mlirShapedTypeGetElementType(self.raw))) }
     }
 
     /// The inputs and results of a builtin function type.
-    pub fn signature(self) -> Option<(Vec<Self>, Vec<Self>)> {
+    pub fn signature(self) -> Option<Signature<'a>> {
         call!(mlirTypeIsAFunction(self.raw)).then(|| {
             let inputs = (0..call!(mlirFunctionTypeGetNumInputs(self.raw)))
                 .map(|i| Self::expect(call!(mlirFunctionTypeGetInput(self.raw, i))));
             let results = (0..call!(mlirFunctionTypeGetNumResults(self.raw)))
                 .map(|i| Self::expect(call!(mlirFunctionTypeGetResult(self.raw, i))));
-            (inputs.collect(), results.collect())
+            Signature { inputs: inputs.collect(), results: results.collect() }
         })
     }
 
@@ -205,6 +179,11 @@ impl<'a> Type<'a> {
         Attr::expect(call!(mlirTypeAttrGet(self.raw)))
     }
 
+    /// A vector of this element.
+    pub fn vector_of(self, shape: &[i64]) -> Self {
+        Self::expect(call!(mlirVectorTypeGet(shape.len() as isize, shape.as_ptr(), self.raw)))
+    }
+
     /// A row-major memref of this element.
     pub fn buffer(self, shape: &[i64], space: Option<Attr<'a>>) -> Self {
         let space = space.map_or(call!(mlirAttributeGetNull()), |space| space.raw);
@@ -218,23 +197,6 @@ impl<'a> Type<'a> {
 }
 
 impl<'a> MemRef<'a> {
-    /// Where it lives. The numbers are those that both vendors share.
-    pub fn space(&self) -> Space {
-        let Some(space) = self.space else { return Space::Generic };
-        let named = |name| space == self.ty.context().parse_attr(name);
-        match space.int() {
-            Some(0) => Space::Generic,
-            Some(1) => Space::Global,
-            Some(3) => Space::Workgroup,
-            Some(5) => Space::Private,
-            Some(_) => Space::Other,
-            None if named("#gpu.address_space<workgroup>") => Space::Workgroup,
-            None if named("#gpu.address_space<global>") => Space::Global,
-            None if named("#gpu.address_space<private>") => Space::Private,
-            None => Space::Other,
-        }
-    }
-
     /// The same type in another memory space.
     pub fn in_space(&self, space: Option<Attr<'a>>) -> Type<'a> {
         let layout = call!(mlirMemRefTypeGetLayout(self.ty.raw));
@@ -254,16 +216,17 @@ impl<'a> MemRef<'a> {
         call!(mlirAffineMapIsIdentity(map))
     }
 
-    /// The strides and offset in elements, each possibly [`DYNAMIC`], if the layout has them.
-    pub fn strides(&self) -> Option<(Vec<i64>, i64)> {
-        let (mut strides, mut offset) = (vec![0; self.shape.len()], 0);
+    /// Its strides and offset, if its layout can be put so.
+    pub fn strided_layout(&self) -> Option<StridedLayout> {
+        let mut strides = vec![0; self.shape.len()];
+        let mut offset = 0;
         let found = call!(mlirMemRefTypeGetStridesAndOffset(self.ty.raw, strides.as_mut_ptr(), &mut offset));
-        (found.value != 0).then_some((strides, offset))
+        (found.value != 0).then_some(StridedLayout { strides, offset })
     }
 
     /// The bytes of a row-major buffer of static shape, saturating.
     pub fn bytes(&self) -> Option<u64> {
         let times = |bytes: u64, &size: &i64| Some(bytes.saturating_mul(u64::try_from(size).ok()?));
-        self.shape.iter().try_fold(self.element.layout()?.0, times)
+        self.shape.iter().try_fold(self.element.layout()?.bytes, times)
     }
 }

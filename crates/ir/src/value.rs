@@ -11,6 +11,27 @@ handle! {
     Value(MlirValue)
 }
 
+/// One operand of one op.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Use<'a> {
+    /// The op.
+    pub user: Op<'a>,
+    /// Which of its operands.
+    pub position: usize,
+}
+
+impl<'a> Use<'a> {
+    /// The value that is used.
+    pub fn value(self) -> Value<'a> {
+        self.user.operand(self.position)
+    }
+
+    /// Uses another value instead.
+    pub fn set(self, value: Value<'a>) {
+        self.user.set_operand(self.position, value);
+    }
+}
+
 impl<'a> Value<'a> {
     /// Its type.
     pub fn ty(self) -> Type<'a> {
@@ -30,11 +51,6 @@ impl<'a> Value<'a> {
     /// The op that it is a result of.
     pub fn producer(self) -> Option<Op<'a>> {
         call!(mlirValueIsAOpResult(self.raw)).then(|| Op::expect(call!(mlirOpResultGetOwner(self.raw))))
-    }
-
-    /// Its producer, if that has this name.
-    pub fn produced_by(self, name: &str) -> Option<Op<'a>> {
-        self.producer().filter(|op| op.name() == name)
     }
 
     /// The block that defines it; `None` for a result of a detached op.
@@ -58,30 +74,28 @@ impl<'a> Value<'a> {
         self.block().and_then(Block::parent).is_some_and(|parent| op.contains(parent))
     }
 
-    /// Its value, sign-extended, if an integer constant op produces it.
-    pub fn constant(self) -> Option<i64> {
-        let op = self.producer()?;
-        matches!(op.name(), "arith.constant" | "index.constant" | "llvm.mlir.constant")
-            .then(|| op.int("value"))?
-    }
-
     /// Whether anything uses it.
     pub fn is_used(self) -> bool {
         !call!(mlirValueGetFirstUse(self.raw)).ptr.is_null()
     }
 
-    /// Each op that uses it, with the operand's position.
-    pub fn uses(self) -> Vec<(Op<'a>, usize)> {
+    /// Each operand that it is.
+    pub fn uses(self) -> Vec<Use<'a>> {
         let mut uses = Vec::new();
         let mut operand = call!(mlirValueGetFirstUse(self.raw));
         while !operand.ptr.is_null() {
-            uses.push((
-                Op::expect(call!(mlirOpOperandGetOwner(operand))),
-                call!(mlirOpOperandGetOperandNumber(operand)) as usize,
-            ));
+            uses.push(Use {
+                user: Op::expect(call!(mlirOpOperandGetOwner(operand))),
+                position: call!(mlirOpOperandGetOperandNumber(operand)) as usize,
+            });
             operand = call!(mlirOpOperandGetNextUse(operand));
         }
         uses
+    }
+
+    /// The op of each use. One that uses it twice is there twice.
+    pub fn users(self) -> Vec<Op<'a>> {
+        self.uses().into_iter().map(|found| found.user).collect()
     }
 
     /// Makes all its users use `other`.

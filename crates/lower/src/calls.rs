@@ -4,9 +4,10 @@
 use crate::functions::{Functions, llvm_type};
 use warpbound_indices::descriptor_type;
 use warpbound_ir::{Builder, Diagnostic, Op, Type, Value};
+use warpbound_ops::prelude::*;
 
 fn signature(function: Op<'_>) -> (Vec<Type<'_>>, Vec<Type<'_>>) {
-    function.attr("function_type").and_then(|ty| ty.as_type()?.signature()).unwrap_or_default()
+    function.attr("function_type").and_then(|ty| ty.as_type()?.old_signature()).unwrap_or_default()
 }
 
 impl<'a> Functions<'a> {
@@ -53,7 +54,7 @@ impl<'a> Functions<'a> {
                         .any(|&ty| self.whole_type(ty).is_none() || (self.bare_pointers && ty.is_memref()))
             }
             "func.call" | "func.return" => false,
-            _ => op.dialect() == "func",
+            _ => op.old_dialect() == "func",
         })
     }
 
@@ -103,7 +104,7 @@ impl<'a> Functions<'a> {
                 }));
             }
             let call = at
-                .grouped("llvm.call", &[&operands, &[]])
+                .old_grouped("llvm.call", &[&operands, &[]])
                 .attr("callee", callee)
                 .attr("op_bundle_sizes", at.context.i32s(&[]));
             let call = call.results(self.returned_type(&types(&op.results()))).build();
@@ -122,7 +123,7 @@ impl<'a> Functions<'a> {
             .iter()
             .map(|&ty| self.parameter_types(ty, old.location()))
             .collect::<Result<Vec<_>, _>>()?;
-        let mut attrs = old.discardable_attrs();
+        let mut attrs = old.old_discardable_attrs();
         attrs.retain(|attr| attr.0 != "llvm.linkage");
         attrs.extend(
             [
@@ -138,7 +139,7 @@ impl<'a> Functions<'a> {
             "function_type",
             context.llvm_function(&types.concat(), self.returned_type(&results)).as_attr(),
         ));
-        let function = Builder::before(old).op("llvm.func", &[]).attrs(attrs).regions(1).build();
+        let function = Builder::before(old).op("llvm.func", &[]).old_attrs(attrs).regions(1).build();
         if let Some(entry) = old.region(0).entry() {
             Self::move_body(old, function, entry.arguments(), types).erase();
         }

@@ -3,6 +3,7 @@
 use crate::{Settings, direct, finish, functions::Functions, ids, lanes, math, screen};
 use warpbound_bounds::{Analysis, Launch, attach_target, write_bounds};
 use warpbound_ir::{Failed, Op, Symbols, report};
+use warpbound_ops::prelude::*;
 use warpbound_target::Target;
 
 pub fn analyse<'a>(
@@ -28,7 +29,7 @@ pub fn convert(
         ("nvvm", ["rocdl", "amdgpu", "llvm.amdgcn."])
     };
     let is_foreign = |op: Op<'_>| {
-        other.contains(&op.dialect())
+        other.contains(&op.old_dialect())
             || (op.name() == "llvm.call_intrinsic"
                 && op.string("intrin").is_some_and(|name| name.starts_with(other[2])))
     };
@@ -52,7 +53,7 @@ pub fn convert(
         ids::lower(scope, target);
         functions.lower_allocas(function)?;
         if function.is_kernel()
-            && function.attr("CConv").is_none_or(|convention| convention.keyword() == "ccc")
+            && function.attr("CConv").is_none_or(|convention| convention.old_keyword() == "ccc")
         {
             function.set_attr(&format!("{own}.kernel"), context.unit());
         } else if function.name() == "func.func"

@@ -3,11 +3,12 @@
 //! It takes a module only if it knows every op there; anything else goes to stock's conversion.
 
 use warpbound_indices::{NO_WRAP, is_llvm_scalar};
-use warpbound_ir::{Attr, Block, Builder, Op, Predicate, Type, Value};
+use warpbound_ir::{Attr, Block, Builder, Op, Type, Value};
+use warpbound_ops::{Predicate, prelude::*};
 
 /// Whether the LLVM dialect takes a builtin type as it is.
 pub fn is_llvm_value(ty: Type<'_>) -> bool {
-    is_llvm_scalar(ty.scalar()) && ty.vector().is_none_or(|(shape, _)| shape.len() == 1)
+    is_llvm_scalar(ty.scalar()) && ty.old_vector().is_none_or(|(shape, _)| shape.len() == 1)
 }
 
 /// An op's fast-math flags as LLVM's attribute, if it has any.
@@ -65,7 +66,7 @@ fn twin(name: &str) -> Option<&'static str> {
 const BRIDGE: &str = "builtin.unrealized_conversion_cast";
 
 pub fn is_lowered(op: Op<'_>) -> bool {
-    matches!(op.dialect(), "llvm" | "nvvm" | "rocdl") || op.name() == "gpu.module"
+    matches!(op.old_dialect(), "llvm" | "nvvm" | "rocdl") || op.name() == "gpu.module"
 }
 
 fn is_known(op: Op<'_>) -> bool {
@@ -73,7 +74,7 @@ fn is_known(op: Op<'_>) -> bool {
     let has_plain_types = || op.operands().iter().chain(&op.results()).all(is_plain);
     match op.name() {
         _ if is_lowered(op) => true,
-        "scf.for" => has_plain_types() && op.discardable_attrs().iter().all(|attr| attr.0 == NO_WRAP),
+        "scf.for" => has_plain_types() && op.old_discardable_attrs().iter().all(|attr| attr.0 == NO_WRAP),
         "scf.if" | "scf.yield" => has_plain_types(),
         BRIDGE => {
             op.operand_count() == 1
@@ -81,7 +82,7 @@ fn is_known(op: Op<'_>) -> bool {
                 && has_plain_types()
                 && [op.operand(0), op.result(0)].iter().all(|value| value.ty().int_bits() == Some(64))
         }
-        "vector.broadcast" => has_plain_types() && op.operand(0).ty().vector().is_none(),
+        "vector.broadcast" => has_plain_types() && op.operand(0).ty().old_vector().is_none(),
         name => {
             twin(name).is_some() && has_plain_types() && (name != "arith.truncf" || !op.has("roundingmode"))
         }
@@ -134,7 +135,7 @@ fn translate<'a>(op: Op<'a>, mut name: &str) -> Value<'a> {
         "llvm.shufflevector" => {
             let (empty, count) = (
                 at.op("llvm.mlir.poison", &[]).value(ty),
-                ty.vector().map_or(1, |(shape, _)| shape[0] as usize),
+                ty.old_vector().map_or(1, |(shape, _)| shape[0] as usize),
             );
             let first = at
                 .op("llvm.insertelement", &[empty, operands[0], constant(at, at.context.int(32), 0)])
@@ -144,7 +145,7 @@ fn translate<'a>(op: Op<'a>, mut name: &str) -> Value<'a> {
         _ => None,
     };
     let flags = (name.starts_with("llvm.f") && !name.starts_with("llvm.fp")).then(|| fast_math(op)).flatten();
-    let new = at.op(name, &operands).attrs(attr).attrs(flags).results([ty]).build();
+    let new = at.op(name, &operands).old_attrs(attr).old_attrs(flags).results([ty]).build();
     // LLVM's flags are bits: 1 for nsw and 2 for nuw.
     let spellings = [
         "#arith.overflow<none>",
@@ -197,7 +198,7 @@ fn flatten_choice<'a>(op: Op<'a>, block: Block<'a>) -> Block<'a> {
         branch(last, after, &yielded, op);
     }
     Builder::at_end(block, op.location())
-        .grouped("llvm.cond_br", &[&[op.operand(0)], &[], &[]])
+        .old_grouped("llvm.cond_br", &[&[op.operand(0)], &[], &[]])
         .successors(&targets)
         .build();
     op.replace_with(
@@ -221,7 +222,7 @@ fn flatten_loop<'a>(op: Op<'a>, block: Block<'a>) -> Block<'a> {
         .op("llvm.icmp", &[carried[0], operands[1]])
         .attr("predicate", context.i64(below as i64))
         .value(context.int(1));
-    at.grouped("llvm.cond_br", &[&[continues], &[], &[]]).successors(&[body, after]).build();
+    at.old_grouped("llvm.cond_br", &[&[continues], &[], &[]]).successors(&[body, after]).build();
 
     let (last, yielded) = flatten_body(op.body(), body);
     let next = Builder::at_end(last, op.location())

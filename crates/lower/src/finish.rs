@@ -44,12 +44,12 @@ type Test = fn(Op<'_>) -> bool;
 
 /// Passes that must come before [`stock_passes`], each with a test for needing it.
 pub const EARLIER_PASSES: [(&str, Test); 3] = [
-    ("convert-nvgpu-to-nvvm", |op| op.dialect() == "nvgpu"),
-    ("convert-complex-to-standard", |op| op.dialect() == "complex"),
+    ("convert-nvgpu-to-nvvm", |op| op.old_dialect() == "nvgpu"),
+    ("convert-complex-to-standard", |op| op.old_dialect() == "complex"),
     // Its rewrites of transfers, contractions and masks are not part of the GPU conversions. By
     // default it would cut the bounds of masks to 32 bits.
     ("expand-strided-metadata,convert-vector-to-llvm{force-32bit-vector-indices=false}", |op| {
-        op.dialect() == "vector"
+        op.old_dialect() == "vector"
     }),
 ];
 
@@ -103,10 +103,10 @@ pub fn finish(device: Op<'_>, target: Target, went_through_stock: bool) -> Resul
         device.find(|op| op.has(SITE)).into_iter().for_each(|op| op.remove_attr(SITE));
         let mut left = device.find(|op| !is_lowered(op));
         // A cast is only a symptom if the op beside it is left too.
-        if left.iter().any(|op| op.dialect() != "builtin") {
-            left.retain(|op| op.dialect() != "builtin");
+        if left.iter().any(|op| op.old_dialect() != "builtin") {
+            left.retain(|op| op.old_dialect() != "builtin");
         }
-        let what = |op: Op<'_>| match (op.dialect(), &op.operands()[..], &op.results()[..]) {
+        let what = |op: Op<'_>| match (op.old_dialect(), &op.operands()[..], &op.results()[..]) {
             ("builtin", [from], [to]) => format!("this op's conversion of {} to {}", from.ty(), to.ty()),
             _ => op.name().to_owned(),
         };
@@ -142,7 +142,10 @@ pub fn finish(device: Op<'_>, target: Target, went_through_stock: bool) -> Resul
 fn is_dynamic_shared(op: Op<'_>) -> bool {
     op.name() == "llvm.mlir.global"
         && op.int("addr_space") == Some(3)
-        && op.attr("global_type").and_then(|ty| ty.as_type()?.layout()).is_some_and(|layout| layout.0 == 0)
+        && op
+            .attr("global_type")
+            .and_then(|ty| ty.as_type()?.old_layout())
+            .is_some_and(|layout| layout.0 == 0)
 }
 
 /// Stock defines the array, which then gets a byte of static memory and runs into its neighbours.
@@ -159,9 +162,9 @@ fn leave_to_driver(global: Op<'_>) {
 fn move_to_stack(alloca: Op<'_>) {
     let (pointer, generic) = (alloca.result(0), alloca.context().pointer(0));
     if pointer.ty() == generic {
-        let users = pointer.uses();
+        let users = pointer.old_uses();
         pointer.set_type(alloca.context().pointer(5));
-        let cast = Builder::after(alloca).cast("llvm.addrspacecast", pointer, generic);
+        let cast = Builder::after(alloca).old_cast("llvm.addrspacecast", pointer, generic);
         users.into_iter().for_each(|(user, position)| user.set_operand(position, cast));
     }
 }

@@ -2,8 +2,9 @@
 
 use crate::direct::is_llvm_value;
 use warpbound_indices::{address_space, descriptor_type};
-use warpbound_ir::{Attr, Builder, DYNAMIC, Diagnostic, Location, MemRef, Op, Space, Symbols, Type, Value};
+use warpbound_ir::{Attr, Builder, DYNAMIC, Diagnostic, Location, MemRef, Op, Symbols, Type, Value};
 use warpbound_map::{Kernel, SHARED_ALIGNMENT};
+use warpbound_ops::{Space, prelude::*};
 use warpbound_target::Target;
 
 /// The type that stock's conversion gives a value that is not a memref.
@@ -13,7 +14,7 @@ pub fn llvm_type(ty: Type<'_>) -> Option<Type<'_>> {
         Some(ty)
     } else if let Some(bits) = ty.scalar_bits() {
         Some(context.int(bits))
-    } else if let Some((shape, element)) = ty.vector() {
+    } else if let Some((shape, element)) = ty.old_vector() {
         let (last, outer) = shape.split_last().unwrap_or((&1, &[]));
         let row = format!("vector<{last}x{}>", llvm_type(element)?);
         Some(context.parse_type(
@@ -28,7 +29,7 @@ pub fn llvm_type(ty: Type<'_>) -> Option<Type<'_>> {
 /// PTX has no parameters of odd widths, so such an integer is passed as the bytes that hold it.
 fn in_whole_bytes(ty: Type<'_>) -> Type<'_> {
     let is_integer = ty.is_signless() && !ty.is_index() && ty.int_bits() > Some(1);
-    ty.layout().filter(|_| is_integer).map_or(ty, |(bytes, _)| ty.context().int(8 * bytes as u32))
+    ty.old_layout().filter(|_| is_integer).map_or(ty, |(bytes, _)| ty.context().int(8 * bytes as u32))
 }
 
 /// Where a descriptor has its two pointers, its offset, its sizes and its strides.
@@ -48,7 +49,7 @@ struct Descriptor<'a> {
 
 impl<'a> Descriptor<'a> {
     fn field(&self, at: Builder<'a>, position: &[i64]) -> Option<Value<'a>> {
-        let ((strides, offset), rank) = (self.ty.strides()?, self.ty.shape.len());
+        let ((strides, offset), rank) = (self.ty.old_strides()?, self.ty.shape.len());
         let (known, number) = match *position {
             [pointer @ 0..=1] => return Some(self.pointers[pointer as usize]),
             [2] => (offset, 0),
@@ -65,10 +66,10 @@ impl<'a> Descriptor<'a> {
 
     /// Gives the users of `memref` the fields that they read. Others get a struct that is built at `at`.
     fn replace(&self, memref: Value<'a>, at: Builder<'a>) {
-        for (user, _) in memref.uses() {
+        for (user, _) in memref.old_uses() {
             let is_bridge = user.name() == "builtin.unrealized_conversion_cast";
             let readers = if is_bridge {
-                user.result(0).uses().into_iter().map(|entry| entry.0).collect()
+                user.result(0).old_uses().into_iter().map(|entry| entry.0).collect()
             } else {
                 vec![user]
             };
@@ -111,7 +112,7 @@ pub struct Functions<'a> {
 impl<'a> Functions<'a> {
     pub fn pointer_to(&self, ty: &MemRef<'a>) -> Option<Type<'a>> {
         address_space(ty, self.target)
-            .filter(|_| ty.strides().is_some())
+            .filter(|_| ty.old_strides().is_some())
             .map(|space| ty.ty.context().pointer(space))
     }
 
@@ -137,7 +138,7 @@ impl<'a> Functions<'a> {
         pointer: Value<'a>,
         at: Builder<'a>,
     ) -> Result<(), Diagnostic<'a>> {
-        let pointer = at.cast("llvm.addrspacecast", pointer, self.pointer_type(memref.location(), &ty)?);
+        let pointer = at.old_cast("llvm.addrspacecast", pointer, self.pointer_type(memref.location(), &ty)?);
         Descriptor { ty, pointers: [pointer; 2], numbers: Vec::new() }.replace(memref, at);
         Ok(())
     }
@@ -149,7 +150,8 @@ impl<'a> Functions<'a> {
         at: Builder<'a>,
     ) -> Result<(), Diagnostic<'a>> {
         let ((ty, bytes), context) = (Self::storage(memref)?, at.context);
-        let alignment = alignment.unwrap_or(1).max(ty.element.layout().map_or(1, |layout| layout.1 as i64));
+        let alignment =
+            alignment.unwrap_or(1).max(ty.element.old_layout().map_or(1, |layout| layout.1 as i64));
         let attrs = [
             ("elem_type", context.parse_type(&format!("!llvm.array<{bytes} x i8>")).as_attr()),
             ("alignment", context.i64(alignment)),
@@ -157,7 +159,7 @@ impl<'a> Functions<'a> {
         // AMD's stack has an address space of its own, whatever the memref's is.
         let pointer = at
             .op("llvm.alloca", &[at.int(context.int(32), 1)])
-            .attrs(attrs)
+            .old_attrs(attrs)
             .value(context.pointer(if self.target.is_amd() { 5 } else { 0 }));
         self.point_at(memref, ty, pointer, at)
     }
@@ -179,7 +181,7 @@ impl<'a> Functions<'a> {
         let global = Builder::before(function)
             .located(memref.location())
             .op("llvm.mlir.global", &[])
-            .attrs(attrs)
+            .old_attrs(attrs)
             .regions(1)
             .build();
         let name = self.symbols.define(global, "__wb_shared");
@@ -225,7 +227,9 @@ impl<'a> Functions<'a> {
             return Ok([vec![pointer; 2], vec![ty.ty.context().int(64); 1 + 2 * ty.shape.len()]].concat());
         }
         let is_static = !ty.shape.contains(&DYNAMIC)
-            && ty.strides().is_some_and(|(strides, offset)| offset != DYNAMIC && !strides.contains(&DYNAMIC));
+            && ty
+                .old_strides()
+                .is_some_and(|(strides, offset)| offset != DYNAMIC && !strides.contains(&DYNAMIC));
         is_static
             .then(|| vec![pointer])
             .ok_or_else(|| refuse(" as a bare pointer: its shape and layout must be static"))
@@ -263,7 +267,7 @@ impl<'a> Functions<'a> {
                 None if parts[0].ty().int_bits() > argument.ty().int_bits()
                     && argument.ty().is_signless() =>
                 {
-                    argument.replace_with(at.cast("llvm.trunc", parts[0], argument.ty()))
+                    argument.replace_with(at.old_cast("llvm.trunc", parts[0], argument.ty()))
                 }
                 None => argument.replace_with(at.bridge(parts[0], argument.ty())),
             }
@@ -278,7 +282,7 @@ impl<'a> Functions<'a> {
             .map(|&argument| self.parameter_types(in_whole_bytes(argument.ty()), argument.location()))
             .collect::<Result<Vec<_>, _>>()?;
         let attr_of = |list: &str, i: usize| kernel.attr(list).and_then(|all| all.items().get(i).copied());
-        let mut attrs = kernel.discardable_attrs();
+        let mut attrs = kernel.old_discardable_attrs();
         attrs.retain(|attr| !matches!(attr.0, "workgroup_attributions" | SHARED_ALIGNMENT));
         let known = ["known_block_size", "known_grid_size", "known_cluster_size"].into_iter().zip([
             "gpu.known_block_size",
@@ -295,7 +299,7 @@ impl<'a> Functions<'a> {
             // A memref's attributes describe the pointer that accesses use.
             let for_llvm = |i: usize| {
                 attr_of("arg_attrs", i)
-                    .map(Attr::entries)
+                    .map(Attr::old_entries)
                     .unwrap_or_default()
                     .into_iter()
                     .filter(|entry| entry.0.starts_with("llvm."))
@@ -308,10 +312,10 @@ impl<'a> Functions<'a> {
             });
             attrs.push((
                 "arg_attrs",
-                context.array(&each.map(|entries| context.dictionary(&entries)).collect::<Vec<_>>()),
+                context.array(&each.map(|entries| context.old_dictionary(&entries)).collect::<Vec<_>>()),
             ));
         }
-        let function = Builder::before(kernel).op("llvm.func", &[]).attrs(attrs).regions(1).build();
+        let function = Builder::before(kernel).op("llvm.func", &[]).old_attrs(attrs).regions(1).build();
         let marker = Self::move_body(kernel, function, arguments, types);
         let at = Builder::before(marker);
         let alignment = |list, i| attr_of(list, i).and_then(|attrs| attrs.get("llvm.align")?.int());
@@ -320,7 +324,7 @@ impl<'a> Functions<'a> {
             let (ty, bytes) = Self::storage(buffer)?;
             // As wide as vector accesses want, but a divisor of the size.
             let natural = (1 << bytes.trailing_zeros().min(4))
-                .max(ty.element.layout().map_or(1, |layout| layout.1 as i64));
+                .max(ty.element.old_layout().map_or(1, |layout| layout.1 as i64));
             Ok((
                 buffer,
                 alignment("workgroup_attrib_attrs", i).max(asked.get(i).copied()).unwrap_or(1).max(natural),

@@ -1,24 +1,25 @@
 //! Lowers id and size ops, each with its range.
 
 use crate::lanes::intrinsic;
+use warpbound_analysis::ranges::{RANGE_ATTR, Range, assume_range};
 use warpbound_bounds::{Bounds, Scope, range_attr};
-use warpbound_ir::{Builder, Predicate, Value};
-use warpbound_ranges::{Id, IdKind, RANGE_ATTR, Range, assume_range};
+use warpbound_ir::{Builder, Value};
+use warpbound_ops::{Id, IdKind, Predicate, prelude::*};
 use warpbound_target::{AXES, Target};
 
 /// Replaces the `gpu` id ops of a function, and ROCDL's size ops, which would call a library.
 pub fn lower(scope: &Scope<'_>, target: Target) {
     for &(op, id, range) in &scope.ids {
         let is_library_call =
-            op.dialect() == "rocdl" && matches!(id.kind, IdKind::BlockDim | IdKind::GridDim);
+            op.old_dialect() == "rocdl" && matches!(id.kind, IdKind::BlockDim | IdKind::GridDim);
         // Those with one value were folded when the bounds were written.
-        if op.block().is_none() || !(op.dialect() == "gpu" || is_library_call) {
+        if op.block().is_none() || !(op.old_dialect() == "gpu" || is_library_call) {
             continue;
         }
         let reader = Reader { at: Builder::before(op), bounds: &scope.bounds, target };
         let value = reader.read_in(id, range);
         // Code that was narrowed takes the register as it is.
-        for (user, _) in op.result(0).uses() {
+        for (user, _) in op.result(0).old_uses() {
             if matches!(user.name(), "arith.index_cast" | "arith.index_castui")
                 && user.result(0).ty() == value.ty()
             {
@@ -85,25 +86,25 @@ impl<'a> Reader<'a, '_> {
             Subgroup => {
                 let row =
                     self.multiply_add(self.read(Thread, 2), self.read(BlockDim, 1), self.read(Thread, 1));
-                at.with_constant(
+                at.old_with_constant(
                     "arith.divui",
                     self.multiply_add(row, self.read(BlockDim, 0), self.read(Thread, 0)),
                     lanes,
                 )
             }
             SubgroupCount => {
-                let rows = at.binary("arith.muli", self.read(BlockDim, 1), self.read(BlockDim, 2));
-                at.with_constant(
+                let rows = at.old_binary("arith.muli", self.read(BlockDim, 1), self.read(BlockDim, 2));
+                at.old_with_constant(
                     "arith.divui",
                     self.multiply_add(rows, self.read(BlockDim, 0), self.int((lanes - 1).into())),
                     lanes,
                 )
             }
             _ if !self.target.is_amd() => {
-                return self.register(&format!("nvvm.read.ptx.sreg.{}", id.kind.nvvm_name()), id, range);
+                return self.register(id.nvvm_op().expect("NVVM reads every id that is left"), range);
             }
             Thread | Block | Cluster => {
-                return self.register(&format!("rocdl.{}", id.kind.amd_name()), id, range);
+                return self.register(id.rocdl_op().expect("ROCDL has these three"), range);
             }
             Lane => {
                 let low = self.ranged(
@@ -126,9 +127,11 @@ impl<'a> Reader<'a, '_> {
                     &[],
                     range.minus(Range::exactly(1)),
                 );
-                return at.with_constant("arith.addi", last, 1);
+                return at.old_with_constant("arith.addi", last, 1);
             }
-            ClusterCount => at.binary("arith.divui", self.read(GridDim, axis), self.read(ClusterSize, axis)),
+            ClusterCount => {
+                at.old_binary("arith.divui", self.read(GridDim, axis), self.read(ClusterSize, axis))
+            }
             BlockDim => self.amd_block(axis),
             GridDim => self.amd_grid(axis),
             SubgroupSize => self.int(lanes.into()),
@@ -148,16 +151,15 @@ impl<'a> Reader<'a, '_> {
         value
     }
 
-    fn register(&self, name: &str, id: Id, range: Range) -> Value<'a> {
-        let name = if id.kind.has_axis() { format!("{name}.{}", AXES[id.axis]) } else { name.to_owned() };
+    fn register(&self, kind: warpbound_ops::OpKind, range: Range) -> Value<'a> {
         let range = range_attr(self.at.context, range, 32, !self.target.is_amd());
-        self.at.op(&name, &[]).optional(RANGE_ATTR, range).value(self.at.context.int(32))
+        self.at.of_kind(kind, &[]).optional(RANGE_ATTR, range).value(self.at.context.int(32))
     }
 
     fn ranged(&self, name: &str, operands: &[Value<'a>], range: Range) -> Value<'a> {
         let context = self.at.context;
         let attrs = range_attr(context, range, 32, false)
-            .map(|range| context.array(&[context.dictionary(&[("llvm.range", range)])]));
+            .map(|range| context.array(&[context.old_dictionary(&[("llvm.range", range)])]));
         intrinsic(self.at, name, operands).optional("res_attrs", attrs).value(context.int(32))
     }
 
@@ -168,7 +170,7 @@ impl<'a> Reader<'a, '_> {
             ("elem_type", context.int(8).as_attr()),
             ("rawConstantIndices", context.i32s(&[start + bytes * axis as i32])),
         ];
-        let entry = at.op("llvm.getelementptr", &[base]).attrs(attrs).value(base.ty());
+        let entry = at.op("llvm.getelementptr", &[base]).old_attrs(attrs).value(base.ty());
         let value = at
             .op("llvm.load", &[entry])
             .attr("invariant", context.unit())
@@ -202,10 +204,14 @@ impl<'a> Reader<'a, '_> {
                 self.load(PARTIAL_BLOCK, axis),
             );
         }
-        at.binary(
+        at.old_binary(
             "arith.minui",
             nominal,
-            at.binary("arith.subi", self.load(PACKET_ITEMS, axis), at.binary("arith.muli", block, nominal)),
+            at.old_binary(
+                "arith.subi",
+                self.load(PACKET_ITEMS, axis),
+                at.old_binary("arith.muli", block, nominal),
+            ),
         )
     }
 
@@ -213,19 +219,19 @@ impl<'a> Reader<'a, '_> {
         let at = self.at;
         match (self.has_implicit_sizes(), self.bounds.is_uniform) {
             (true, true) => self.load(FULL_BLOCKS, axis),
-            (true, false) => at.binary(
+            (true, false) => at.old_binary(
                 "arith.addi",
                 self.load(FULL_BLOCKS, axis),
-                at.with_constant("arith.minui", self.load(PARTIAL_BLOCK, axis), 1),
+                at.old_with_constant("arith.minui", self.load(PARTIAL_BLOCK, axis), 1),
             ),
             (false, true) => {
-                at.binary("arith.divui", self.load(PACKET_ITEMS, axis), self.nominal_block(axis))
+                at.old_binary("arith.divui", self.load(PACKET_ITEMS, axis), self.nominal_block(axis))
             }
             (false, false) => {
-                let last_item = at.with_constant("arith.subi", self.load(PACKET_ITEMS, axis), 1);
-                at.with_constant(
+                let last_item = at.old_with_constant("arith.subi", self.load(PACKET_ITEMS, axis), 1);
+                at.old_with_constant(
                     "arith.addi",
-                    at.binary("arith.divui", last_item, self.nominal_block(axis)),
+                    at.old_binary("arith.divui", last_item, self.nominal_block(axis)),
                     1,
                 )
             }

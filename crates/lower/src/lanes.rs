@@ -1,7 +1,7 @@
 //! Lowers `simt` ops and the block barrier, from one table.
 
-use warpbound_ir::{Builder, Diagnostic, NewOp, Op, Predicate, Type, Value};
-use warpbound_ranges::{Id, IdKind};
+use warpbound_ir::{Builder, Diagnostic, NewOp, Op, Type, Value};
+use warpbound_ops::{Id, IdKind, Predicate, prelude::*};
 use warpbound_target::Target;
 
 /// On the call that stands for `simt.exit` until control flow is flat.
@@ -36,7 +36,7 @@ pub fn lower(device: Op<'_>, target: Target) -> Vec<Diagnostic<'_>> {
     let column = if target.is_amd() { target.warp_size() as usize / 32 } else { 0 };
     let mut errors = Vec::new();
     // Last first, so that an op still sees which op made its mask.
-    for op in device.find(|op| op.dialect() == "simt" || op.name() == "gpu.barrier").into_iter().rev() {
+    for op in device.find(|op| op.old_dialect() == "simt" || op.name() == "gpu.barrier").into_iter().rev() {
         let Some((_, lowerings)) = TABLE.iter().find(|row| row.0 == op.name()) else { continue };
         match lowerings[column](Site { op, at: Builder::before(op), target }) {
             Ok(result) => op.replace_with(result.as_slice()),
@@ -48,7 +48,7 @@ pub fn lower(device: Op<'_>, target: Target) -> Vec<Diagnostic<'_>> {
 }
 
 pub fn intrinsic<'a>(at: Builder<'a>, name: &str, operands: &[Value<'a>]) -> NewOp<'a, 'static> {
-    at.grouped("llvm.call_intrinsic", &[operands, &[]])
+    at.old_grouped("llvm.call_intrinsic", &[operands, &[]])
         .attr("intrin", at.context.string(name))
         .attr("op_bundle_sizes", at.context.i32s(&[]))
 }
@@ -99,7 +99,7 @@ impl<'a> Site<'a> {
     /// Moves the value operand in pieces of 32 bits.
     fn in_words(self, mut transfer: impl FnMut(Value<'a>) -> Value<'a>) -> Lowered<'a> {
         let (at, value) = (self.at, self.op.operand(1));
-        let (ty, count) = (value.ty(), value.ty().vector().map(|(shape, _)| shape));
+        let (ty, count) = (value.ty(), value.ty().old_vector().map(|(shape, _)| shape));
         let scalar_bits = ty.scalar().scalar_bits().ok_or("the value has no size")?;
         let elements = match count.as_deref() {
             None => 1,
@@ -110,11 +110,15 @@ impl<'a> Site<'a> {
             at.context.parse_type(&format!("vector<{elements}xi{scalar_bits}>"))
         });
         let retype = if ty.scalar().is_index() { "arith.index_cast" } else { "arith.bitcast" };
-        let bits =
-            at.cast("llvm.bitcast", at.cast(retype, value, integers), at.context.int(scalar_bits * elements));
+        let bits = at.old_cast(
+            "llvm.bitcast",
+            at.old_cast(retype, value, integers),
+            at.context.int(scalar_bits * elements),
+        );
         let piece = |start: u32| {
-            let shift =
-                |name, value| if start == 0 { value } else { at.with_constant(name, value, start.into()) };
+            let shift = |name, value| {
+                if start == 0 { value } else { at.old_with_constant(name, value, start.into()) }
+            };
             shift(
                 "arith.shli",
                 at.resize_unsigned(
@@ -123,9 +127,11 @@ impl<'a> Site<'a> {
                 ),
             )
         };
-        let joined =
-            (0..scalar_bits * elements).step_by(32).map(piece).reduce(|a, b| at.binary("arith.ori", a, b));
-        Ok(joined.map(|joined| at.cast(retype, at.cast("llvm.bitcast", joined, integers), ty)))
+        let joined = (0..scalar_bits * elements)
+            .step_by(32)
+            .map(piece)
+            .reduce(|a, b| at.old_binary("arith.ori", a, b));
+        Ok(joined.map(|joined| at.old_cast(retype, at.old_cast("llvm.bitcast", joined, integers), ty)))
     }
 
     /// A shuffle, given how to fetch a word from a lane of the same segment.
@@ -139,18 +145,18 @@ impl<'a> Site<'a> {
                 self.target
             ));
         }
-        let mut source = at.binary("arith.andi", index, at.with_constant("arith.subi", width, 1));
+        let mut source = at.old_binary("arith.andi", index, at.old_with_constant("arith.subi", width, 1));
         if width.constant() != Some(lanes.into()) {
             let lane = at.resize_unsigned(Id { kind: IdKind::Lane, axis: 0 }.build(at, None), self.word());
-            source = at.binary(
+            source = at.old_binary(
                 "arith.ori",
-                at.binary("arith.andi", lane, at.binary("arith.subi", self.int(0), width)),
+                at.old_binary("arith.andi", lane, at.old_binary("arith.subi", self.int(0), width)),
                 source,
             );
         }
         let mask = self.mask();
         let is_in_mask = at.resize_unsigned(
-            at.binary("arith.shrui", mask, at.resize_unsigned(source, mask.ty())),
+            at.old_binary("arith.shrui", mask, at.resize_unsigned(source, mask.ty())),
             at.context.int(1),
         );
         self.in_words(|word| at.select(is_in_mask, fetch(word, source), self.int(0)))
@@ -186,7 +192,7 @@ fn nvvm_lane_mask(site: Site<'_>) -> Lowered<'_> {
 fn nvvm_ballot(site: Site<'_>) -> Lowered<'_> {
     let mask = site.since_sm_30()?.mask();
     // Before sm_70 the vote also counts active lanes outside the mask.
-    site.as_mask(site.at.binary(
+    site.as_mask(site.at.old_binary(
         "arith.andi",
         site.call("llvm.nvvm.vote.ballot.sync", &[mask, site.op.operand(1)]),
         mask,
@@ -233,16 +239,17 @@ fn amd_lane_mask(site: Site<'_>) -> Lowered<'_> {
 }
 
 fn amd_ballot(site: Site<'_>) -> Lowered<'_> {
-    site.as_mask(site.at.binary("arith.andi", amd_vote(site, site.op.operand(1)), site.mask()))
+    site.as_mask(site.at.old_binary("arith.andi", amd_vote(site, site.op.operand(1)), site.mask()))
 }
 
 /// Whether all lanes that use a mask together certainly have the same one.
 fn is_same_for_all(mask: Value<'_>) -> bool {
     let mut source = mask;
-    while let Some(ballot) = source.produced_by("simt.ballot").filter(|_| is_structured(source)) {
+    while let Some(ballot) = source.old_produced_by("simt.ballot").filter(|_| is_structured(source)) {
         source = ballot.operand(0);
     }
-    source.constant().is_some() || (source.produced_by("simt.lane_mask").is_some() && is_structured(source))
+    source.constant().is_some()
+        || (source.old_produced_by("simt.lane_mask").is_some() && is_structured(source))
 }
 
 /// Among branches, lanes can leave a loop with values from different turns.
@@ -272,7 +279,7 @@ fn amd_read_first(site: Site<'_>) -> Lowered<'_> {
 
 fn amd_shuffle(site: Site<'_>) -> Lowered<'_> {
     site.shuffle(|word, source| {
-        site.call("llvm.amdgcn.ds.bpermute", &[site.at.with_constant("arith.shli", source, 2), word])
+        site.call("llvm.amdgcn.ds.bpermute", &[site.at.old_with_constant("arith.shli", source, 2), word])
     })
 }
 

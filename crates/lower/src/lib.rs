@@ -3,9 +3,9 @@
 
 #![forbid(unsafe_code)]
 
-mod atomics;
+use warpbound_legalize::{atomics, prepare, screen, views};
+
 mod calls;
-mod collectives;
 mod convert;
 mod direct;
 mod finish;
@@ -14,19 +14,13 @@ mod ids;
 mod lanes;
 mod lines;
 mod math;
-mod numbers;
 mod outline;
 pub mod passes;
 mod pipeline;
-mod prepare;
 mod private_atomics;
-mod screen;
 mod strides;
-mod switches;
-mod vectors;
-mod views;
 
 pub use lines::add_line_tables;
 pub use pipeline::{IdReport, KernelReport, Lowered, Settings, lower};
-pub use prepare::prepare_for_cpu;
-pub use screen::check_lowerable;
+pub use warpbound_legalize::prepare::prepare_for_cpu;
+pub use warpbound_legalize::screen::check_lowerable;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use warpbound_ir::Op;
+use warpbound_ops::prelude::*;
 
 /// Gives each lowered function a debug scope, without which translation drops its ops' locations.
 pub fn add_line_tables(root: Op<'_>) {

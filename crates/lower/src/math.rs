@@ -3,6 +3,7 @@
 
 use crate::direct::{fast_math, is_llvm_value};
 use warpbound_ir::{Builder, Op, Value};
+use warpbound_ops::prelude::*;
 use warpbound_target::Target;
 
 /// LLVM's op for one of `math` or `arith`, if both back ends select it without a library.
@@ -49,7 +50,7 @@ pub fn is_native_intrinsic(op: Op<'_>, target: Target) -> bool {
 
 pub fn lower(device: Op<'_>, target: Target) {
     for op in device.find(|op| {
-        op.dialect() == "math"
+        op.old_dialect() == "math"
             || op.name().starts_with("arith.m")
             || matches!(op.name(), "cf.assert" | "gpu.printf")
     }) {
@@ -57,7 +58,9 @@ pub fn lower(device: Op<'_>, target: Target) {
         if op.name() == "cf.assert" {
             // Stock would call the host's `abort` on AMD.
             if target.is_amd() {
-                at.when(at.with_constant("arith.xori", op.operand(0), 1)).op("llvm.intr.trap", &[]).build();
+                at.when(at.old_with_constant("arith.xori", op.operand(0), 1))
+                    .op("llvm.intr.trap", &[])
+                    .build();
                 op.erase();
             }
         } else if op.name() == "gpu.printf" {
@@ -66,7 +69,7 @@ pub fn lower(device: Op<'_>, target: Target) {
                 if let Some(bits @ ..32) = value.ty().int_bits().filter(|_| value.ty().is_signless()) {
                     op.set_operand(
                         position,
-                        at.cast(
+                        at.old_cast(
                             if bits == 1 { "arith.extui" } else { "arith.extsi" },
                             value,
                             at.context.int(32),
@@ -88,7 +91,7 @@ fn call<'a>(at: Builder<'a>, op: Op<'a>, name: &str) -> Value<'a> {
     let operands: Vec<_> = op
         .operands()
         .into_iter()
-        .map(|value| at.cast("arith.index_cast", value, plain(value.ty())))
+        .map(|value| at.old_cast("arith.index_cast", value, plain(value.ty())))
         .collect();
     let attr = match op.name() {
         "math.ctlz" | "math.cttz" => Some(("is_zero_poison", context.int(1).attr(0))),
@@ -99,11 +102,11 @@ fn call<'a>(at: Builder<'a>, op: Op<'a>, name: &str) -> Value<'a> {
         "math.isnormal" => Some(("bit", context.i32(0x108))),
         _ => fast_math(op),
     };
-    let result = at.op(name, &operands).attrs(attr).value(plain(ty));
+    let result = at.op(name, &operands).old_attrs(attr).value(plain(ty));
     if op.name() != "math.rsqrt" {
-        return at.cast("arith.index_cast", result, ty);
+        return at.old_cast("arith.index_cast", result, ty);
     }
-    let one = if ty.vector().is_some() { format!("dense<1.0> : {ty}") } else { format!("1.0 : {ty}") };
+    let one = if ty.old_vector().is_some() { format!("dense<1.0> : {ty}") } else { format!("1.0 : {ty}") };
     let one = at.op("arith.constant", &[]).attr("value", context.parse_attr(&one)).value(ty);
-    at.op("llvm.fdiv", &[one, result]).attrs(attr).value(ty)
+    at.op("llvm.fdiv", &[one, result]).old_attrs(attr).value(ty)
 }

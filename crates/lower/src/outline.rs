@@ -1,10 +1,11 @@
 //! Moves each `gpu.launch` into a `gpu.module`.
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use warpbound_analysis::ranges::{Facts, Range, WARP_SIZE, assume_range, launch_arguments, launch_sizes};
 use warpbound_bounds::GridBounds;
-use warpbound_ir::{Builder, DYNAMIC, Diagnostic, Op, Space, Symbols, Value};
+use warpbound_ir::{Builder, DYNAMIC, Diagnostic, Op, Symbols, Value};
 use warpbound_map::Kernel;
-use warpbound_ranges::{Facts, Range, WARP_SIZE, assume_range, launch_arguments, launch_sizes};
+use warpbound_ops::{Space, prelude::*};
 
 /// MLIR's verifier searches the module from its start for each launch, which takes quadratic time.
 /// Past this many, kernels that name no symbols share modules, and those come first.
@@ -140,7 +141,7 @@ impl<'a> Outliner<'a> {
 
         let [_, shared, private] = Kernel(launch).arguments();
         let types: Vec<_> = captured.iter().map(|value| value.ty()).collect();
-        let mut attrs = launch.discardable_attrs();
+        let mut attrs = launch.old_discardable_attrs();
         attrs.retain(|attr| attr.0 != "workgroup_attributions");
         // A pass that saw the loops on the host has recorded there what it relied on.
         attrs.extend(host.attr(WARP_SIZE).filter(|_| !launch.has(WARP_SIZE)).map(|size| (WARP_SIZE, size)));
@@ -158,7 +159,7 @@ impl<'a> Outliner<'a> {
             let is_wanted = name != "known_grid_size" || self.grid_bounds != GridBounds::Hardware;
             attrs.extend(sizes.filter(|_| is_wanted).map(|sizes| (name, context.i32s(&sizes))));
         }
-        let kernel = at.op("gpu.func", &[]).attrs(attrs).regions(1).build();
+        let kernel = at.op("gpu.func", &[]).old_attrs(attrs).regions(1).build();
         self.move_body(launch, kernel, &captured, &[shared, private].concat(), host, facts);
         self.copy_symbols(kernel, at);
         let (_, mut symbols, members) = batch.unwrap_or_else(|| (device, Symbols::of(device), 0));
@@ -170,10 +171,10 @@ impl<'a> Outliner<'a> {
             self.batch = Some((device, symbols, members + 1));
         }
 
-        let mut groups = launch.operand_groups();
+        let mut groups = launch.old_operand_groups();
         groups.extend([captured, Vec::new()]);
         let call = Builder::before(launch)
-            .grouped("gpu.launch_func", &groups.iter().map(Vec::as_slice).collect::<Vec<_>>());
+            .old_grouped("gpu.launch_func", &groups.iter().map(Vec::as_slice).collect::<Vec<_>>());
         let call = call
             .attr("kernel", context.nested_symbol(device_name, kernel_name))
             .results(launch.results().iter().map(|token| token.ty()))

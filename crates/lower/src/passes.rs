@@ -32,8 +32,8 @@ const MAX_BLOCK: PassOption = text("max-block", "The most threads along X,Y,Z of
 
 fn load_own(context: Context<'_>) {
     context.register_all();
-    context.load(warpbound_map::DIALECTS);
-    context.load(&["llvm", "rocdl"]);
+    context.old_load(warpbound_map::DIALECTS);
+    context.old_load(&["llvm", "rocdl"]);
 }
 
 fn load_for_conversion(context: Context<'_>) {
@@ -143,7 +143,7 @@ pub static PASSES: [Pass; 10] = [
         ],
         prepare: |context| {
             load_own(context);
-            context.load(&["transform"]);
+            context.old_load(&["transform"]);
         },
         run: interpret,
     },

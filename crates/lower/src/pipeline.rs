@@ -7,6 +7,7 @@ use crate::{
     prepare, screen,
 };
 use std::collections::HashMap;
+use warpbound_analysis::ranges::{Range, awaits_mapping};
 use warpbound_bounds::{
     Analysis, GridBounds, Launch, Launches, TargetChoice, check_attached, infer_amdgpu_attributes,
     verify_launches, write_bounds,
@@ -14,7 +15,7 @@ use warpbound_bounds::{
 use warpbound_indices::Wide;
 use warpbound_ir::{Diagnostic, Failed, Op, Position, Root, report};
 use warpbound_map::REPORT_INDEX;
-use warpbound_ranges::{Id, Range, awaits_mapping};
+use warpbound_ops::{Id, prelude::*};
 use warpbound_target::{Target, Vendor};
 
 /// The options of every step.
@@ -102,7 +103,7 @@ pub fn lower(root: &mut Root<'_>, settings: &Settings) -> Result<Lowered, Failed
     // The host's views reach kernels, and size their launches.
     root.edit(crate::views::spell_out)?;
     prepare::expand_structured(root)?;
-    root.for_each_device(|i, mut device| device.edit(|op| prepare::expand_own(op, devices.0[i].0)))?;
+    root.for_each_device(|i, mut device| device.edit(|op| expand_own(op, devices.0[i].0)))?;
     verify(root, settings, true)?;
     let (needs_stock, kernels): (Vec<_>, Vec<_>) = root
         .for_each_device(|i, mut device| {
@@ -119,9 +120,17 @@ pub fn lower(root: &mut Root<'_>, settings: &Settings) -> Result<Lowered, Failed
     Ok(Lowered { mappings, kernels: kernels.into_iter().flatten().collect() })
 }
 
+fn expand_own(device: Op<'_>, target: Target) -> Result<(), Failed> {
+    prepare::expand_own(device, target.warp_size())?;
+    if !target.is_amd() {
+        crate::private_atomics::avoid(device);
+    }
+    Ok(())
+}
+
 pub fn map(root: &mut Root<'_>, settings: &Settings) -> Result<Vec<warpbound_map::Report>, Failed> {
     root.edit(|op| {
-        op.context().load(warpbound_map::DIALECTS);
+        op.context().old_load(warpbound_map::DIALECTS);
         let target = settings.target.find(op)?;
         let options = warpbound_map::Options {
             target,
@@ -155,7 +164,7 @@ impl Devices {
                     return Err(device.error(format!("{target} is not a chip of this pass's vendor")).emit());
                 }
                 screen::check_types(device)?;
-                op.context().load(&[
+                op.context().old_load(&[
                     "arith",
                     "llvm",
                     "memref",
@@ -239,7 +248,7 @@ fn describe(device: Op<'_>, analysis: &Analysis<'_>) -> Vec<KernelReport> {
         };
         let mut ids: Vec<_> = ids.into_iter().map(report).collect();
         ids.dedup_by_key(|found| (found.id, found.range));
-        let parameters = scope.op.attr("function_type").and_then(|ty| ty.as_type()?.signature());
+        let parameters = scope.op.attr("function_type").and_then(|ty| ty.as_type()?.old_signature());
         let parameters = parameters.map_or_else(
             || scope.op.body().arguments().iter().map(|value| value.ty()).collect(),
             |signature| signature.0,
@@ -335,7 +344,7 @@ pub fn convert_for(vendor: Vendor, root: &mut Root<'_>, settings: &Settings) -> 
     let needs_stock = root.for_each_device(|i, mut device| {
         let (target, launches) = &devices.0[i];
         device.edit(|op| {
-            prepare::expand_own(op, *target)?;
+            expand_own(op, *target)?;
             convert::convert(op, *target, settings, launches)
         })
     })?;

@@ -3,7 +3,8 @@
 
 use crate::lanes::intrinsic;
 use warpbound_indices::descriptor_type;
-use warpbound_ir::{Block, Builder, Op, Space, Value};
+use warpbound_ir::{Block, Builder, Op, Value};
+use warpbound_ops::{Space, prelude::*};
 
 /// The op of each `arith::AtomicRMWKind`. `assign` has none.
 const UPDATES: [&str; 16] = [
@@ -61,7 +62,7 @@ fn buffer_position(op: Op<'_>) -> Option<usize> {
 fn escapes(buffer: Value<'_>) -> bool {
     let mut work = vec![buffer];
     while let Some(buffer) = work.pop() {
-        for (user, position) in buffer.uses() {
+        for (user, position) in buffer.old_uses() {
             let only_accesses = match user.name() {
                 "memref.load" | "memref.dim" | "vector.load" | "vector.store" => true,
                 "memref.store" => position == 1,
@@ -88,7 +89,7 @@ fn update_plainly<'a>(at: Builder<'a>, op: Op<'a>) -> Value<'a> {
         new
     } else {
         match op.int("kind").and_then(|kind| UPDATES.get(kind as usize)).filter(|name| !name.is_empty()) {
-            Some(name) => at.binary(&format!("arith.{name}"), old, op.operand(0)),
+            Some(name) => at.old_binary(&format!("arith.{name}"), old, op.operand(0)),
             None => op.operand(0),
         }
     };

@@ -8,19 +8,19 @@ pub fn avoid_false_flags(device: Op<'_>) {
         let (position, operands) = (usize::from(op.name() == "memref.store"), op.operands());
         let Some(ty) = operands[position].ty().memref().filter(|ty| !ty.is_row_major()) else { continue };
         let may_be_negative = |&stride: &i64| stride == DYNAMIC || stride < 0;
-        if !ty.strides().is_some_and(|(strides, _)| strides.iter().any(may_be_negative)) {
+        if !ty.old_strides().is_some_and(|(strides, _)| strides.iter().any(may_be_negative)) {
             continue;
         }
         let (at, context, rank) = (Builder::before(op), op.context(), ty.shape.len());
-        let space = ty.space.map(|space| format!(", {space}")).unwrap_or_default();
+        let space = ty.memory_space.map(|space| format!(", {space}")).unwrap_or_default();
         let element = at
-            .grouped("memref.subview", &[&[operands[position]], &operands[position + 1..], &[], &[]])
+            .old_grouped("memref.subview", &[&[operands[position]], &operands[position + 1..], &[], &[]])
             .attr("static_offsets", context.i64s(&vec![DYNAMIC; rank]))
-            .attrs(["static_sizes", "static_strides"].map(|name| (name, context.i64s(&vec![1; rank]))))
+            .old_attrs(["static_sizes", "static_strides"].map(|name| (name, context.i64s(&vec![1; rank]))))
             .value(context.parse_type(&format!("memref<{}, strided<[], offset: ?>{space}>", ty.element)));
         let access = at
             .op(op.name(), &[&operands[..position], &[element]].concat())
-            .attrs(op.properties())
+            .old_attrs(op.old_properties())
             .results(op.results().iter().map(|result| result.ty()))
             .build();
         op.replace_with(&access.results());

@@ -2,8 +2,9 @@
 
 use crate::Kernel;
 use rustc_hash::FxHashSet;
-use warpbound_ir::{Attr, Builder, DYNAMIC, Diagnostic, MemRef, Op, Space, Symbols, Type, Value};
-use warpbound_ranges::Facts;
+use warpbound_analysis::ranges::Facts;
+use warpbound_ir::{Attr, Builder, DYNAMIC, Diagnostic, MemRef, Op, Symbols, Type, Value};
+use warpbound_ops::{Space, prelude::*};
 
 /// NVIDIA gives a thread this much stack, and AMD less.
 const MOST_PRIVATE_BYTES: u64 = 512 << 10;
@@ -31,7 +32,7 @@ impl<'a> Buffer<'a> {
             ty.ok_or_else(|| op.error("a buffer that device code makes must have the default layout"))?;
         let (element_bytes, natural) = ty
             .element
-            .layout()
+            .old_layout()
             .ok_or_else(|| op.error(format!("the size of a {} is not known", ty.element)))?;
         let mut sizes = op.operands().into_iter();
         let mut most = |size: i64| {
@@ -82,12 +83,14 @@ impl<'a> Buffer<'a> {
 
     /// Replaces it by copy number `copy` in `storage`.
     fn replace(&self, storage: Value<'a>, copy: Option<Value<'a>>) {
-        let (at, space) = (Builder::before(self.op), storage.ty().memref().and_then(|ty| ty.space));
+        let (at, space) = (Builder::before(self.op), storage.ty().memref().and_then(|ty| ty.memory_space));
         let wanted = self.ty.in_space(space);
         let mut buffer = storage;
         if storage.ty() != wanted {
-            let start = copy
-                .map_or_else(|| at.index(0), |copy| at.with_constant("arith.muli", copy, self.bytes as i64));
+            let start = copy.map_or_else(
+                || at.index(0),
+                |copy| at.old_with_constant("arith.muli", copy, self.bytes as i64),
+            );
             buffer =
                 at.op("memref.view", &[&[storage, start][..], &self.op.operands()].concat()).value(wanted);
         }
@@ -95,13 +98,13 @@ impl<'a> Buffer<'a> {
             Some(views) => views.iter().for_each(|view| {
                 view.set_type(view.ty().memref().map_or(view.ty(), |ty| ty.in_space(space)))
             }),
-            None => buffer = at.cast("memref.memory_space_cast", buffer, self.ty.ty),
+            None => buffer = at.old_cast("memref.memory_space_cast", buffer, self.ty.ty),
         }
         self.op.replace_with(&[buffer]);
     }
 
     fn shared_space(&self) -> Option<Attr<'a>> {
-        if self.space() == Space::Workgroup { self.ty.space } else { Some(workgroup_space(self.op)) }
+        if self.space() == Space::Workgroup { self.ty.memory_space } else { Some(workgroup_space(self.op)) }
     }
 
     /// Moves it to shared memory, which holds `copies`; `copy` says which is this thread's.
@@ -117,9 +120,9 @@ impl<'a> Buffer<'a> {
     /// Moves it to the stack frame of `scope`, so that a loop does not make the stack grow.
     pub(crate) fn privatize(&self, scope: Op<'a>) {
         let at = Builder::at_start(scope.body(), self.op.location());
-        let ty = self.storage_type(1, self.ty.space.filter(|_| self.space() == Space::Private));
+        let ty = self.storage_type(1, self.ty.memory_space.filter(|_| self.space() == Space::Private));
         let storage = at
-            .grouped("memref.alloca", &[&[], &[]])
+            .old_grouped("memref.alloca", &[&[], &[]])
             .attr("alignment", at.context.i64(self.alignment as i64))
             .value(ty);
         self.replace(storage, None);
@@ -134,7 +137,7 @@ impl<'a> Buffer<'a> {
             ("alignment", at.context.i64(self.alignment as i64)),
             ("initial_value", at.context.unit()),
         ];
-        let name = symbols.define(at.op("memref.global", &[]).attrs(attrs).build(), "__wb_shared");
+        let name = symbols.define(at.op("memref.global", &[]).old_attrs(attrs).build(), "__wb_shared");
         self.replace(
             Builder::before(self.op)
                 .op("memref.get_global", &[])
@@ -152,7 +155,7 @@ fn follow(allocation: Op<'_>) -> Result<Option<Vec<Value<'_>>>, Diagnostic<'_>> 
     let (mut seen, mut next) = (FxHashSet::default(), 0);
     while let Some(&alias) = aliases.get(next) {
         next += 1;
-        for (user, position) in alias.uses() {
+        for (user, position) in alias.old_uses() {
             let is_exit = user.block().and_then(|block| block.terminator()) == Some(user);
             // A buffer from the entry block is made once, however often branches pass it on.
             let made_once = allocation.block().is_some_and(|block| block.region().entry() == Some(block));
@@ -187,7 +190,7 @@ fn follow(allocation: Op<'_>) -> Result<Option<Vec<Value<'_>>>, Diagnostic<'_>> 
                     | "memref.extract_strided_metadata"
             );
             // An address as a number means something else in another space.
-            let is_access = matches!(user.dialect(), "memref" | "vector" | "linalg" | "affine")
+            let is_access = matches!(user.old_dialect(), "memref" | "vector" | "linalg" | "affine")
                 && user.name() != "memref.extract_aligned_pointer_as_index"
                 && !user.results().iter().any(|result| result.ty().is_memref());
             is_movable &= is_access && !is_exit || is_view && user.result(0).ty().memref().is_some();

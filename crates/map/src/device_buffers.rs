@@ -4,9 +4,10 @@ use crate::{
     Buffer, Kernel,
     summary::{Callees, is_allocation},
 };
-use warpbound_ir::{Builder, Diagnostic, Op, Space, Symbols};
+use warpbound_analysis::ranges::Facts;
+use warpbound_ir::{Builder, Diagnostic, Op, Symbols};
+use warpbound_ops::{Space, prelude::*};
 use warpbound_plan::Unit;
-use warpbound_ranges::Facts;
 
 /// Gives every buffer of a `gpu.module` its place: shared if its type says so and threads can
 /// share it, else private.
@@ -49,7 +50,7 @@ fn wait_for_last_use<'a>(allocation: Op<'a>, callees: &mut Callees<'a>) {
     let (at, later) = (Builder::before(allocation), std::iter::successors(allocation.next(), |op| op.next()));
     let (mut widest, mut is_settled, mut mask) = (None, false, None);
     // Views and calls hide their accesses, so with those any later op may be one.
-    let mut users: Vec<_> = allocation.result(0).uses().into_iter().map(|entry| entry.0).collect();
+    let mut users: Vec<_> = allocation.result(0).old_uses().into_iter().map(|entry| entry.0).collect();
     let is_plain = users.iter().all(|user| matches!(user.name(), "memref.load" | "memref.store"));
     for op in later {
         users.retain(|&user| !op.contains(user));

@@ -1,8 +1,9 @@
 //! Reading an `scf.forall`, and replacing it.
 
+use warpbound_analysis::ranges::{Facts, Range, mixed_list};
 use warpbound_ir::{Attr, Builder, Diagnostic, Op, Value};
+use warpbound_ops::prelude::*;
 use warpbound_plan::{Count, Mapping, Unit};
-use warpbound_ranges::{Facts, Range, mixed_list};
 use warpbound_target::AXES;
 
 /// A constant, or the value that holds it.
@@ -55,7 +56,7 @@ impl<'a> Forall<'a> {
                 "this scf.forall is still on tensors: bufferize first, for example with --one-shot-bufferize",
             ));
         }
-        let groups = op.operand_groups();
+        let groups = op.old_operand_groups();
         let list = |name, i: usize| -> Vec<_> {
             let fold = |bound: Bound<'a>| bound.or_else(|value| value.constant().ok_or(value));
             mixed_list(op, name, &groups[i]).into_iter().map(fold).collect()
@@ -127,9 +128,13 @@ impl<'a> Forall<'a> {
         let count = |(dim, known): (&Dim<'a>, Option<u64>)| {
             known.map(|count| count as i64).ok_or_else(|| {
                 let lower = value(at, dim.lower);
-                let end = at.binary("arith.maxsi", value(at, dim.upper), lower);
-                let span = if dim.lower == Ok(0) { end } else { at.binary("arith.subi", end, lower) };
-                if dim.step == Ok(1) { span } else { at.binary("arith.ceildivui", span, value(at, dim.step)) }
+                let end = at.old_binary("arith.maxsi", value(at, dim.upper), lower);
+                let span = if dim.lower == Ok(0) { end } else { at.old_binary("arith.subi", end, lower) };
+                if dim.step == Ok(1) {
+                    span
+                } else {
+                    at.old_binary("arith.ceildivui", span, value(at, dim.step))
+                }
             })
         };
         self.dims.iter().zip(known).map(count).collect()
@@ -141,9 +146,13 @@ impl<'a> Forall<'a> {
             let scaled = if dim.step == Ok(1) {
                 position
             } else {
-                at.binary("arith.muli", position, value(at, dim.step))
+                at.old_binary("arith.muli", position, value(at, dim.step))
             };
-            if dim.lower == Ok(0) { scaled } else { at.binary("arith.addi", scaled, value(at, dim.lower)) }
+            if dim.lower == Ok(0) {
+                scaled
+            } else {
+                at.old_binary("arith.addi", scaled, value(at, dim.lower))
+            }
         };
         self.inline(at, &self.dims.iter().zip(positions).map(counter).collect::<Vec<_>>());
     }
@@ -178,7 +187,7 @@ pub fn sequentialize_all(op: Op<'_>) {
             .collect();
         let (mut at, mut counters) = (outside, Vec::new());
         for [lower, upper, step] in bounds {
-            let (inside, counter) = at.repeat(lower, upper, step);
+            let warpbound_ops::Counted { inside, counter } = at.repeat(lower, upper, step);
             counters.push(counter);
             at = inside;
         }

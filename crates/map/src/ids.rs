@@ -4,9 +4,11 @@ use crate::{
     WARP_SIZE,
     forall::{Bound, PARALLEL, value},
 };
-use warpbound_ir::{Builder, Predicate, Value};
+use warpbound_analysis::ranges::Range;
+use warpbound_analysis::ranges::{IdExt, IdKindExt};
+use warpbound_ir::{Builder, Value};
+use warpbound_ops::{Id, IdKind, Predicate, prelude::*};
 use warpbound_plan::{Axis, Coverage, Layout, Source, Unit};
-use warpbound_ranges::{Id, IdKind, Range};
 
 /// The ids of a block's threads, or of a grid's blocks.
 #[derive(Clone, Copy)]
@@ -30,7 +32,7 @@ pub struct UnitIds<'a> {
 }
 
 fn divided<'a>(at: Builder<'a>, id: Value<'a>, width: u64) -> Value<'a> {
-    if width == 1 { id } else { at.with_constant("arith.divui", id, width as i64) }
+    if width == 1 { id } else { at.old_with_constant("arith.divui", id, width as i64) }
 }
 
 /// The product of the counts of an axis's dimensions.
@@ -41,7 +43,7 @@ pub fn total<'a>(at: Builder<'a>, axis: &Axis, counts: &[Bound<'a>]) -> Bound<'a
         .reduce(|all, count| match (all, count) {
             (Ok(a), Ok(b)) => Ok(a.wrapping_mul(b)),
             (Ok(1), other) | (other, Ok(1)) => other,
-            (a, b) => Err(at.binary("arith.muli", value(at, a), value(at, b))),
+            (a, b) => Err(at.old_binary("arith.muli", value(at, a), value(at, b))),
         })
         .unwrap_or(Ok(1))
 }
@@ -59,8 +61,8 @@ fn split<'a>(
         positions[d] = Some(number);
         if i + 1 < dims.len() {
             let count = value(at, counts[d]);
-            positions[d] = Some(at.binary("arith.remui", number, count));
-            number = at.binary("arith.divui", number, count);
+            positions[d] = Some(at.old_binary("arith.remui", number, count));
+            number = at.old_binary("arith.divui", number, count);
         }
     }
 }
@@ -71,7 +73,7 @@ impl Hardware {
             return at.index(0);
         }
         let range = self.is_dynamic[axis].then(|| Range::new(0, i128::from(self.shape[axis]) - 1));
-        let id = Id { kind: self.kind, axis }.build(at, range);
+        let id = Id { kind: self.kind, axis }.build_within(at, range);
         if let (Some(size), Some(op)) = (self.relied_warp_size, id.producer()) {
             op.set_attr(WARP_SIZE, at.context.i64(size as i64));
         }
@@ -83,7 +85,11 @@ impl Hardware {
         let step = |outer: Option<Value<'a>>, axis: usize| {
             let id = self.along(at, axis);
             Some(outer.map_or(id, |outer| {
-                at.binary("arith.addi", at.with_constant("arith.muli", outer, self.shape[axis] as i64), id)
+                at.old_binary(
+                    "arith.addi",
+                    at.old_with_constant("arith.muli", outer, self.shape[axis] as i64),
+                    id,
+                )
             }))
         };
         (0..3).rev().filter(|&axis| self.shape[axis] > 1).fold(None, step).unwrap_or_else(|| at.index(0))
@@ -97,7 +103,7 @@ impl Hardware {
     /// The flat id within a unit that is `width` threads wide, or within the whole.
     pub(crate) fn within<'a>(self, at: Builder<'a>, width: Option<u64>) -> Value<'a> {
         let flat = self.flat(at);
-        width.map_or(flat, |width| at.with_constant("arith.remui", flat, width as i64))
+        width.map_or(flat, |width| at.old_with_constant("arith.remui", flat, width as i64))
     }
 
     /// Each axis's first iteration on this unit, and the condition for having any work.
@@ -122,11 +128,11 @@ impl Hardware {
                 let (mask, one) = (at.int(at.context.int(64), mask as i64), at.int(at.context.int(64), 1));
                 if axis.available > 63 {
                     conditions.push(at.compare(Predicate::Ult, id, at.index(64)));
-                    id = at.with_constant("arith.andi", id, 63);
+                    id = at.old_with_constant("arith.andi", id, 63);
                 }
-                let bit = at.binary("arith.shli", one, at.resize_unsigned(id, mask.ty()));
-                conditions.push(at.compare(Predicate::Eq, at.binary("arith.andi", mask, bit), bit));
-                let earlier = at.binary("arith.andi", mask, at.binary("arith.subi", bit, one));
+                let bit = at.old_binary("arith.shli", one, at.resize_unsigned(id, mask.ty()));
+                conditions.push(at.compare(Predicate::Eq, at.old_binary("arith.andi", mask, bit), bit));
+                let earlier = at.old_binary("arith.andi", mask, at.old_binary("arith.subi", bit, one));
                 id = at.resize_unsigned(at.op("math.ctpop", &[earlier]).value(mask.ty()), id.ty());
             }
             match axis.coverage {
@@ -139,7 +145,7 @@ impl Hardware {
             Some(id)
         };
         let ids = layout.axes.iter().zip(totals).map(&mut first).collect();
-        (ids, conditions.into_iter().reduce(|a, b| at.binary("arith.andi", a, b)))
+        (ids, conditions.into_iter().reduce(|a, b| at.old_binary("arith.andi", a, b)))
     }
 
     /// The ids and predicate of a loop with these constant counts, which must not stride.
@@ -190,7 +196,7 @@ impl Hardware {
             at.compare(Predicate::Ult, self.within(at, Some(width)), at.index(working as i64))
         });
         if let Some(condition) =
-            predicate.into_iter().chain(is_working).reduce(|a, b| at.binary("arith.andi", a, b))
+            predicate.into_iter().chain(is_working).reduce(|a, b| at.old_binary("arith.andi", a, b))
         {
             at = at.when(condition);
             mark(at);
@@ -199,7 +205,7 @@ impl Hardware {
         for ((axis, id), total) in layout.axes.iter().zip(ids).zip(totals).rev() {
             let Some(mut number) = id else { continue };
             if axis.coverage == Coverage::Strided {
-                (at, number) =
+                warpbound_ops::Counted { inside: at, counter: number } =
                     at.repeat(number, value(at, total), at.index(axis.available.min(i64::MAX as u64) as i64));
                 mark(at);
             }

@@ -1,8 +1,9 @@
 //! Creating, reading and resizing launches.
 
 use crate::summary::Callees;
+use warpbound_analysis::ranges::{launch_arguments, launch_sizes};
 use warpbound_ir::{Builder, Diagnostic, Op, Type, Value};
-use warpbound_ranges::{launch_arguments, launch_sizes};
+use warpbound_ops::prelude::*;
 
 /// On a launch or kernel: the alignment that each shared buffer asked for, if any is unusual.
 pub const SHARED_ALIGNMENT: &str = "wb.shared_alignment";
@@ -15,7 +16,8 @@ pub fn create_launch<'a>(at: Builder<'a>, grid: [Value<'a>; 3], block: [Value<'a
     let sizes = [grid, block].concat();
     let groups: Vec<&[Value<'a>]> =
         [&[][..]].into_iter().chain(sizes.chunks(1)).chain([&[][..]; 4]).collect();
-    let launch = at.grouped("gpu.launch", &groups).attr(SHARED_COUNT, at.context.i64(0)).regions(1).build();
+    let launch =
+        at.old_grouped("gpu.launch", &groups).attr(SHARED_COUNT, at.context.i64(0)).regions(1).build();
     let body = launch.region(0).add_block();
     for _ in 0..12 {
         body.add_argument(at.context.index(), at.location);
@@ -76,7 +78,7 @@ impl<'a> Kernel<'a> {
     }
 
     pub(crate) fn set_sizes(self, grid: Option<[u64; 3]>, block: Option<[u64; 3]>) {
-        let (at, first) = (Builder::before(self.0), self.0.operand_groups().first().map_or(0, Vec::len));
+        let (at, first) = (Builder::before(self.0), self.0.old_operand_groups().first().map_or(0, Vec::len));
         for (level, (new, old)) in [(grid, self.grid()), (block, self.block())].into_iter().enumerate() {
             for (d, size) in new.filter(|_| new != old).into_iter().flatten().enumerate() {
                 self.0.set_operand(first + 3 * level + d, at.index(size as i64));
@@ -87,7 +89,7 @@ impl<'a> Kernel<'a> {
     /// The arguments of its body: ids or parameters, shared buffers, and private buffers.
     pub fn arguments(self) -> [Vec<Value<'a>>; 3] {
         let parameters =
-            || self.0.attr("function_type")?.as_type()?.signature().map(|signature| signature.0.len());
+            || self.0.attr("function_type")?.as_type()?.old_signature().map(|signature| signature.0.len());
         let mut plain = self.0.body().arguments();
         let mut shared = plain.split_off(if self.is_launch() {
             launch_arguments(self.0).len()

@@ -30,8 +30,9 @@ pub use summary::collective;
 use rustc_hash::FxHashSet;
 use site::{Phases, Planned, Site};
 use summary::Callees;
+use warpbound_analysis::ranges::WARP_SIZE;
 use warpbound_ir::{Diagnostic, Op};
-use warpbound_ranges::WARP_SIZE;
+use warpbound_ops::prelude::*;
 use warpbound_target::{Limits, Target};
 
 /// The dialects that mapping creates ops of.
@@ -148,7 +149,7 @@ fn plan_all<'a>(
             .unwrap_or(op);
         facts.take_if(|(analysed, _)| *analysed != scope);
         let (_, facts) =
-            facts.get_or_insert_with(|| (scope, warpbound_ranges::Facts::before_resizing(scope)));
+            facts.get_or_insert_with(|| (scope, warpbound_analysis::ranges::Facts::before_resizing(scope)));
         match Site::plan(op, options, phases, facts, callees) {
             Ok(plan) => plans.push(plan),
             Err(error) => errors.push(error),

@@ -2,7 +2,8 @@
 
 use crate::{Kernel, buffers::workgroup_space, summary::is_allocation};
 use rustc_hash::{FxHashMap, FxHashSet};
-use warpbound_ir::{Builder, Diagnostic, Op, Space, Type, Value};
+use warpbound_ir::{Builder, Diagnostic, Op, Type, Value};
+use warpbound_ops::{Space, prelude::*};
 
 /// Neighbouring ops from a write to a write.
 pub struct Once<'a> {
@@ -28,7 +29,7 @@ impl Slot {
             Some(memref) if may_be_private || memref.space() == Space::Private => return None,
             // Two pointers, an offset, and a size and a stride for each dimension.
             Some(memref) => (8 * (3 + 2 * memref.shape.len() as u64), 8),
-            None => ty.layout().filter(|_| !ty.to_string().starts_with('!'))?,
+            None => ty.old_layout().filter(|_| !ty.to_string().starts_with('!'))?,
         };
         Some(Self { bytes, alignment })
     }
@@ -55,7 +56,7 @@ impl<'a> Once<'a> {
         let makes_buffers = inside.iter().any(|&op| is_allocation(op));
         for &op in ops.iter().rev() {
             let is_needed = |value: &Value<'a>| {
-                value.uses().iter().any(|(user, _)| !inside.contains(user) || again.contains(user))
+                value.old_uses().iter().any(|(user, _)| !inside.contains(user) || again.contains(user))
             };
             let needed: Vec<_> = op.results().into_iter().filter(is_needed).collect();
             if !needed.is_empty() && !op.any(|op| op.effects().is_none_or(|effects| !effects.is_empty())) {
@@ -110,7 +111,7 @@ impl<'a> Once<'a> {
             seen_by_all.extend(op.results().into_iter().zip(after.copy(op).results()));
         }
         for (old, new) in seen_by_all {
-            old.uses()
+            old.old_uses()
                 .into_iter()
                 .filter(|(user, _)| !guard.contains(*user))
                 .for_each(|(user, position)| user.set_operand(position, new));

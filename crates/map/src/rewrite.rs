@@ -9,9 +9,10 @@ use crate::{
     sequentialize_all,
     site::Planned,
 };
-use warpbound_ir::{Builder, Op, Predicate};
+use warpbound_ir::{Builder, Op};
+use warpbound_ops::IdKind;
+use warpbound_ops::{Predicate, prelude::*};
 use warpbound_plan::{BarrierKind, BlockPlan, GridPlan, NodeId, Team, Unit};
-use warpbound_ranges::IdKind;
 
 /// Rewrites one site. Returns its launch or kernel, unless it was an empty loop.
 pub fn apply<'a>(mut planned: Planned<'a>, options: &Options) -> Option<Op<'a>> {
@@ -65,7 +66,7 @@ pub fn apply<'a>(mut planned: Planned<'a>, options: &Options) -> Option<Op<'a>> 
     });
     if threads.is_some() {
         sequentialize_all(kernel.0);
-        kernel.0.find(|op| op.dialect() == "scf").into_iter().for_each(|op| op.remove_attr(PARALLEL));
+        kernel.0.find(|op| op.old_dialect() == "scf").into_iter().for_each(|op| op.remove_attr(PARALLEL));
     }
     Some(kernel.0)
 }
@@ -84,14 +85,14 @@ fn launch_around<'a>(planned: &Planned<'a>, block: [u64; 3]) -> Kernel<'a> {
             let count = value(at, total(at, axis, &counts));
             has_work.extend((axis.count.min == 0).then(|| at.compare(Predicate::Ne, count, at.index(0))));
             grid[d] = Err(if axis.count.max > sizes[d].most {
-                at.with_constant("arith.minui", count, sizes[d].most as i64)
+                at.old_with_constant("arith.minui", count, sizes[d].most as i64)
             } else {
                 count
             });
         }
         at = has_work
             .into_iter()
-            .reduce(|a, b| at.binary("arith.andi", a, b))
+            .reduce(|a, b| at.old_binary("arith.andi", a, b))
             .map_or(at, |condition| at.when(condition));
     }
     let launch = create_launch(at, grid.map(|size| value(at, size)), block.map(|size| at.index(size as i64)));
@@ -141,8 +142,8 @@ impl<'a, 'p> Threads<'a, 'p> {
                 // Barrier 0 is the block's.
                 let width = Unit::Warpgroup.width(self.warp_size);
                 let name =
-                    at.resize_unsigned(at.with_constant("arith.addi", self.ids.unit(at, width), 1), i32);
-                at.grouped("nvvm.barrier", &[&[name], &[at.int(i32, width as i64)], &[]])
+                    at.resize_unsigned(at.old_with_constant("arith.addi", self.ids.unit(at, width), 1), i32);
+                at.old_grouped("nvvm.barrier", &[&[name], &[at.int(i32, width as i64)], &[]])
             }
         };
         barrier.build();

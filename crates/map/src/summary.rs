@@ -1,9 +1,9 @@
 //! What ops and the functions that they call can do.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use warpbound_ir::{EffectKind, Op, Space, Symbols, Value};
+use warpbound_ir::{EffectKind, Op, Symbols, Value};
+use warpbound_ops::{Id, IdKind, Space, prelude::*};
 use warpbound_plan::Unit;
-use warpbound_ranges::{Id, IdKind};
 
 /// The widest unit whose threads must all run `op`.
 pub fn collective(op: Op<'_>) -> Option<Unit> {
@@ -98,7 +98,7 @@ pub fn touches<'a>(op: Op<'a>, mut touch: impl FnMut(Option<Value<'a>>, bool)) {
             | "gpu.subgroup_broadcast"
             | "memref.dealloc"
     );
-    if is_harmless || matches!(op.dialect(), "scf" | "simt") || op.is_function() || Id::of(op).is_some() {
+    if is_harmless || matches!(op.old_dialect(), "scf" | "simt") || op.is_function() || Id::of(op).is_some() {
         return;
     }
     let Some(effects) = op.effects() else { return touch(None, true) };

@@ -6,6 +6,7 @@ use crate::{
     summary::Callees,
 };
 use warpbound_ir::{Attr, Builder, Diagnostic, Op};
+use warpbound_ops::prelude::*;
 use warpbound_plan::Unit;
 use warpbound_target::Target;
 
@@ -74,18 +75,18 @@ pub fn apply<'a>(
     let mut seen = rustc_hash::FxHashSet::default();
     sites.retain(|&op| seen.insert(op));
     let phases = if to_blocks { Phases::Blocks } else { Phases::Both };
-    transform.context().load(crate::DIALECTS);
+    transform.context().old_load(crate::DIALECTS);
     Ok(rewrite_all(plan_all(&sites, &options, phases, &mut Callees::default(), Vec::new())?, &options)
         .launches)
 }
 
 fn replace<'a>(op: Op<'a>, name: &str, attrs: Vec<(&'a str, Attr<'a>)>) {
-    let new = Builder::before(op).op(name, &op.operands()).attrs(attrs);
+    let new = Builder::before(op).op(name, &op.operands()).old_attrs(attrs);
     op.replace_with(&new.results(op.results().iter().map(|result| result.ty())).build().results());
 }
 
 fn scripts(root: Op<'_>) -> impl Iterator<Item = Op<'_>> {
-    let sequences = |op| Op::find_outermost(op, |op| op.dialect() == "transform" || op.is_function());
+    let sequences = |op| Op::find_outermost(op, |op| op.old_dialect() == "transform" || op.is_function());
     [root]
         .into_iter()
         .chain(root.context().transform_library())
@@ -97,8 +98,9 @@ fn scripts(root: Op<'_>) -> impl Iterator<Item = Op<'_>> {
 pub fn stand_in_for_stock(root: Op<'_>, target: Option<Target>) {
     for op in scripts(root).flat_map(|script| script.find(|_| true)) {
         if let Some(name @ (TO_BLOCKS | TO_THREADS)) = op.name().strip_prefix("transform.gpu.") {
-            let (context, mut attrs) = (op.context(), [op.properties(), op.discardable_attrs()].concat());
-            attrs.push((STANDS_IN, context.dictionary(&attrs)));
+            let (context, mut attrs) =
+                (op.context(), [op.old_properties(), op.old_discardable_attrs()].concat());
+            attrs.push((STANDS_IN, context.old_dictionary(&attrs)));
             if let Some(target) = target {
                 // Stock's op cannot tell a warp size of 32 from none.
                 attrs.retain(|attr| attr.0 != "chip" && (attr.0 != "warp_size" || attr.1.int() != Some(32)));
@@ -118,7 +120,7 @@ pub fn restore_stock(root: Op<'_>) {
         replace(
             op,
             &op.name().replace("transform.wb.", "transform.gpu."),
-            op.attr(STANDS_IN).map(Attr::entries).unwrap_or_default(),
+            op.attr(STANDS_IN).map(Attr::old_entries).unwrap_or_default(),
         );
     }
 }

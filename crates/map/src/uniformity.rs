@@ -55,7 +55,10 @@ impl<'a> Uniformity<'a> {
     fn spread(&mut self, mut work: Vec<Value<'a>>) {
         while let Some(value) = work.pop() {
             if self.varying.insert(value) {
-                value.uses().into_iter().for_each(|(user, position)| self.flow(user, position, &mut work));
+                value
+                    .old_uses()
+                    .into_iter()
+                    .for_each(|(user, position)| self.flow(user, position, &mut work));
             }
         }
     }

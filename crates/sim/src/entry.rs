@@ -4,6 +4,7 @@ use crate::{Argument, Array, Element, Error, results::Returned};
 use melior::ir::Module;
 use std::fmt;
 use warpbound_ir::{DYNAMIC, Op, Root, Type};
+use warpbound_ops::prelude::*;
 
 pub enum Parameter {
     Scalar(Element),
@@ -19,7 +20,7 @@ impl Parameter {
             return ty.pointer_space().map(|_| Self::Pointer).or_else(|| element(ty).map(Self::Scalar));
         };
         // Arrays are row-major, which the layout must allow.
-        let ((strides, offset), mut dense) = (memref.strides()?, 1i64);
+        let ((strides, offset), mut dense) = (memref.old_strides()?, 1i64);
         for (&stride, &size) in strides.iter().zip(&memref.shape).rev() {
             (stride == DYNAMIC || stride == dense).then_some(())?;
             dense = if size == DYNAMIC || dense == DYNAMIC { DYNAMIC } else { dense.saturating_mul(size) };
@@ -105,7 +106,7 @@ impl Entry {
 
     fn read(function: Op<'_>) -> Result<Self, String> {
         let name = function.symbol_name().unwrap_or_default().to_owned();
-        let signature = function.attr("function_type").and_then(|ty| ty.as_type()?.signature());
+        let signature = function.attr("function_type").and_then(|ty| ty.as_type()?.old_signature());
         let (inputs, results) = signature.unwrap_or_else(|| {
             (function.body().arguments().iter().map(|value| value.ty()).collect(), Vec::new())
         });

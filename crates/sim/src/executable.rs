@@ -21,6 +21,7 @@ use melior::ir::Module;
 use std::{rc::Rc, sync::Arc};
 use warpbound_ir::{Op, Root, captured::Diagnostic};
 use warpbound_llvm as llvm;
+use warpbound_ops::prelude::*;
 use warpbound_target::Target;
 
 const ENTRY_THUNK: &str = "wb.entry";
@@ -284,7 +285,8 @@ impl CudaCode {
             return Err(Error::Input(format!("the CUDA driver cannot run code for {target}")));
         }
         let driver = Rc::new(Driver::open()?);
-        let (program, diagnostics) = warpbound_ir::capture(context, || llvm::Program::link(devices, target));
+        let (program, diagnostics) =
+            warpbound_ir::old_capture(context, || llvm::Program::link(devices, target));
         let mut program = program.map_err(|error| match error {
             llvm::Error::Translation => Error::Refused(diagnostics),
             error => error.into(),

@@ -4,6 +4,7 @@
 use crate::{instrument::LAUNCH_PREFIX, tables::Kernel};
 use rustc_hash::{FxHashMap, FxHashSet};
 use warpbound_ir::{Builder, Failed, Op, Root, Type, Value, report};
+use warpbound_ops::prelude::*;
 
 /// Stock passes in their order, each with the prefixes of the ops that call for it. Every pass has
 /// a cost of its own to set up, which adds up over many small programs.
@@ -36,7 +37,7 @@ const CONVERTED: [&str; 9] = ["arith", "cf", "complex", "func", "index", "math",
 pub fn lower(root: &mut Root<'_>, kernels: &[Kernel]) -> Result<(), Failed> {
     root.edit(|root| {
         // Transform scripts and device code are in modules of their own.
-        let is_apart = |op: &Op<'_>| op.is_module() || op.dialect() == "transform";
+        let is_apart = |op: &Op<'_>| op.is_module() || op.old_dialect() == "transform";
         root.body().ops().into_iter().filter(is_apart).for_each(Op::erase);
         ["gpu.container_module", "transform.with_named_sequence"]
             .iter()
@@ -71,7 +72,7 @@ pub fn lower(root: &mut Root<'_>, kernels: &[Kernel]) -> Result<(), Failed> {
     let dialects =
         CONVERTED.iter().enumerate().filter(|&(index, dialect)| index < 2 || has(&present, dialect));
     let dialects: Vec<_> = dialects.map(|(_, &dialect)| dialect).collect();
-    root.edit(|root| root.context().load(&dialects));
+    root.edit(|root| root.context().old_load(&dialects));
     let convert = format!("convert-to-llvm{{filter-dialects={}}}", dialects.join(","));
     root.run_passes(&convert)?;
     if has(&present, "math.") && has(&names(root), "math.") {
@@ -94,12 +95,12 @@ fn drop_unreachable_blocks(root: Op<'_>) {
 
 fn drop_memory_spaces(root: Op<'_>) {
     fn plain(ty: Type<'_>) -> Type<'_> {
-        if let Some((inputs, results)) = ty.signature() {
+        if let Some((inputs, results)) = ty.old_signature() {
             let [inputs, results] =
                 [inputs, results].map(|types| types.into_iter().map(plain).collect::<Vec<_>>());
             return ty.context().function(&inputs, &results);
         }
-        ty.memref().filter(|memref| memref.space.is_some()).map_or(ty, |memref| memref.in_space(None))
+        ty.memref().filter(|memref| memref.memory_space.is_some()).map_or(ty, |memref| memref.in_space(None))
     }
     for op in root.find(|_| true) {
         let values = op.results().into_iter().chain(op.blocks().flat_map(|block| block.arguments()));
@@ -123,22 +124,22 @@ fn drop_memory_spaces(root: Op<'_>) {
 fn replace_gpu_ops(root: Op<'_>, kernels: &[Kernel]) -> Result<(), Failed> {
     let numbers: FxHashMap<_, _> =
         kernels.iter().map(|kernel| (&*kernel.module, &*kernel.name)).zip(0..).collect();
-    let (ops, token) = (root.find(|op| op.dialect() == "gpu"), "!gpu.async.token");
+    let (ops, token) = (root.find(|op| op.old_dialect() == "gpu"), "!gpu.async.token");
     for (serial, &op) in ops.iter().enumerate() {
         let builder = Builder::before(op);
         let mut operands = op.operands();
         operands.retain(|operand| operand.ty().to_string() != token);
         match op.name() {
             "gpu.launch_func" => {
-                let number = op.attr("kernel").and_then(|kernel| numbers.get(&kernel.symbol_path()?));
+                let number = op.attr("kernel").and_then(|kernel| numbers.get(&kernel.old_symbol_path()?));
                 let &number: &usize =
                     number.ok_or_else(|| op.error("the kernel of this launch is not lowered"))?;
                 replace_launch(root, op, &kernels[number], &format!("{LAUNCH_PREFIX}{number}.{serial}"))?;
             }
             "gpu.alloc" => {
-                let groups = op.operand_groups();
+                let groups = op.old_operand_groups();
                 op.result(0).replace_with(
-                    builder.grouped("memref.alloc", &[&groups[1], &groups[2]]).value(op.result(0).ty()),
+                    builder.old_grouped("memref.alloc", &[&groups[1], &groups[2]]).value(op.result(0).ty()),
                 );
             }
             "gpu.dealloc" => drop(builder.op("memref.dealloc", &operands).build()),
@@ -148,25 +149,25 @@ fn replace_gpu_ops(root: Op<'_>, kernels: &[Kernel]) -> Result<(), Failed> {
             name => return Err(op.error(format!("the simulator cannot model '{name}' in host code")).emit()),
         }
     }
-    let mut users = ops.iter().flat_map(|op| op.results()).flat_map(Value::uses).map(|(user, _)| user);
-    let stray = users.find(|user| user.dialect() != "gpu");
+    let mut users = ops.iter().flat_map(|op| op.results()).flat_map(Value::old_uses).map(|(user, _)| user);
+    let stray = users.find(|user| user.old_dialect() != "gpu");
     report(stray.map(|user| user.error(format!("the simulator cannot model a token in '{}'", user.name()))))?;
     ops.into_iter().for_each(Op::erase);
     Ok(())
 }
 
 fn fill<'a>(builder: Builder<'a>, buffer: Value<'a>, value: Value<'a>) {
-    let (inside, indices) = builder.over_elements(buffer);
+    let warpbound_ops::Nested { inside, counters: indices } = builder.over_elements(buffer);
     inside.op("memref.store", &[&[value, buffer], &indices[..]].concat()).build();
 }
 
 /// The host has one thread, so the updates that stock cannot lower are a load and a store.
 fn replace_atomics(root: Op<'_>) {
-    for op in root.find(|op| op.name() == "memref.generic_atomic_rmw" || op.atomic_product().is_some()) {
+    for op in root.find(|op| op.name() == "memref.generic_atomic_rmw" || op.old_atomic_product().is_some()) {
         let (builder, place) = (Builder::before(op), &op.operands()[usize::from(op.region_count() == 0)..]);
         let old = builder.op("memref.load", place).value(op.result(0).ty());
-        let new = match op.atomic_product() {
-            Some(multiply) => builder.binary(multiply, old, op.operand(0)),
+        let new = match op.old_atomic_product() {
+            Some(multiply) => builder.old_binary(multiply, old, op.operand(0)),
             None => builder.inline(op.body(), &[old]),
         };
         builder.op("memref.store", &[&[new], place].concat()).build();
@@ -176,7 +177,7 @@ fn replace_atomics(root: Op<'_>) {
 
 /// A call spreads a memref over the same arguments as a kernel's ABI does.
 fn replace_launch<'a>(root: Op<'a>, launch: Op<'a>, kernel: &Kernel, callee: &str) -> Result<(), Failed> {
-    let (builder, context, groups) = (Builder::before(launch), launch.context(), launch.operand_groups());
+    let (builder, context, groups) = (Builder::before(launch), launch.context(), launch.old_operand_groups());
     let mut operands: Vec<_> =
         groups[1..11].iter().map(|size| size.first().copied().unwrap_or_else(|| builder.index(0))).collect();
     let fields = |argument: &Value<'_>| argument.ty().memref().map_or(1, |memref| 3 + 2 * memref.shape.len());

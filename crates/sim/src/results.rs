@@ -35,7 +35,7 @@ pub fn return_through_parameters(root: Op<'_>, entry: &Entry) -> String {
     let function = symbols
         .get(&entry.name)
         .filter(|_| !entry.results.iter().all(|returned| matches!(returned, Returned::Number(_))));
-    let signature = function.and_then(|function| function.attr("function_type")?.as_type()?.signature());
+    let signature = function.and_then(|function| function.attr("function_type")?.as_type()?.old_signature());
     let Some((function, (inputs, outputs))) = function.zip(signature) else { return entry.name.clone() };
     let (context, location) = (root.context(), function.location());
     let wrapper = Builder::after(function).op("func.func", &[]).regions(1).build();

@@ -1,6 +1,7 @@
 //! Gives a source module its sequential meaning, with nothing of the mapper involved.
 
 use warpbound_ir::{Builder, Failed, Op, report};
+use warpbound_ops::prelude::*;
 
 /// GPU ops that make sense on a single thread.
 const SEQUENTIAL: [&str; 12] = [
@@ -20,10 +21,15 @@ const SEQUENTIAL: [&str; 12] = [
 
 fn objection(op: Op<'_>) -> Option<String> {
     let name = op.name();
-    match op.dialect() {
+    match op.old_dialect() {
         _ if name == "gpu.launch" => {
-            let is_single =
-                op.operand_groups().iter().skip(1).take(9).flatten().all(|size| size.constant() == Some(1));
+            let is_single = op
+                .old_operand_groups()
+                .iter()
+                .skip(1)
+                .take(9)
+                .flatten()
+                .all(|size| size.constant() == Some(1));
             (!is_single).then(|| {
                 "a 'gpu.launch' of more than one thread has no sequential meaning to check against".into()
             })
@@ -52,7 +58,7 @@ pub fn unwrap_launches(root: Op<'_>) -> Result<(), Failed> {
         // Six ids and six sizes, then three of each for clusters, then buffers.
         for (index, argument) in body.arguments().into_iter().enumerate() {
             argument.replace_with(match argument.ty() {
-                ty if ty.is_memref() => builder.grouped("memref.alloca", &[&[], &[]]).value(ty),
+                ty if ty.is_memref() => builder.old_grouped("memref.alloca", &[&[], &[]]).value(ty),
                 _ => builder.index(matches!(index, 6..12 | 15..).into()),
             });
         }

@@ -3,12 +3,13 @@
 use crate::Error;
 use melior::ContextRef;
 use mlir_sys::*;
-use warpbound_ir::{Context, Failed, Op, Position, capture, report};
+use warpbound_ir::{Context, Failed, Op, Position, old_capture, report};
 use warpbound_llvm::Module;
+use warpbound_ops::prelude::*;
 
 /// Runs `work`, and turns what MLIR reports on the way into an error.
 pub fn diagnosed<T>(context: ContextRef<'_>, work: impl FnOnce() -> Result<T, Failed>) -> Result<T, Error> {
-    let (result, diagnostics) = capture(context, work);
+    let (result, diagnostics) = old_capture(context, work);
     result.map_err(|Failed| Error::Refused(diagnostics))
 }
 
@@ -20,9 +21,10 @@ pub fn translate(
     positions: &mut Vec<Position>,
 ) -> Result<Module, Error> {
     diagnosed(context, || {
-        let left = module.find(|op| !op.is_module() && !matches!(op.dialect(), "llvm" | "nvvm" | "rocdl"));
+        let left =
+            module.find(|op| !op.is_module() && !matches!(op.old_dialect(), "llvm" | "nvvm" | "rocdl"));
         // A leftover cast only bridges to the op that is really to blame.
-        let blamed = left.iter().find(|op| op.dialect() != "builtin").or(left.first());
+        let blamed = left.iter().find(|op| op.old_dialect() != "builtin").or(left.first());
         report(blamed.map(|op| {
             op.error(format!("the simulator cannot model '{}', which does not lower to LLVM", op.name()))
         }))

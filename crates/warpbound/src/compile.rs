@@ -10,6 +10,7 @@ use warpbound_ir::{Failed, Op, Root};
 use warpbound_llvm::Program;
 use warpbound_lower::Lowered;
 use warpbound_map::transform;
+use warpbound_ops::prelude::*;
 
 /// Code, and how to launch it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -96,7 +97,17 @@ pub fn compile(module: &Module<'_>, options: impl Into<Options>) -> Result<Compi
     let (mut copy, _, mut manifest, warnings) = lower_copy(module, &options)?;
     let mut root = Root::of(&mut copy);
     if options.emit == Emit::Mlir {
-        return Ok(Compiled { code: root.print(options.debug_locations).into_bytes(), manifest, warnings });
+        return Ok(Compiled {
+            code: root
+                .print(if options.debug_locations {
+                    warpbound_ir::Locations::Shown
+                } else {
+                    warpbound_ir::Locations::Hidden
+                })
+                .into_bytes(),
+            manifest,
+            warnings,
+        });
     }
     let (linked, _) = reported(module.context(), ErrorKind::Backend, || {
         if options.debug_locations {
@@ -174,10 +185,17 @@ pub fn apply_transform(module: &mut Module<'_>, script: &Module<'_>) -> Result<V
     let (transformed, _, warnings) = on_copy(module, |root| {
         let mut script = Root::of(&mut script);
         script.edit(|op| transform::stand_in_for_stock(op, None));
-        let outcome = root.apply_script(&mut script);
+        let outcome = root.apply_sequence(&mut script, main_sequence);
         script.edit(transform::restore_stock);
         outcome
     })?;
     *module = transformed;
     Ok(warnings)
+}
+
+fn main_sequence(script: warpbound_ir::Op<'_>) -> Result<warpbound_ir::Op<'_>, warpbound_ir::Failed> {
+    let sequences = script.find_all::<warpbound_ops::transform::NamedSequence>();
+    let main = sequences.into_iter().find(|sequence| sequence.sym_name() == "__transform_main");
+    let defined = main.filter(|main| main.body().entry().is_some()).map(OpView::untyped);
+    Ok(defined.ok_or_else(|| script.error("the script has no transform.named_sequence @__transform_main"))?)
 }

@@ -109,7 +109,7 @@ pub(crate) fn reported<T>(
     kind: ErrorKind,
     work: impl FnOnce() -> Result<T, Failed>,
 ) -> Result<(T, Vec<Diagnostic>), Error> {
-    match warpbound_ir::capture(context, work) {
+    match warpbound_ir::old_capture(context, work) {
         (Ok(value), warnings) => Ok((value, warnings)),
         (Err(Failed), diagnostics) => Err(Error::of(kind, diagnostics)),
     }

@@ -21,7 +21,8 @@ use melior::{
         operation::{OperationBuilder, OperationLike},
     },
 };
-use warpbound_ranges::{Id, IdKind};
+use warpbound_analysis::ranges::IdExt;
+use warpbound_ops::{Id, IdKind, prelude::*};
 use warpbound_target::AXES;
 
 /// A hardware dimension.
@@ -124,7 +125,7 @@ impl IdOp {
     /// Reads an op, if it is one of these.
     pub fn view<'c: 'a, 'a>(op: &impl OperationLike<'c, 'a>) -> Option<Self> {
         warpbound_ir::inspect_op(op, |op| {
-            let id = Id::of(op).filter(|_| op.dialect() == "gpu")?;
+            let id = Id::of(op).filter(|_| op.old_dialect() == "gpu")?;
             let kind = match id.kind {
                 IdKind::Thread => Kind::ThreadId,
                 IdKind::Block => Kind::BlockId,

@@ -35,6 +35,7 @@ use melior::{
 };
 use warpbound_ir::{Op, Root, extend_block, inspect_block};
 use warpbound_map::{Kernel, create_launch, resize_launch};
+use warpbound_ops::prelude::*;
 
 pub(crate) fn check<T: Copy + Into<i128>>(target: Target, grid: [T; 3], block: [T; 3]) -> Result<(), Error> {
     target

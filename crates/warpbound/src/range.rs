@@ -2,8 +2,9 @@
 
 use melior::ir::{TypeLike, Value, ValueLike};
 use std::ops::RangeInclusive;
-use warpbound_ir::{capture, inspect_value};
-use warpbound_ranges::Facts;
+use warpbound_analysis::ranges::Facts;
+use warpbound_ir::{inspect_value, old_capture};
+use warpbound_ops::prelude::*;
 
 /// The values that an integer or index of up to 64 bits can have, read as signed. It knows loop
 /// bounds, id ops, launch sizes and `llvm.intr.assume`, and analyses the enclosing function,
@@ -39,6 +40,6 @@ pub fn range_of(value: Value<'_, '_>) -> Option<RangeInclusive<i64>> {
                 .then(|| scope.map(|&scope| Facts::of(scope)).unwrap_or_default().range(value))
         })
     };
-    let range = capture(value.r#type().context(), analyse).0?;
+    let range = old_capture(value.r#type().context(), analyse).0?;
     Some(range.lo as i64..=range.hi as i64)
 }

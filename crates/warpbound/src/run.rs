@@ -34,6 +34,7 @@ use crate::{ErrorKind, Options, compile::on_copy, error::reported};
 use melior::ir::Module;
 use std::{fmt, sync::Arc};
 use warpbound_ir::{Op, Root};
+use warpbound_ops::prelude::*;
 use warpbound_sim::{self as sim, Entry, Executable, Mode, Settings};
 
 /// Where kernels run.
@@ -308,7 +309,8 @@ fn is_lowered(root: Op<'_>) -> bool {
     let is_source = |op: Op<'_>| {
         matches!(op.name(), "gpu.launch" | "gpu.func") || op.name() == "scf.forall" && op.has("mapping")
     };
-    let has_source_ops =
-        |device: Op<'_>| device.any(|op| op != device && !matches!(op.dialect(), "llvm" | "nvvm" | "rocdl"));
+    let has_source_ops = |device: Op<'_>| {
+        device.any(|op| op != device && !matches!(op.old_dialect(), "llvm" | "nvvm" | "rocdl"))
+    };
     !root.any(is_source) && !root.device_modules().into_iter().any(has_source_ops)
 }

@@ -34,7 +34,7 @@ pub fn check<'s>(source: &'s [u8], name: &str) -> Result<&'s [u8], Error> {
         // Only reading bytecode shows its depth. Its other faults are the real parser's to report.
         let context = crate::context();
         context.set_allow_unregistered_dialects(true);
-        if let (Ok(module), _) = warpbound_ir::capture(warpbound_ir::context_ref(&context), || {
+        if let (Ok(module), _) = warpbound_ir::old_capture(warpbound_ir::context_ref(&context), || {
             parse_module(&context, source, name)
         }) {
             check_depth(&module)?;

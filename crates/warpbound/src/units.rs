@@ -47,8 +47,9 @@ use melior::{
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use warpbound_ir::{Builder, Failed, Op, extend_block};
 use warpbound_map::{Forall, Hardware};
+use warpbound_ops::IdKind;
+use warpbound_ops::prelude::*;
 use warpbound_plan::{Count, Layout, Unit};
-use warpbound_ranges::IdKind;
 
 /// Which iteration a thread runs.
 #[derive(Clone, Debug)]

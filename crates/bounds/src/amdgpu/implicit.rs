@@ -7,6 +7,7 @@ use super::{
 use crate::graph::{CallGraph, direct_callee};
 use rustc_hash::FxHashMap;
 use warpbound_ir::{Op, Value};
+use warpbound_ops::prelude::*;
 
 /// The offset of each eight-byte argument under code object version 4, and under 5 and 6.
 const ARGUMENTS: [(&str, Option<i64>, i64); 6] = [
@@ -36,11 +37,11 @@ pub fn arguments_read<'a>(pointer: Value<'a>, graph: &CallGraph<'a>, version: u3
         }
         offsets.push(offset);
         let is_followed = offsets.len() <= MOST_OFFSETS;
-        for (user, position) in pointer.uses() {
+        for (user, position) in pointer.old_uses() {
             let mut follow = || {
                 match user.name() {
                     "llvm.load" => {
-                        let end = offset.checked_add(user.result(0).ty().layout()?.0 as i64)?;
+                        let end = offset.checked_add(user.result(0).ty().old_layout()?.0 as i64)?;
                         needs.certain |= arguments()
                             .filter(|&(_, start)| offset < start + 8 && start < end)
                             .fold(0, |all, (bit, _)| all | bit);
@@ -87,10 +88,10 @@ fn constant_offset(gep: Op<'_>) -> Option<i64> {
     let (mut ty, mut offset) = (gep.attr("elem_type")?.as_type()?, 0i64);
     for (level, index) in indices.enumerate() {
         let step = if level == 0 {
-            index?.checked_mul(ty.layout()?.0 as i64)?
+            index?.checked_mul(ty.old_layout()?.0 as i64)?
         } else {
             let start;
-            (ty, start) = ty.member(u64::try_from(index?).ok()?)?;
+            (ty, start) = ty.old_member(u64::try_from(index?).ok()?)?;
             start as i64
         };
         offset = offset.checked_add(step)?;

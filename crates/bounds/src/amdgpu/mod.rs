@@ -15,7 +15,8 @@ use crate::{
 };
 use needs::{ALL, INPUTS, Inputs, Needs};
 use warpbound_ir::{Builder, Diagnostic, Op};
-use warpbound_ranges::IdKind;
+use warpbound_ops::IdKind;
+use warpbound_ops::prelude::*;
 use warpbound_target::Target;
 
 fn is_graphics(function: Op<'_>) -> bool {
@@ -54,7 +55,7 @@ pub fn infer_amdgpu_attributes(module: Op<'_>, target: Target) -> Result<(), Vec
     {
         for (op, id, range) in scope.ids {
             if matches!(id.kind, IdKind::Thread | IdKind::Block)
-                && op.dialect() != "gpu"
+                && op.old_dialect() != "gpu"
                 && scope.bounds.range(id).hi == 0
                 && range.hi == 0
             {

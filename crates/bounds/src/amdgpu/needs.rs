@@ -7,6 +7,7 @@ use crate::{
 };
 use rustc_hash::FxHashSet;
 use warpbound_ir::{Op, Value};
+use warpbound_ops::prelude::*;
 use warpbound_target::Target;
 
 /// What follows `amdgpu-no-`.
@@ -77,7 +78,7 @@ pub fn choices(value: Value<'_>) -> Option<Vec<Value<'_>>> {
 pub fn forwarded(branch: Op<'_>, successor: usize) -> Option<Vec<Value<'_>>> {
     match branch.name() {
         "llvm.br" => Some(branch.operands()),
-        "llvm.cond_br" => branch.operand_groups().into_iter().nth(successor + 1),
+        "llvm.cond_br" => branch.old_operand_groups().into_iter().nth(successor + 1),
         _ => None,
     }
 }
@@ -86,7 +87,7 @@ pub fn forwarded(branch: Op<'_>, successor: usize) -> Option<Vec<Value<'_>>> {
 fn targets<'a>(pointer: Value<'a>, graph: &CallGraph<'a>) -> Option<Vec<usize>> {
     let (mut found, mut work, mut seen) = (Vec::new(), vec![pointer], FxHashSet::default());
     while let Some(value) = work.pop() {
-        match value.produced_by("llvm.mlir.addressof") {
+        match value.old_produced_by("llvm.mlir.addressof") {
             Some(address) => found.push(graph.position(address.attr("global_name")?.symbol()?)?),
             None if seen.insert(value) => work.extend(choices(value)?),
             None => {}
@@ -156,7 +157,7 @@ impl Needs {
                     0
                 }
                 // An op that is not lowered yet could become anything.
-                _ if !matches!(op.dialect(), "llvm" | "rocdl") => {
+                _ if !matches!(op.old_dialect(), "llvm" | "rocdl") => {
                     needs.possible = ALL;
                     0
                 }

@@ -6,7 +6,8 @@ use crate::{
     summary::{self, is_allocation, is_call},
 };
 use rustc_hash::FxHashSet;
-use warpbound_ir::{Block, DYNAMIC, Op, Space, Value};
+use warpbound_ir::{Block, DYNAMIC, Op, Value};
+use warpbound_ops::{Space, prelude::*};
 use warpbound_plan::{Access, Actor, Memory, Node};
 
 impl<'a> Reader<'a, '_> {
@@ -133,7 +134,7 @@ pub(super) fn with_aliases(mut work: Vec<Value<'_>>) -> FxHashSet<Value<'_>> {
         if !found.insert(buffer) {
             continue;
         }
-        for (user, _) in buffer.uses() {
+        for (user, _) in buffer.old_uses() {
             let is_exit = user.block().and_then(Block::terminator) == Some(user);
             let owner = user.parent().filter(|_| is_exit).unwrap_or(user);
             let derived = owner.results().into_iter().chain(owner.blocks().flat_map(Block::arguments));

@@ -10,9 +10,10 @@ use crate::{
     uniformity::Uniformity,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
-use warpbound_ir::{Block, Diagnostic, Op, Space, Value};
+use warpbound_analysis::ranges::Facts;
+use warpbound_ir::{Block, Diagnostic, Op, Value};
+use warpbound_ops::{Space, prelude::*};
 use warpbound_plan::{Actor, Loop, Mapping, Memory, Node, NodeId, NodeKind, Unit};
-use warpbound_ranges::Facts;
 
 type Read<'a, T> = Result<T, Diagnostic<'a>>;
 
@@ -343,7 +344,7 @@ fn once_span(run: &[(Op<'_>, Class)]) -> std::ops::Range<usize> {
     let mut leader: FxHashSet<_> =
         run[start..=last].iter().flat_map(|entry| entry.0.find(|_| true)).collect();
     for (i, &(op, class)) in run[..start].iter().enumerate().rev() {
-        if op.results().iter().all(|result| result.uses().iter().all(|(user, _)| leader.contains(user)))
+        if op.results().iter().all(|result| result.old_uses().iter().all(|(user, _)| leader.contains(user)))
             && op.name() != "llvm.intr.assume"
         {
             leader.extend(op.find(|_| true));

@@ -7,9 +7,10 @@ use crate::{
     read::{Item, Level, Nest, Reader, Seeds},
     summary::{Callees, is_allocation},
 };
-use warpbound_ir::{Diagnostic, Op, Space, Value};
+use warpbound_analysis::ranges::{Facts, launch_arguments};
+use warpbound_ir::{Diagnostic, Op, Value};
+use warpbound_ops::{IdKind, Space, prelude::*};
 use warpbound_plan::{BlockPlan, GridPlan, Node, NodeId, NodeKind, Unit, plan_block};
-use warpbound_ranges::{Facts, IdKind, launch_arguments};
 
 /// Which loops to spread.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -108,9 +109,8 @@ impl<'a, 'o> Site<'a, 'o> {
             maps_threads = planned.postponed_block.is_none();
         }
         let reads_ids = |kinds: &[IdKind], callees: &mut Callees<'a>| {
-            let is_read = |&(value, id): &(Value<'a>, warpbound_ranges::Id)| {
-                kinds.contains(&id.kind) && value.is_used()
-            };
+            let is_read =
+                |&(value, id): &(Value<'a>, warpbound_ops::Id)| kinds.contains(&id.kind) && value.is_used();
             callees.within(op).reads_any(kinds)
                 || (op.name() == "gpu.launch" && launch_arguments(op).iter().any(is_read))
         };
@@ -189,7 +189,7 @@ impl<'a, 'o> Site<'a, 'o> {
                 };
                 if is_on_chip()
                     && !value.is_defined_in(self.op)
-                    && value.produced_by("memref.get_global").is_none()
+                    && value.old_produced_by("memref.get_global").is_none()
                 {
                     let message = "shared and private memory last only as long as one block: make this buffer inside the block loop";
                     return Err(value

@@ -122,7 +122,8 @@ impl<'a> Site<'a, '_> {
                     old == Some([1; 3]),
                 );
                 let order = order.map(|id| planned.nest.items[id.0 as usize].0);
-                let is_fixed = !kernel.is_launch() || warpbound_ranges::launch_sizes(self.op)[2].is_some();
+                let is_fixed =
+                    !kernel.is_launch() || warpbound_analysis::ranges::launch_sizes(self.op)[2].is_some();
                 if let (Some(new), Some(effect)) =
                     (shape.filter(|_| shape != old), effect.or(is_fixed.then_some(self.op)))
                 {

@@ -3,10 +3,11 @@
 use super::{Argument, Formula, Kernel, Launch, Manifest, Parameter, Role, VERSION, formula::Deriver};
 use crate::{Options, Target};
 use std::collections::HashMap;
+use warpbound_analysis::ranges::launch_sizes;
 use warpbound_bounds::{Launches, static_shared_bytes};
 use warpbound_ir::{Op, Type, Value};
 use warpbound_lower::KernelReport;
-use warpbound_ranges::launch_sizes;
+use warpbound_ops::prelude::*;
 
 impl Manifest {
     /// `reports` has one entry for each kernel, in order.
@@ -67,7 +68,7 @@ impl Manifest {
 
 /// The size and alignment in a packed parameter buffer, unless only the vendor's assembler knows.
 fn parameter_layout(ty: Type<'_>, target: Target) -> Option<(u64, u64)> {
-    let (bytes, alignment) = ty.layout()?;
+    let (bytes, alignment) = ty.old_layout()?;
     match (target.is_amd(), ty.pointer_space(), ty.int_bits()) {
         (true, Some(3 | 5), _) => Some((4, 4)),
         (true, _, Some(_)) => Some((bytes, alignment.min(8))),
@@ -85,7 +86,7 @@ fn arguments(
 ) -> Vec<Argument> {
     // A kernel that was lowered already has lost its memrefs, but a launch still has them.
     let passed = launch.map(|launch| {
-        let types = launch.operand_groups()[11].iter().map(|value| value.ty()).collect::<Vec<_>>();
+        let types = launch.old_operand_groups()[11].iter().map(|value| value.ty()).collect::<Vec<_>>();
         types.iter().map(|ty| (ty.to_string(), ty.memref().map(|ty| ty.shape.len()))).collect::<Vec<_>>()
     });
     let written = passed.as_ref().unwrap_or(&report.arguments);
@@ -105,7 +106,7 @@ fn arguments(
             let (bytes, alignment) = parameter_layout(value.ty(), options.target()).unwrap_or_else(|| {
                 let message = format!("the manifest's offsets may not hold from this {mlir_type} on: pass each parameter on its own");
                 value.location().error(message).warn();
-                value.ty().layout().unwrap_or((8, 8))
+                value.ty().old_layout().unwrap_or((8, 8))
             });
             let offset = end.next_multiple_of(alignment);
             end = offset + bytes;
@@ -120,7 +121,7 @@ fn arguments(
 }
 
 fn launch<'a>(op: Op<'a>, deriver: &mut Deriver<'a>) -> Launch {
-    let (groups, sizes) = (op.operand_groups(), launch_sizes(op));
+    let (groups, sizes) = (op.old_operand_groups(), launch_sizes(op));
     let [grid, block, cluster] =
         sizes.map(|sizes| sizes.map(|sizes| sizes.map(|size| deriver.formula(size))));
     let unknown = || [Formula::Unknown, Formula::Unknown, Formula::Unknown];
@@ -148,7 +149,8 @@ fn launch<'a>(op: Op<'a>, deriver: &mut Deriver<'a>) -> Launch {
 fn is_not_empty<'a>(condition: Value<'a>, grid: &[Value<'a>], depth: u32) -> bool {
     let is_size = |count| {
         grid.iter().any(|&size| {
-            size == count || size.produced_by("arith.minui").is_some_and(|clamp| clamp.operand(0) == count)
+            size == count
+                || size.old_produced_by("arith.minui").is_some_and(|clamp| clamp.operand(0) == count)
         })
     };
     match condition.producer() {
@@ -156,7 +158,7 @@ fn is_not_empty<'a>(condition: Value<'a>, grid: &[Value<'a>], depth: u32) -> boo
             op.operands().into_iter().all(|part| is_not_empty(part, grid, depth - 1))
         }
         Some(op) => {
-            warpbound_ranges::predicate_of(op) == Some(warpbound_ir::Predicate::Ne)
+            warpbound_analysis::ranges::predicate_of(op) == Some(warpbound_ops::Predicate::Ne)
                 && op.operand(1).constant() == Some(0)
                 && is_size(op.operand(0))
         }

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 use std::fmt;
+use warpbound_analysis::ranges::{Atom, Expr, Facts, IntOp};
 use warpbound_ir::{Op, Value};
-use warpbound_ranges::{Atom, Expr, Facts, IntOp};
 
 /// An operation on 64-bit signed integers. Sums and products wrap.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -209,7 +209,7 @@ impl<'a> Deriver<'a> {
             || value.producer().filter(|_| depth > 0).is_some_and(|op| match op.name() {
                 "arith.subi" => op
                     .operand(0)
-                    .produced_by("arith.maxsi")
+                    .old_produced_by("arith.maxsi")
                     .is_some_and(|end| end.operand(1) == op.operand(1)),
                 "arith.ceildivui" => self.is_natural(op.operand(0), depth - 1),
                 "arith.muli" => op.operands().into_iter().all(|factor| self.is_natural(factor, depth - 1)),

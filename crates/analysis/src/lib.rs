@@ -1,0 +1,5 @@
+//! Internal to Warpbound, with no stable API: what can be known of a program without changing it.
+
+#![forbid(unsafe_code)]
+
+pub mod ranges;
