@@ -1,6 +1,6 @@
 //! Lowers one device module, as far as our own code takes it.
 
-use crate::{Settings, direct, finish, functions::Functions, ids, lanes, math, screen};
+use crate::{direct, finish, functions::Functions, ids, lanes, math, screen};
 use warpbound_bounds::{Analysis, Launch, attach_target, write_bounds};
 use warpbound_ir::{Failed, Op, Symbols, report};
 use warpbound_ops::prelude::*;
@@ -9,18 +9,18 @@ use warpbound_target::Target;
 pub fn analyse<'a>(
     scope: Op<'a>,
     target: Target,
-    settings: &Settings,
+    bounds: warpbound_bounds::Options,
     launches: &[Launch],
 ) -> Result<Analysis<'a>, Failed> {
-    Analysis::of(scope, target, settings.bounds, launches)
-        .map_err(|errors| report(errors).err().unwrap_or(Failed))
+    Analysis::of(scope, target, bounds, launches).map_err(|errors| report(errors).err().unwrap_or(Failed))
 }
 
 /// Returns whether ops are left for stock's conversion.
 pub fn convert(
     device: Op<'_>,
     target: Target,
-    settings: &Settings,
+    bounds: warpbound_bounds::Options,
+    bare_pointers: bool,
     launches: &[Launch],
 ) -> Result<bool, Failed> {
     let (own, other) = if target.is_amd() {
@@ -38,12 +38,11 @@ pub fn convert(
     }))?;
     report(lanes::lower(device, target))?;
 
-    let analysis = analyse(device, target, settings, launches)?;
-    write_bounds(&analysis, settings.bounds.grid_bounds);
+    let analysis = analyse(device, target, bounds, launches)?;
+    write_bounds(&analysis, bounds.grid_bounds);
     attach_target(device, target)?;
     math::lower(device, target);
-    let mut functions =
-        Functions { target, bare_pointers: settings.bare_pointers, symbols: Symbols::of(device) };
+    let mut functions = Functions { target, bare_pointers, symbols: Symbols::of(device) };
     let lowers_calls = functions.can_lower_calls(device);
     if lowers_calls {
         functions.lower_calls(device);

@@ -6,9 +6,9 @@ use crate::{
 };
 use melior::ir::Module;
 use warpbound_bounds::TargetChoice;
+use warpbound_driver::Lowered;
 use warpbound_ir::{Failed, Op, Root};
 use warpbound_llvm::Program;
-use warpbound_lower::Lowered;
 use warpbound_map::transform;
 use warpbound_ops::prelude::*;
 
@@ -46,7 +46,7 @@ pub(crate) fn lower_copy<'c>(
     let mut settings = options.settings();
     settings.mapping.reports = true;
     let (mut copy, (lowered, manifest), warnings) = on_copy(module, |root| {
-        let lowered = warpbound_lower::lower(root, &settings)?;
+        let lowered = warpbound_driver::lower(root, &settings)?;
         let manifest = root.edit(|op| Manifest::describe(op, &lowered.kernels, options));
         Ok((lowered, manifest))
     })?;
@@ -86,7 +86,7 @@ fn has_mapped_loop(module: &Module<'_>) -> bool {
 /// ```
 pub fn lower(module: &mut Module<'_>, options: impl Into<Options>) -> Result<Vec<Diagnostic>, Error> {
     let settings = options.into().settings();
-    let (lowered, _, warnings) = on_copy(module, |root| warpbound_lower::lower(root, &settings))?;
+    let (lowered, _, warnings) = on_copy(module, |root| warpbound_driver::lower(root, &settings))?;
     *module = lowered;
     Ok(warnings)
 }
@@ -111,7 +111,7 @@ pub fn compile(module: &Module<'_>, options: impl Into<Options>) -> Result<Compi
     }
     let (linked, _) = reported(module.context(), ErrorKind::Backend, || {
         if options.debug_locations {
-            root.edit(warpbound_lower::add_line_tables);
+            root.edit(warpbound_driver::add_line_tables);
         }
         root.edit(|op| match Program::link(&op.device_modules(), options.target()) {
             Err(warpbound_llvm::Error::Translation) => Err(Failed),

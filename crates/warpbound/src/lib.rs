@@ -97,7 +97,7 @@ pub fn register(context: &Context) {
 }
 
 fn prepare(context: melior::ContextRef<'_>) {
-    warpbound_lower::passes::register();
+    warpbound_driver::passes::register();
     warpbound_ir::prepare_context(context, &[]);
 }
 
@@ -119,7 +119,7 @@ pub(crate) fn adopt_context<'c>(
 /// What the command-line tools need beyond the API. Not covered by any promise of compatibility.
 #[doc(hidden)]
 pub mod internal {
+    pub use warpbound_driver::passes::register as register_passes;
     pub use warpbound_ir::{LLVM_BIN, opt::Driver};
     pub use warpbound_llvm::exit_on_fatal_error;
-    pub use warpbound_lower::passes::register as register_passes;
 }

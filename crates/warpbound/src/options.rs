@@ -2,7 +2,7 @@
 
 use crate::{GridBounds, Target};
 use warpbound_bounds::TargetChoice;
-use warpbound_lower::Settings;
+use warpbound_driver::Settings;
 
 /// The form of compiled code.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

@@ -19,7 +19,7 @@
 
 use crate::Options;
 use melior::pass::Pass;
-use warpbound_lower::passes::{PASSES, register};
+use warpbound_driver::passes::{PASSES, register};
 
 fn create(name: &str, mut options: Vec<(&str, String)>) -> Pass {
     register();

@@ -288,14 +288,14 @@ impl Runner {
 
     fn execute(&self, module: &Module<'_>, mode: Mode) -> Result<Outcome, Error> {
         let (mut module, (), mut warnings) =
-            on_copy(module, |root| root.edit(warpbound_lower::check_lowerable))?;
+            on_copy(module, |root| root.edit(warpbound_driver::check_lowerable))?;
         let entry = Entry::find(&mut module, self.entry.as_deref()).map_err(translate)?;
         let arguments = entry.bind(&self.arguments, self.seed).map_err(translate)?;
         if !matches!(mode, Mode::Sequential) && !Root::of(&mut module).edit(is_lowered) {
             warnings = crate::lower(&mut module, &self.options)?;
         }
         reported(module.context(), ErrorKind::Refused, || {
-            Root::of(&mut module).edit(warpbound_lower::prepare_for_cpu)
+            Root::of(&mut module).edit(warpbound_driver::prepare_for_cpu)
         })?;
         let program = Executable::new(module, &entry, mode).map_err(translate)?;
         let mut outcome = program.run(arguments, &self.settings).map_err(translate)?;

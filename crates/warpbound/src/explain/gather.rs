@@ -5,7 +5,7 @@ use crate::{
     Position,
     manifest::{self, Formula},
 };
-use warpbound_lower::{KernelReport, Lowered};
+use warpbound_driver::{KernelReport, Lowered};
 use warpbound_map::LoopReport;
 use warpbound_plan::{BarrierKind, Unit};
 

@@ -5,8 +5,8 @@ use crate::{Options, Target};
 use std::collections::HashMap;
 use warpbound_analysis::ranges::launch_sizes;
 use warpbound_bounds::{Launches, static_shared_bytes};
+use warpbound_driver::KernelReport;
 use warpbound_ir::{Op, Type, Value};
-use warpbound_lower::KernelReport;
 use warpbound_ops::prelude::*;
 
 impl Manifest {

@@ -1,11 +1,6 @@
 //! The steps of `--wb-lower`, each also a pass of its own.
 
-use crate::{
-    convert::{self, analyse},
-    finish,
-    outline::outline,
-    prepare, screen,
-};
+use crate::{outline::outline, prepare, screen};
 use std::collections::HashMap;
 use warpbound_analysis::ranges::{Range, awaits_mapping};
 use warpbound_bounds::{
@@ -14,6 +9,10 @@ use warpbound_bounds::{
 };
 use warpbound_indices::Wide;
 use warpbound_ir::{Diagnostic, Failed, Op, Position, Root, report};
+use warpbound_lower::{
+    convert::{self, analyse},
+    finish,
+};
 use warpbound_map::REPORT_INDEX;
 use warpbound_ops::{Id, prelude::*};
 use warpbound_target::{Target, Vendor};
@@ -110,7 +109,8 @@ pub fn lower(root: &mut Root<'_>, settings: &Settings) -> Result<Lowered, Failed
             let (target, launches) = &devices.0[i];
             device.edit(|op| {
                 let kernels = optimize_device(op, *target, settings, launches)?;
-                let needs_stock = convert::convert(op, *target, settings, &[])?;
+                let needs_stock =
+                    convert::convert(op, *target, settings.bounds, settings.bare_pointers, &[])?;
                 Ok((needs_stock, kernels))
             })
         })?
@@ -123,7 +123,7 @@ pub fn lower(root: &mut Root<'_>, settings: &Settings) -> Result<Lowered, Failed
 fn expand_own(device: Op<'_>, target: Target) -> Result<(), Failed> {
     prepare::expand_own(device, target.warp_size())?;
     if !target.is_amd() {
-        crate::private_atomics::avoid(device);
+        warpbound_lower::private_atomics::avoid(device);
     }
     Ok(())
 }
@@ -218,7 +218,7 @@ fn optimize_device(
     settings: &Settings,
     launches: &[Launch],
 ) -> Result<Vec<KernelReport>, Failed> {
-    let (analysis, reports) = (analyse(device, target, settings, launches)?, settings.mapping.reports);
+    let (analysis, reports) = (analyse(device, target, settings.bounds, launches)?, settings.mapping.reports);
     let mut kernels = if reports { describe(device, &analysis) } else { Vec::new() };
     write_bounds(&analysis, settings.bounds.grid_bounds);
     for scope in analysis.scopes.iter().filter(|scope| scope.op.name() != "llvm.func") {
@@ -345,7 +345,7 @@ pub fn convert_for(vendor: Vendor, root: &mut Root<'_>, settings: &Settings) -> 
         let (target, launches) = &devices.0[i];
         device.edit(|op| {
             expand_own(op, *target)?;
-            convert::convert(op, *target, settings, launches)
+            convert::convert(op, *target, settings.bounds, settings.bare_pointers, launches)
         })
     })?;
     devices.finish(root, settings, &needs_stock, false)

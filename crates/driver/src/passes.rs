@@ -1,12 +1,13 @@
 //! The table of passes, and their options.
 
-use crate::{Settings, finish, pipeline, prepare};
+use crate::{Settings, pipeline, prepare};
 use std::{str::FromStr, sync::Once};
 use warpbound_bounds::{GridBounds, TargetChoice};
 use warpbound_ir::{
     Context, Failed, Root,
     pass::{Arguments, Pass, PassOption},
 };
+use warpbound_lower::finish;
 use warpbound_map::transform;
 use warpbound_target::{Target, Vendor};
 
