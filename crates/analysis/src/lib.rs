@@ -2,4 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod calls;
+pub mod effects;
 pub mod ranges;
+pub mod uniformity;

@@ -86,6 +86,12 @@ impl IdKind {
         SPELLINGS[self as usize].gpu
     }
 
+    /// What ops of this kind read, if they are id ops.
+    pub fn read_by(op: OpKind) -> Option<Self> {
+        let portable = SPELLINGS.iter().find(|row| row.gpu == op).map(|row| row.kind);
+        portable.or_else(|| BY_VENDOR_OP.get(&op).map(|id| id.kind))
+    }
+
     /// Whether there is one for each of x, y and z.
     pub fn has_axis(self) -> bool {
         !matches!(self, Self::Lane | Self::Subgroup | Self::SubgroupSize | Self::SubgroupCount)

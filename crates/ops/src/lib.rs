@@ -15,7 +15,7 @@
 //! }
 //! ```
 //!
-//! [`OpKind`] names an op without viewing it, for tables. [`meaning`] says what an op does among
+//! [`OpKind`] names an op without viewing it, for tables. [`meaning()`] says what an op does among
 //! threads. The [`prelude`] brings the methods that `warpbound-ir`'s handles gain here.
 
 #![forbid(unsafe_code)]
@@ -25,6 +25,7 @@ mod building;
 mod devices;
 pub mod ids;
 mod kinds;
+pub mod meaning;
 mod reading;
 mod spaces;
 mod support;
@@ -35,6 +36,7 @@ pub use arith::CmpIPredicate as Predicate;
 pub use building::{Counted, Nested};
 pub use ids::{Id, IdKind};
 pub use kinds::{Dialect, OpKind, Typed};
+pub use meaning::{Group, Meaning, meaning};
 pub use spaces::Space;
 pub use support::{Case, Definition, Enum, New, OpView};
 
