@@ -1,18 +1,47 @@
-//! Internal to Warpbound, with no stable API: rewrites ops that stock lowers wrongly or not at all.
+//! Internal to Warpbound, with no stable API: rewrites ops that stock lowers wrongly or not at all,
+//! and refuses those that cannot be lowered. Nothing here depends on a vendor.
+//!
+//! Lowering comes here in this order:
+//!
+//! | Step | What it does |
+//! |---|---|
+//! | [`check_lowerable`] | Refuses what would crash stock's passes |
+//! | [`spell_out_views`] | Rewrites the memref views that stock misreads |
+//! | [`expand_structured`] | Mends vector ops, then has stock turn structured ops into loops |
+//! | [`expand_own`] | Rewrites single ops in terms of `arith`, `scf`, `memref` and `simt` |
+//! | [`check_types`], [`check_dynamic_shared`] | Refuse what stock's conversion to LLVM would get wrong |
+//! | [`repair_swap_loops`] | Corrects what that conversion made of general atomic updates |
+//!
+//! # Adding a rewrite
+//!
+//! Write a function that takes the op's view, and that does nothing where stock is right. Say in its
+//! comment which fault or gap of stock's it is for. Then give it an arm in the `match` of `expand.rs`,
+//! or in that of `vectors/mod.rs` if stock's vector passes must not see the op, and a row in
+//! `docs/from-stock.md`.
 
 #![forbid(unsafe_code)]
-#![allow(missing_docs)] // TEMPORARY
 
 pub mod atomics;
+mod building;
 mod collectives;
-pub mod numbers;
-pub mod prepare;
+mod copies;
+mod expand;
+mod numbers;
 pub mod screen;
+mod structured;
 mod switches;
 mod vectors;
 pub mod views;
 
 pub use atomics::repair_swap_loops;
-pub use prepare::{expand_own, expand_structured, is_structured_affine, prepare_for_cpu, structured_passes};
+pub use expand::{expand_own, prepare_for_cpu};
 pub use screen::{check_dynamic_shared, check_lowerable, check_types};
+pub use structured::{expand_structured, is_structured_affine, structured_passes};
 pub use views::spell_out as spell_out_views;
+
+/// The steps that bring device code down to loops, scalar accesses and `simt`.
+pub mod prepare {
+    pub use crate::{
+        expand_own, expand_structured, is_structured_affine, prepare_for_cpu, structured_passes,
+    };
+}

@@ -1,96 +1,105 @@
-//! Inserts and extracts at run-time positions, which LLVM has for the innermost dimension only.
+//! Ops that pick rows of a vector, where a row is a part along any dimension but the innermost.
+//!
+//! In LLVM only the innermost dimension is a vector. The others are arrays, which take only constant
+//! positions. So a row that is known at run time is chosen among all rows by selects.
 
-use super::broadcast;
-use warpbound_analysis::ranges::mixed_list;
-use warpbound_ir::{Builder, DYNAMIC, Op, Type, Value};
-use warpbound_ops::{Predicate, prelude::*};
+use super::parts::{Coordinate, Written, extract, insert, shape_of};
+use crate::building::broadcast;
+use warpbound_ir::{Builder, Value};
+use warpbound_ops::{Predicate, prelude::*, vector};
 
-type Position<'a> = Result<i64, Value<'a>>;
+/// In the mask of a `vector.shuffle`: the result is poison here.
+const POISON: i64 = -1;
 
-pub fn choose_rows(op: Op<'_>) -> Option<()> {
-    let (at, operands, holder) =
-        (Builder::before(op), op.operands(), usize::from(op.name() == "vector.insert"));
-    let (vector, position) = (operands[holder], mixed_list(op, "static_position", &operands[holder + 1..]));
-    let outer = vector.ty().old_vector()?.0.len().checked_sub(1)?;
-    if position.iter().take(outer).any(Result::is_err) {
-        op.replace_with(&[match holder {
-            0 => extract_any(at, vector, &position),
-            _ => insert_any(at, operands[0], vector, &position),
-        }]);
-    }
-    Some(())
-}
-
-fn part_type(vector: Type<'_>, depth: usize) -> Type<'_> {
-    let sizes: String = shape(vector)[depth..].iter().map(|size| format!("{size}x")).collect();
-    if sizes.is_empty() {
-        vector.scalar()
-    } else {
-        vector.context().parse_type(&format!("vector<{sizes}{}>", vector.scalar()))
+/// Stock crashes on, or does not lower, an extract from a row that is known only at run time.
+pub fn choose_extracted_row(op: vector::Extract<'_>) {
+    let position = Written { constants: op.static_position(), operands: op.dynamic_position() }.coordinates();
+    if has_dynamic_row(op.source(), &position) {
+        let part = extract_anywhere(Builder::before(*op), op.source(), &position);
+        op.replace_with(&[part]);
     }
 }
 
-fn shape(vector: Type<'_>) -> Vec<i64> {
-    vector.old_vector().map(|vector| vector.0).unwrap_or_default()
+/// Stock crashes on, or does not lower, an insert into a row that is known only at run time.
+pub fn choose_inserted_row(op: vector::Insert<'_>) {
+    let position = Written { constants: op.static_position(), operands: op.dynamic_position() }.coordinates();
+    if has_dynamic_row(op.dest(), &position) {
+        let whole = insert_anywhere(Builder::before(*op), op.value_to_store(), op.dest(), &position);
+        op.replace_with(&[whole]);
+    }
 }
 
-fn build<'a>(
-    at: Builder<'a>,
-    name: &str,
-    values: &[Value<'a>],
-    position: &[Position<'a>],
-    ty: Type<'a>,
-) -> Value<'a> {
-    let operands: Vec<_> =
-        values.iter().copied().chain(position.iter().filter_map(|entry| entry.err())).collect();
-    let known: Vec<_> = position.iter().map(|entry| entry.unwrap_or(DYNAMIC)).collect();
-    at.op(name, &operands).attr("static_position", at.context.i64s(&known)).value(ty)
+/// Stock crashes on a shuffle that leaves a row as poison, which may as well be the first row.
+pub fn define_poison_rows(shuffle: vector::Shuffle<'_>) {
+    let rows = shuffle.mask();
+    if !rows.contains(&POISON) {
+        return;
+    }
+    // Flat vectors of one type become LLVM's own shuffle, which takes poison.
+    let is_flat = shape_of(shuffle.vector()).len() <= 1;
+    if is_flat && shuffle.v1().ty() == shuffle.v2().ty() {
+        return;
+    }
+    let defined: Vec<_> = rows.into_iter().map(|row| if row == POISON { 0 } else { row }).collect();
+    shuffle.set_mask(&defined);
 }
 
-pub fn extract<'a>(at: Builder<'a>, vector: Value<'a>, position: &[Position<'a>]) -> Value<'a> {
-    build(at, "vector.extract", &[vector], position, part_type(vector.ty(), position.len()))
+fn has_dynamic_row(whole: Value<'_>, position: &[Coordinate<'_>]) -> bool {
+    let outer_dimensions = shape_of(whole).len().saturating_sub(1);
+    position.iter().take(outer_dimensions).any(|coordinate| matches!(coordinate, Coordinate::Dynamic(_)))
 }
 
-pub fn insert<'a>(
-    at: Builder<'a>,
-    part: Value<'a>,
-    vector: Value<'a>,
-    position: &[Position<'a>],
-) -> Value<'a> {
-    build(at, "vector.insert", &[part, vector], position, vector.ty())
-}
-
-fn if_row<'a>(at: Builder<'a>, wanted: Value<'a>, row: i64, yes: Value<'a>, no: Value<'a>) -> Value<'a> {
-    at.select(broadcast(at, at.compare(Predicate::Eq, wanted, at.index(row)), yes.ty()), yes, no)
-}
-
-fn extract_any<'a>(at: Builder<'a>, vector: Value<'a>, position: &[Position<'a>]) -> Value<'a> {
-    let row = |row| extract(at, vector, &[Ok(row)]);
-    let (chosen, rest) = match (position, &shape(vector.ty())[..]) {
-        ([], _) => return vector,
-        (_, [_]) => return extract(at, vector, position),
-        ([Ok(known), rest @ ..], _) => (row(*known), rest),
-        ([Err(wanted), rest @ ..], shape) => {
-            ((1..shape[0]).fold(row(0), |other, i| if_row(at, *wanted, i, row(i), other)), rest)
+/// Like [`extract`], but goes down a dimension at a time, and only ever to a constant row.
+fn extract_anywhere<'a>(at: Builder<'a>, whole: Value<'a>, position: &[Coordinate<'a>]) -> Value<'a> {
+    let Some((&outermost, inner_position)) = position.split_first() else { return whole };
+    let [row_count, _, ..] = shape_of(whole)[..] else { return extract(at, whole, position) };
+    let row = |number| extract(at, whole, &[Coordinate::Constant(number)]);
+    let chosen = match outermost {
+        Coordinate::Constant(number) => row(number),
+        Coordinate::Dynamic(wanted) => {
+            let mut chosen = row(0);
+            for number in 1..row_count {
+                chosen = select_if_row(at, wanted, number, row(number), chosen);
+            }
+            chosen
         }
     };
-    extract_any(at, chosen, rest)
+    extract_anywhere(at, chosen, inner_position)
 }
 
-fn insert_any<'a>(
+/// Like [`insert`], but goes down a dimension at a time, and only ever to a constant row.
+fn insert_anywhere<'a>(
     at: Builder<'a>,
     part: Value<'a>,
-    vector: Value<'a>,
-    position: &[Position<'a>],
+    mut whole: Value<'a>,
+    position: &[Coordinate<'a>],
 ) -> Value<'a> {
-    let (&first, rest, rows) = match (position, &shape(vector.ty())[..]) {
-        ([], _) => return part,
-        (_, [_]) => return insert(at, part, vector, position),
-        ([first, rest @ ..], shape) => (first, rest, first.map_or(0..shape[0], |known| known..known + 1)),
+    let Some((&outermost, inner_position)) = position.split_first() else { return part };
+    let [row_count, _, ..] = shape_of(whole)[..] else { return insert(at, part, whole, position) };
+    let candidates = match outermost {
+        Coordinate::Constant(number) => number..number + 1,
+        Coordinate::Dynamic(_) => 0..row_count,
     };
-    rows.fold(vector, |vector, row| {
-        let old = extract(at, vector, &[Ok(row)]);
-        let new = insert_any(at, part, old, rest);
-        insert(at, first.map_or_else(|wanted| if_row(at, wanted, row, new, old), |_| new), vector, &[Ok(row)])
-    })
+    for number in candidates {
+        let here = [Coordinate::Constant(number)];
+        let old_row = extract(at, whole, &here);
+        let mut row = insert_anywhere(at, part, old_row, inner_position);
+        if let Coordinate::Dynamic(wanted) = outermost {
+            row = select_if_row(at, wanted, number, row, old_row);
+        }
+        whole = insert(at, row, whole, &here);
+    }
+    whole
+}
+
+/// `yes` if the `wanted` row is row `number`, and else `no`.
+fn select_if_row<'a>(
+    at: Builder<'a>,
+    wanted: Value<'a>,
+    number: i64,
+    yes: Value<'a>,
+    no: Value<'a>,
+) -> Value<'a> {
+    let is_wanted = at.compare(Predicate::Eq, wanted, at.index(number));
+    at.select(broadcast(at, is_wanted, yes.ty()), yes, no)
 }

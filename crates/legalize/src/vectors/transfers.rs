@@ -1,69 +1,183 @@
-//! Masked transfers that skip a dimension of their memref, whose mask stock applies in the wrong
-//! order, and those with a pass-through value, which it leaves. They go an element at a time.
+//! Masked transfers that go an element at a time, because of two faults of stock's:
+//!
+//! - It applies the mask in the wrong order if the transfer skips a dimension of its memref.
+//! - It does not lower a read that has a pass-through value.
 
 use super::{
-    broadcast, masking,
-    positions::{extract, insert},
+    masks::{mask_around, with_its_mask},
+    parts::{Coordinate, extract, insert},
 };
-use warpbound_ir::{AffineExpr, AffineNode, Builder, Op};
-use warpbound_ops::{Predicate, prelude::*};
+use crate::building::broadcast;
+use warpbound_ir::{AffineNode, Attr, Builder, Op, Type, Value};
+use warpbound_ops::{OpKind, Predicate, memref, prelude::*, vector};
 
-pub fn split(op: Op<'_>) -> Option<()> {
-    let (groups, wrapper, reads) =
-        (op.old_operand_groups(), masking(op), op.name() == "vector.transfer_read");
-    let (memref, starts) = if reads { (groups[0][0], &groups[1]) } else { (groups[1][0], &groups[2]) };
-    let mask = wrapper.map(|wrapper| wrapper.operand(0)).or(groups[3].first().copied())?;
-    let pass_through = wrapper.and_then(|wrapper| wrapper.operands().get(1).copied());
-    let ty = if reads { op.result(0).ty() } else { op.operand(0).ty() };
-    let (shape, element) =
-        ty.old_vector().filter(|vector| Some(vector.1) == memref.ty().memref().map(|ty| ty.element))?;
-    // The memref's dimension for each of the vector's. One that is broadcast has none.
-    let along = |expr: AffineExpr<'_>| if let AffineNode::Dim(d) = expr.node() { Some(d) } else { None };
-    let dims: Vec<_> = op.attr("permutation_map")?.old_affine_map()?.1.into_iter().map(along).collect();
-    // The mask is in the memref's order.
-    let mut moved: Vec<_> = dims.iter().enumerate().filter_map(|(i, &d)| Some((d?, i))).collect();
-    moved.sort_unstable();
-    let skips = moved.first()?.0 + moved.len() < starts.len();
-    if !(pass_through.is_some() || (skips && shape.len() > 1)) {
-        return None;
+/// Rewrites a masked read that stock gets wrong or leaves.
+pub fn read_by_elements(read: vector::TransferRead<'_>) {
+    let Some(mask) = mask_of(*read, read.mask()) else { return };
+    let ty = read.vector().ty();
+    let transfer = Transfer {
+        mask,
+        vector_type: ty,
+        memref: read.base(),
+        starts: read.indices(),
+        axes: axes(read.permutation_map(), read.in_bounds()),
+    };
+    let pass_through = mask_around(*read).and_then(vector::Mask::passthru);
+    if !transfer.can_split() || !(transfer.misleads_stock() || pass_through.is_some()) {
+        return;
     }
 
-    let (whole, in_bounds) = (wrapper.unwrap_or(op), op.attr("in_bounds")?.items());
+    let whole = with_its_mask(*read);
     let at = Builder::before(whole);
-    let mut vector = if reads { broadcast(at, groups[2][0], ty) } else { op.operand(0) };
-    for position in positions(&shape) {
-        let in_mask: Vec<_> = moved.iter().map(|&(_, i)| Ok(position[i])).collect();
-        let (is_enabled, mut indices) = (extract(at, mask, &in_mask), starts.clone());
-        let mut is_moved = is_enabled;
-        for &(d, i) in &moved {
-            indices[d] = at.old_with_constant("arith.addi", starts[d], position[i]);
-            if in_bounds[i].int() == Some(0) {
-                let size = at.op("memref.dim", &[memref, at.index(d as i64)]).value(at.context.index());
-                is_moved =
-                    at.old_binary("arith.andi", is_moved, at.compare(Predicate::Ult, indices[d], size));
-            }
+    let element_type = ty.scalar();
+    let mut result = broadcast(at, read.padding(), ty);
+    for position in transfer.positions() {
+        let element = transfer.locate(at, &position);
+        // An element that is out of bounds is padding. One that is masked off is too, unless it
+        // is passed through.
+        let mut fallback = read.padding();
+        if let Some(pass_through) = pass_through {
+            let passed = extract(at, pass_through, &element.in_vector);
+            fallback = at.select(element.is_enabled, fallback, passed);
         }
-        let position: Vec<_> = position.into_iter().map(Ok).collect();
-        let place = [&[memref], &indices[..]].concat();
-        if reads {
-            let padding = groups[2][0];
-            let other = pass_through
-                .map_or(padding, |other| at.select(is_enabled, padding, extract(at, other, &position)));
-            let value =
-                at.choose(is_moved, element, |at| at.op("memref.load", &place).value(element), |_| other);
-            vector = insert(at, value, vector, &position);
-        } else {
-            let value = extract(at, vector, &position);
-            at.when(is_moved).op("memref.store", &[&[value], &place[..]].concat()).build();
-        }
+        let load = |at| memref::Load::new(at, element_type, transfer.memref, &element.in_memref).value();
+        let value = at.choose(element.is_moved, element_type, load, |_| fallback);
+        result = insert(at, value, result, &element.in_vector);
     }
-    whole.replace_with(reads.then_some(vector).as_slice());
-    Some(())
+    whole.replace_with(&[result]);
 }
 
-/// Every position in a vector of this shape.
-fn positions(shape: &[i64]) -> Vec<Vec<i64>> {
-    shape.iter().fold(vec![Vec::new()], |outer, &size| {
-        outer.iter().flat_map(|start| (0..size).map(move |i| [start, &[i][..]].concat())).collect()
-    })
+/// Rewrites a masked write that stock gets wrong.
+pub fn write_by_elements(write: vector::TransferWrite<'_>) {
+    let Some(mask) = mask_of(*write, write.mask()) else { return };
+    let stored = write.value_to_store();
+    let transfer = Transfer {
+        mask,
+        vector_type: stored.ty(),
+        memref: write.base(),
+        starts: write.indices(),
+        axes: axes(write.permutation_map(), write.in_bounds()),
+    };
+    if !transfer.can_split() || !transfer.misleads_stock() {
+        return;
+    }
+
+    let whole = with_its_mask(*write);
+    let at = Builder::before(whole);
+    for position in transfer.positions() {
+        let element = transfer.locate(at, &position);
+        let value = extract(at, stored, &element.in_vector);
+        memref::Store::new(at.when(element.is_moved), value, transfer.memref, &element.in_memref).build();
+    }
+    whole.erase();
+}
+
+/// The mask of the `vector.mask` around a transfer, or else its own.
+fn mask_of<'a>(transfer: Op<'a>, own: Option<Value<'a>>) -> Option<Value<'a>> {
+    mask_around(transfer).map(vector::Mask::mask).or(own)
+}
+
+/// A dimension of the vector that runs along one of the memref. One that is broadcast does not.
+struct Axis {
+    /// Which of the vector's dimensions it is.
+    of_vector: usize,
+    /// Which of the memref's.
+    of_memref: usize,
+    /// Whether the vector may reach past the memref's end.
+    may_overrun: bool,
+}
+
+/// The axes of a transfer in the memref's order, which is also that of the mask's dimensions.
+fn axes(permutation_map: Attr<'_>, in_bounds: Attr<'_>) -> Vec<Axis> {
+    let results = permutation_map.affine_map().map(|map| map.results).unwrap_or_default();
+    let in_bounds = in_bounds.items();
+    let mut axes = Vec::new();
+    for (of_vector, result) in results.into_iter().enumerate() {
+        if let AffineNode::Dim(of_memref) = result.node() {
+            axes.push(Axis { of_vector, of_memref, may_overrun: in_bounds[of_vector].bool() == Some(false) });
+        }
+    }
+    axes.sort_by_key(|axis| axis.of_memref);
+    axes
+}
+
+/// What a masked read and a masked write have in common.
+struct Transfer<'a> {
+    /// Has a dimension for each of `axes`.
+    mask: Value<'a>,
+    /// The type of what is read or written.
+    vector_type: Type<'a>,
+    /// What is read from or written to. It may also be a tensor.
+    memref: Value<'a>,
+    /// The indices of the vector's first element.
+    starts: Vec<Value<'a>>,
+    /// In the memref's order.
+    axes: Vec<Axis>,
+}
+
+/// One element of a transfer.
+struct Element<'a> {
+    /// Its position in the vector.
+    in_vector: Vec<Coordinate<'a>>,
+    /// Its indices in the memref.
+    in_memref: Vec<Value<'a>>,
+    /// Whether its bit of the mask is set.
+    is_enabled: Value<'a>,
+    /// Whether it is enabled and in bounds.
+    is_moved: Value<'a>,
+}
+
+impl<'a> Transfer<'a> {
+    /// Whether it runs along a memref whose elements are the vector's own.
+    fn can_split(&self) -> bool {
+        let (Some(vector), Some(memref)) = (self.vector_type.vector(), self.memref.ty().memref()) else {
+            return false;
+        };
+        vector.element == memref.element && !self.axes.is_empty()
+    }
+
+    /// Whether the vector has several dimensions, and skips one of the memref's after its first.
+    fn misleads_stock(&self) -> bool {
+        let skips =
+            self.axes.first().is_some_and(|first| first.of_memref + self.axes.len() < self.starts.len());
+        skips && self.shape().len() > 1
+    }
+
+    fn shape(&self) -> Vec<i64> {
+        self.vector_type.vector().map(|vector| vector.shape).unwrap_or_default()
+    }
+
+    /// Every position in the vector, in row-major order.
+    fn positions(&self) -> Vec<Vec<i64>> {
+        let mut positions = vec![Vec::new()];
+        for size in self.shape() {
+            let mut longer = Vec::new();
+            for outer in &positions {
+                longer.extend((0..size).map(|last| [&outer[..], &[last]].concat()));
+            }
+            positions = longer;
+        }
+        positions
+    }
+
+    /// Creates the ops that say where the element at `position` is, and whether it moves.
+    fn locate(&self, at: Builder<'a>, position: &[i64]) -> Element<'a> {
+        let in_mask: Vec<_> =
+            self.axes.iter().map(|axis| Coordinate::Constant(position[axis.of_vector])).collect();
+        let is_enabled = extract(at, self.mask, &in_mask);
+        let mut is_moved = is_enabled;
+        let mut in_memref = self.starts.clone();
+        for axis in &self.axes {
+            let index =
+                at.with_constant(OpKind::ArithAddi, self.starts[axis.of_memref], position[axis.of_vector]);
+            in_memref[axis.of_memref] = index;
+            if axis.may_overrun {
+                let size = memref::Dim::new(at, self.memref, at.index(axis.of_memref as i64)).value();
+                let is_in_bounds = at.compare(Predicate::Ult, index, size);
+                is_moved = at.binary(OpKind::ArithAndi, is_moved, is_in_bounds);
+            }
+        }
+        let in_vector = position.iter().copied().map(Coordinate::Constant).collect();
+        Element { in_vector, in_memref, is_enabled, is_moved }
+    }
 }

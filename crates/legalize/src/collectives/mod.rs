@@ -1,0 +1,12 @@
+//! The `gpu` dialect's shuffles and reductions, in terms of `simt`.
+//!
+//! Stock lowers each of them for some types and chips only. Here all are built from
+//! `simt.shuffle_idx`, which has one meaning on every chip.
+
+mod combiner;
+mod reductions;
+mod shuffles;
+mod warp;
+
+pub use reductions::{all_reduce, subgroup_reduce};
+pub use shuffles::{broadcast, rotate, shuffle};

@@ -1,0 +1,81 @@
+//! Sends each op that stock lowers wrongly or not at all to its rewrite.
+
+use crate::{atomics, collectives, copies, numbers, screen, switches, vectors, views};
+use warpbound_ir::{Diagnostic, Failed, Op, report};
+use warpbound_ops::{Dialect, OpKind, Typed, prelude::*, scf};
+
+/// Expands the ops of a device module that we lower in terms of simpler ones, runs its unmapped
+/// loops in sequence, and gives each buffer its place.
+pub fn expand_own(device: Op<'_>, warp_size: u32) -> Result<(), Failed> {
+    let mut errors = Vec::new();
+    // Inner ops go first, since an outer one may be replaced by copies of its body.
+    for op in device.all().into_iter().rev() {
+        if let Err(error) = rewrite_for_device(op, warp_size) {
+            errors.push(error);
+        }
+    }
+    errors.reverse();
+
+    if device.any(is_forall_or_allocation) {
+        warpbound_map::sequentialize_all(device);
+        errors.extend(warpbound_map::legalize_device_buffers(device));
+    }
+    report(errors)
+}
+
+/// Keeps code that the simulator gives to stock's passes clear of their faults.
+pub fn prepare_for_cpu(root: Op<'_>) -> Result<(), Failed> {
+    root.context().load(&[Dialect::Arith, Dialect::Memref, Dialect::Scf]);
+    for op in root.all() {
+        rewrite_for_any_processor(op.typed());
+    }
+    screen::check_types(root)?;
+    vectors::mend(root);
+    views::spell_out(root)
+}
+
+/// The rewrites that a GPU needs. Each may replace its own op, but no other.
+fn rewrite_for_device(op: Op<'_>, warp_size: u32) -> Result<(), Diagnostic<'_>> {
+    match op.typed() {
+        Typed::ArithTruncf(truncation) => numbers::round_as_asked(truncation),
+        Typed::GpuAllReduce(reduction) => collectives::all_reduce(reduction, warp_size),
+        Typed::GpuRotate(rotation) => collectives::rotate(rotation, warp_size)?,
+        Typed::GpuShuffle(shuffle) => collectives::shuffle(shuffle, warp_size)?,
+        Typed::GpuSubgroupBroadcast(broadcast) => collectives::broadcast(broadcast, warp_size),
+        Typed::GpuSubgroupReduce(reduction) => collectives::subgroup_reduce(reduction, warp_size)?,
+        Typed::MathFpowi(power) => numbers::expand_float_power(power),
+        Typed::MathIpowi(power) => numbers::expand_integer_power(power),
+        Typed::MathSincos(sincos) => numbers::split_sincos(sincos),
+        Typed::MemrefAtomicRmw(update) => atomics::generalize_product(update),
+        Typed::MemrefCopy(copy) => copies::copy_by_loops(copy)?,
+        Typed::MemrefGenericAtomicRmw(update) => atomics::move_body_out(update),
+        Typed::ScfForall(forall) => check_unmapped(forall)?,
+        other => rewrite_for_any_processor(other),
+    }
+    Ok(())
+}
+
+/// The rewrites for faults that stock has on a CPU too.
+fn rewrite_for_any_processor(op: Typed<'_>) {
+    match op {
+        Typed::ArithAdduiExtended(addition) => numbers::expand_index_carry(addition),
+        Typed::MathClampf(clamp) => numbers::expand_clamp(clamp),
+        Typed::ScfIndexSwitch(switch) => switches::narrow(switch),
+        _ => {}
+    }
+}
+
+/// A loop that is left at this point runs in sequence, which is not what a mapping asks for.
+fn check_unmapped(forall: scf::Forall<'_>) -> Result<(), Diagnostic<'_>> {
+    if warpbound_map::Forall::read(*forall)?.mapping.is_some() {
+        return Err(forall.error(
+            "this loop has a mapping that was not applied: run --wb-map-forall first, or use --wb-lower",
+        ));
+    }
+    Ok(())
+}
+
+fn is_forall_or_allocation(op: Op<'_>) -> bool {
+    use OpKind::{MemrefAlloc, MemrefAlloca, MemrefDealloc, ScfForall};
+    matches!(op.kind(), ScfForall | MemrefAlloc | MemrefAlloca | MemrefDealloc)
+}

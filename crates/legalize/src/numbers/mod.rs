@@ -1,0 +1,40 @@
+//! Arithmetic that stock's conversion lacks or gets wrong, in terms of plain `arith` and `math`.
+//! Each rewrite works on vectors too.
+
+mod powers;
+mod rounding;
+
+pub use powers::{expand_float_power, expand_integer_power};
+pub use rounding::round_as_asked;
+
+use crate::building::compare_integers;
+use warpbound_ir::Builder;
+use warpbound_ops::{OpKind, Predicate, arith, math, prelude::*};
+
+/// Stock may pick an intrinsic that is inexact for `f32` and fails for `f64`. Taken apart, each half
+/// comes from the device's library.
+pub fn split_sincos(sincos: math::Sincos<'_>) {
+    let at = Builder::before(*sincos);
+    let sin = math::Sin::new(at, sincos.operand()).fastmath(sincos.fastmath()).value();
+    let cos = math::Cos::new(at, sincos.operand()).fastmath(sincos.fastmath()).value();
+    sincos.replace_with(&[sin, cos]);
+}
+
+/// Stock's expansion of a clamp swaps its bounds.
+pub fn expand_clamp(clamp: math::Clampf<'_>) {
+    let at = Builder::before(*clamp);
+    let lowered = at.binary(OpKind::ArithMinimumf, clamp.value(), clamp.max());
+    let clamped = at.binary(OpKind::ArithMaximumf, lowered, clamp.min());
+    clamp.replace_with(&[clamped]);
+}
+
+/// Stock's addition with a carry leaves `index` inside an LLVM type, which is invalid.
+pub fn expand_index_carry(addition: arith::AdduiExtended<'_>) {
+    if !addition.sum().ty().scalar().is_index() {
+        return;
+    }
+    let at = Builder::before(*addition);
+    let sum = at.binary(OpKind::ArithAddi, addition.lhs(), addition.rhs());
+    let has_wrapped = compare_integers(at, Predicate::Ult, sum, addition.lhs());
+    addition.replace_with(&[sum, has_wrapped]);
+}
