@@ -1,6 +1,6 @@
-//! What MLIR's interfaces say of calls and of control flow.
+//! What MLIR's interfaces say of calls, control flow and loop nests.
 
-use crate::{Attr, Op, Use, Value, ffi::call};
+use crate::{AffineMap, Attr, Op, Use, Value, ffi::call};
 use mlir_sys::{MlirAttribute, MlirOperation, MlirValue};
 use std::{ffi::c_void, ptr};
 
@@ -45,6 +45,12 @@ impl<'a> Op<'a> {
     /// Whether it is a loop of any dialect.
     pub fn is_loop(self) -> bool {
         call!(wbOperationIsLoop(self.raw))
+    }
+
+    /// For a structured op of linalg, named or generic: a map from its loops to each operand's subscripts.
+    pub fn indexing_maps(self) -> Option<Vec<AffineMap<'a>>> {
+        let maps = Attr::wrap(call!(mlirLinalgGetIndexingMapsAttribute(self.raw)))?;
+        maps.items().into_iter().map(Attr::affine_map).collect()
     }
 
     /// The flows into, between and out of its regions, in no order. None, if it does not say.

@@ -29,6 +29,7 @@ const SOURCES: &[Source] = &[
     source("affine", &["mlir/Dialect/Affine/IR/AffineOps.td"]),
     source("amdgpu", &["mlir/Dialect/AMDGPU/IR/AMDGPU.td"]),
     source("arith", &["mlir/Dialect/Arith/IR/ArithOps.td"]),
+    source("bufferization", &["mlir/Dialect/Bufferization/IR/BufferizationOps.td"]),
     source("builtin", &["mlir/IR/BuiltinOps.td"]),
     source("cf", &["mlir/Dialect/ControlFlow/IR/ControlFlowOps.td"]),
     source("complex", &["mlir/Dialect/Complex/IR/ComplexOps.td"]),

@@ -1,5 +1,11 @@
 //! The names of attributes that no op declares, and that ODS therefore does not give a view.
 
+/// Those of the `bufferization` dialect.
+pub mod bufferization {
+    /// On a tensor parameter: whether the function may write to its buffer.
+    pub const WRITABLE: &str = "bufferization.writable";
+}
+
 /// Those of the `gpu` dialect.
 pub mod gpu {
     /// On a function: it is a kernel.
