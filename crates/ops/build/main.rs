@@ -38,7 +38,11 @@ const SOURCES: &[Source] = &[
     source("index", &["mlir/Dialect/Index/IR/IndexOps.td"]),
     source(
         "linalg",
-        &["mlir/Dialect/Linalg/IR/LinalgOps.td", "mlir/Dialect/Linalg/IR/LinalgStructuredOps.td"],
+        &[
+            "mlir/Dialect/Linalg/IR/LinalgOps.td",
+            "mlir/Dialect/Linalg/IR/LinalgRelayoutOps.td",
+            "mlir/Dialect/Linalg/IR/LinalgStructuredOps.td",
+        ],
     ),
     source("llvm", &["mlir/Dialect/LLVMIR/LLVMOps.td", "mlir/Dialect/LLVMIR/LLVMIntrinsicOps.td"]),
     source("math", &["mlir/Dialect/Math/IR/MathOps.td"]),

@@ -8,6 +8,7 @@ use std::fmt::Write;
 pub fn all(dialects: &[Dialect]) -> Result<String> {
     let mut dialect_variants = String::new();
     let mut dialect_names = String::new();
+    let mut dialects_by_name = String::new();
     let mut kinds = String::new();
     let mut rows = String::new();
     let mut typed_variants = String::new();
@@ -16,6 +17,7 @@ pub fn all(dialects: &[Dialect]) -> Result<String> {
         let (module, variant) = (dialect.name, dialect.name.to_upper_camel_case());
         writeln!(dialect_variants, "    {variant},")?;
         writeln!(dialect_names, "            Self::{variant} => {module:?},")?;
+        writeln!(dialects_by_name, "            {module:?} => Self::{variant},")?;
         for op in &dialect.ops {
             let (name, kind, view) = (&op.name, &op.kind, &op.view);
             writeln!(kinds, "    {kind},")?;
@@ -37,6 +39,13 @@ pub enum Dialect {{
 }}
 
 impl Dialect {{
+    /// The dialect of this name.
+    pub fn named(name: &str) -> Self {{
+        match name {{
+{dialects_by_name}            _ => Self::Other,
+        }}
+    }}
+
     /// As in the IR; empty for [`Self::Other`].
     pub const fn name(self) -> &'static str {{
         match self {{

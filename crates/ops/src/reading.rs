@@ -12,9 +12,7 @@ pub trait OpExt<'a>: Copy {
     fn typed(self) -> Typed<'a>;
 
     /// Its dialect.
-    fn dialect(self) -> Dialect {
-        self.kind().dialect()
-    }
+    fn dialect(self) -> Dialect;
 
     /// Whether it is a `T`.
     fn is<T: OpView<'a>>(self) -> bool;
@@ -55,6 +53,14 @@ impl<'a> OpExt<'a> for Op<'a> {
 
     fn typed(self) -> Typed<'a> {
         Typed::of(self)
+    }
+
+    fn dialect(self) -> Dialect {
+        match self.kind() {
+            // A few ops, such as `affine.dma_start`, are not defined in ODS.
+            OpKind::Other => Dialect::named(self.dialect_name()),
+            kind => kind.dialect(),
+        }
     }
 
     fn is<T: OpView<'a>>(self) -> bool {

@@ -67,7 +67,7 @@ pub struct Meaning {
 /// What `op` means, apart from the ops inside it and the functions that it calls.
 pub fn meaning(op: Op<'_>) -> Meaning {
     let kind = op.kind();
-    if kind == OpKind::Other && GPU_DIALECTS.iter().any(|dialect| dialect.name() == op.dialect_name()) {
+    if kind == OpKind::Other && GPU_DIALECTS.contains(&op.dialect()) {
         return UNKNOWN;
     }
     if let Some(call) = op.cast::<llvm::CallIntrinsic>() {

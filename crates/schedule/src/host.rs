@@ -1,0 +1,47 @@
+//! Telling host code from device code.
+
+use rustc_hash::FxHashSet;
+use warpbound_analysis::effects::Summaries;
+use warpbound_ir::Op;
+use warpbound_ops::{Dialect, OpKind, Typed, prelude::*};
+
+/// Whether the module has a mapped loop, a launch or a device module.
+pub fn has_gpu_code(module: Op<'_>) -> bool {
+    module.any(starts_device_code)
+}
+
+fn starts_device_code(op: Op<'_>) -> bool {
+    match op.typed() {
+        Typed::ScfForall(forall) => forall.mapping().is_some_and(|mapping| !mapping.items().is_empty()),
+        Typed::GpuLaunch(_) | Typed::GpuModule(_) => true,
+        _ => false,
+    }
+}
+
+/// The ops that pass a test and that only the host runs, outermost first.
+pub(crate) fn find_on_host<'a>(module: Op<'a>, test: impl Fn(Op<'a>) -> bool) -> Vec<Op<'a>> {
+    let device_code = module.find_outermost(starts_device_code);
+    let mut on_device: FxHashSet<_> = Summaries::default().functions_called_from(&device_code);
+    on_device.extend(device_code);
+
+    let mut found = Vec::new();
+    module.walk_while(&mut |op| {
+        if on_device.contains(&op) {
+            return false;
+        }
+        if test(op) {
+            found.push(op);
+        }
+        // A linalg op's body is for one element, and goes wherever the op does.
+        op.dialect() != Dialect::Linalg
+    });
+    found
+}
+
+/// The host's ops that say that their iterations are independent.
+pub(crate) fn parallel_work(module: Op<'_>) -> Vec<Op<'_>> {
+    let is_parallel_loop =
+        |op: Op<'_>| matches!(op.kind(), OpKind::ScfForall | OpKind::ScfParallel | OpKind::AffineParallel);
+    // A loop around device code is there to launch it.
+    find_on_host(module, |op| op.dialect() == Dialect::Linalg || (is_parallel_loop(op) && !has_gpu_code(op)))
+}

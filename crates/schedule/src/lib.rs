@@ -1,0 +1,71 @@
+//! Internal to Warpbound, with no stable API: turns parallel programs into mapped `scf.forall` loops.
+//!
+//! The elementwise linalg ops of each block are read into a [`graph`] of plain data (`read`). [`fusion`]
+//! decides which of them become kernels, and what each kernel computes. `emit` writes those as mapped
+//! loops, which the mapper then treats like any that a user wrote. Stock's bufferization gives the
+//! remaining tensors their buffers (`buffers`), and whatever was not scheduled runs on the host.
+
+#![forbid(unsafe_code)]
+
+mod buffers;
+mod emit;
+pub mod fusion;
+pub mod graph;
+mod host;
+mod loops;
+mod read;
+mod sizes;
+mod temporaries;
+
+pub use buffers::{BUFFERIZE_PASS, bufferize};
+pub use host::has_gpu_code;
+
+use read::Program;
+use rustc_hash::FxHashSet;
+use warpbound_ir::{Block, Failed, Op, Root};
+use warpbound_ops::{Dialect, prelude::*};
+
+/// The dialects that scheduling creates ops of.
+pub const DIALECTS: &[Dialect] =
+    &[Dialect::Arith, Dialect::Bufferization, Dialect::Gpu, Dialect::Memref, Dialect::Scf, Dialect::Tensor];
+
+/// Moves the parallel work of a module's host code into mapped loops, and leaves no tensor.
+/// Work that stays on the host gets a warning.
+pub fn offload(root: &mut Root<'_>) -> Result<(), Failed> {
+    root.edit(|module| {
+        module.context().load(DIALECTS);
+        let work = host::parallel_work(module);
+        let is_work: FxHashSet<_> = work.iter().copied().collect();
+        for block in blocks_of(&work) {
+            schedule_block(block, &is_work);
+        }
+    });
+    bufferize(root)
+}
+
+/// In the order written.
+fn blocks_of<'a>(ops: &[Op<'a>]) -> Vec<Block<'a>> {
+    let mut seen = FxHashSet::default();
+    ops.iter().filter_map(|op| op.block()).filter(|&block| seen.insert(block)).collect()
+}
+
+fn schedule_block<'a>(block: Block<'a>, work: &FxHashSet<Op<'a>>) {
+    let mut elementwise = Vec::new();
+    for op in block.ops().into_iter().filter(|op| work.contains(op)) {
+        match read::Elementwise::read(op) {
+            Ok(found) => elementwise.push(found),
+            Err(obstacle) => {
+                op.error(format!("this {} runs on the host, in sequence: {obstacle}", op.name())).warn();
+            }
+        }
+    }
+    sizes::answer_size_queries(&elementwise);
+    let program = Program::of(elementwise);
+    for kernel in fusion::kernels(&program.graph) {
+        emit::kernel(&program, &kernel);
+    }
+    // Each op's remaining users come after it.
+    for member in program.members.iter().rev() {
+        member.op.erase();
+    }
+}
