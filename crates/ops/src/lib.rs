@@ -22,6 +22,7 @@
 
 pub mod attrs;
 mod building;
+pub mod declared;
 mod devices;
 pub mod ids;
 mod kinds;
