@@ -6,3 +6,4 @@ pub mod calls;
 pub mod effects;
 pub mod ranges;
 pub mod uniformity;
+pub mod views;

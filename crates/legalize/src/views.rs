@@ -1,136 +1,170 @@
 //! Spells out the views whose sizes or strides stock's passes get wrong or crash on.
+//!
+//! Such a view becomes a `memref.reinterpret_cast`, whose offset, sizes and strides are computed
+//! by `arith` ops from those of the source.
 
-use warpbound_analysis::ranges::mixed_list;
-use warpbound_ir::{Attr, Builder, DYNAMIC, Diagnostic, Failed, MemRef, Op, Value, report};
-use warpbound_ops::{Predicate, prelude::*};
-
-/// The offset, and the size and stride of each dimension.
-struct Layout<'a> {
-    offset: Value<'a>,
-    dims: Vec<(Value<'a>, Value<'a>)>,
-}
+use warpbound_analysis::views::{Arithmetic, Choice, Layout, Mixed, View, ViewKind};
+use warpbound_ir::{Builder, DYNAMIC, Diagnostic, Failed, MemRef, Op, StridedLayout, Value, report};
+use warpbound_ops::{Predicate, arith, memref, prelude::*};
 
 /// Must come before any stock pass, since each folds `memref.dim` of such a view.
 pub fn spell_out(root: Op<'_>) -> Result<(), Failed> {
-    report(root.find(|op| misleads_stock(op) == Some(true)).into_iter().filter_map(|op| replace(op)?.err()))
-}
-
-fn types<'a>(op: Op<'a>) -> Option<[MemRef<'a>; 2]> {
-    Some([op.operand(0).ty().memref()?, op.result(0).ty().memref()?])
-}
-
-/// The dimensions of the longer shape that make up each of the shorter.
-fn groups(reshape: Op<'_>) -> Option<Vec<Vec<usize>>> {
-    let members = |group: Attr<'_>| group.items().iter().map(|dim| Some(dim.int()? as usize)).collect();
-    reshape.attr("reassociation")?.items().into_iter().map(members).collect()
-}
-
-fn misleads_stock(op: Op<'_>) -> Option<bool> {
-    Some(match op.name() {
-        // It guesses from the strides which unit dimensions are dropped.
-        "memref.subview" => {
-            let [source, result] = types(op)?;
-            result.shape.len() < source.shape.len() && result.shape.contains(&1)
-        }
-        // It solves for one run-time size in each group.
-        "memref.expand_shape" => {
-            let [_, result] = types(op)?;
-            groups(op)?.iter().any(|group| group.iter().filter(|&&d| result.shape[d] == DYNAMIC).count() > 1)
-        }
-        // It takes the stride of a dimension that may turn out to be 1.
-        "memref.collapse_shape" => {
-            let [source, _] = types(op)?;
-            let may_be_one = |group: &Vec<usize>| group.iter().skip(1).any(|&d| source.shape[d] == DYNAMIC);
-            !source.is_row_major() && groups(op)?.iter().any(may_be_one)
-        }
-        _ => false,
-    })
-}
-
-fn values<'a>(at: Builder<'a>, op: Op<'a>, name: &str, operands: &[Value<'a>]) -> Vec<Value<'a>> {
-    mixed_list(op, name, operands)
-        .into_iter()
-        .map(|entry| entry.map_or_else(|value| value, |n| at.index(n)))
-        .collect()
-}
-
-fn layout_of<'a>(at: Builder<'a>, memref: Value<'a>, ty: &MemRef<'a>) -> Option<Layout<'a>> {
-    let ((strides, offset), rank) = (ty.old_strides()?, ty.shape.len());
-    let types = std::iter::once(ty.element.buffer(&[], ty.memory_space))
-        .chain(vec![at.context.index(); 1 + 2 * rank]);
-    let fields = at.op("memref.extract_strided_metadata", &[memref]).results(types).build();
-    let field = |known, position| if known == DYNAMIC { fields.result(position) } else { at.index(known) };
-    let dims = (0..rank).map(|d| (field(ty.shape[d], 2 + d), field(strides[d], 2 + rank + d))).collect();
-    Some(Layout { offset: field(offset, 1), dims })
-}
-
-/// Constants stay constants, so that they can be held against the view's type.
-fn product<'a>(at: Builder<'a>, a: Value<'a>, b: Value<'a>) -> Value<'a> {
-    let known = a.constant().zip(b.constant()).map(|(a, b)| at.index(a.wrapping_mul(b)));
-    known.unwrap_or_else(|| at.old_binary("arith.muli", a, b))
-}
-
-fn sliced<'a>(at: Builder<'a>, op: Op<'a>, source: Layout<'a>, shape: &[i64]) -> Option<Layout<'a>> {
-    let operands = op.old_operand_groups();
-    let [starts, sizes, steps] = [("static_offsets", 1), ("static_sizes", 2), ("static_strides", 3)]
-        .map(|(name, group)| values(at, op, name, &operands[group]));
-    let mut view = Layout { offset: source.offset, dims: Vec::new() };
-    for (d, written) in op.ints("static_sizes")?.into_iter().enumerate() {
-        let stride = source.dims[d].1;
-        view.offset = at.old_binary("arith.addi", view.offset, product(at, starts[d], stride));
-        // Which of several neighbouring unit dimensions is dropped makes no difference.
-        if written != 1 || shape.get(view.dims.len()) == Some(&1) {
-            view.dims.push((sizes[d], product(at, steps[d], stride)));
+    let mut errors = Vec::new();
+    for op in root.find(|op| RankedView::of(op).is_some_and(|view| view.misleads_stock())) {
+        // Read again, since its source may be a view that has been replaced.
+        let Some(view) = RankedView::of(op) else { continue };
+        if let Err(error) = view.replace() {
+            errors.push(error);
         }
     }
-    Some(view)
+    report(errors)
 }
 
-fn expanded<'a>(at: Builder<'a>, op: Op<'a>, source: Layout<'a>) -> Option<Layout<'a>> {
-    let (sizes, mut dims) = (values(at, op, "static_output_shape", &op.operands()[1..]), Vec::new());
-    for (group, &(_, mut stride)) in groups(op)?.iter().zip(&source.dims).rev() {
-        for &d in group.iter().rev() {
-            dims.insert(0, (sizes[d], stride));
-            stride = product(at, stride, sizes[d]);
+/// A view op between ranked memrefs.
+struct RankedView<'a> {
+    op: Op<'a>,
+    view: View<'a>,
+    source_type: MemRef<'a>,
+    result_type: MemRef<'a>,
+}
+
+impl<'a> RankedView<'a> {
+    fn of(op: Op<'a>) -> Option<Self> {
+        let view = View::of(op)?;
+        let source_type = view.source.ty().memref()?;
+        let result_type = op.result(0).ty().memref()?;
+        Some(Self { op, view, source_type, result_type })
+    }
+
+    fn misleads_stock(&self) -> bool {
+        let source = &self.source_type.shape;
+        let result = &self.result_type.shape;
+        match &self.view.kind {
+            // It guesses from the strides which unit dimensions are dropped.
+            ViewKind::Slice(_) => result.len() < source.len() && result.contains(&1),
+            // It solves for one run-time size in each group.
+            ViewKind::Expand(expand) => {
+                let unknowns = |group: &[usize]| group.iter().filter(|&&dim| result[dim] == DYNAMIC).count();
+                expand.groups.iter().any(|group| unknowns(group) > 1)
+            }
+            // It takes the stride of an inner dimension whose size may turn out to be 1.
+            ViewKind::Collapse(collapse) => {
+                let may_be_one = |group: &[usize]| group.iter().skip(1).any(|&dim| source[dim] == DYNAMIC);
+                !self.source_type.is_row_major() && collapse.groups.iter().any(|group| may_be_one(group))
+            }
+            _ => false,
         }
     }
-    Some(Layout { dims, ..source })
-}
 
-fn collapsed<'a>(at: Builder<'a>, op: Op<'a>, source: Layout<'a>) -> Option<Layout<'a>> {
-    let join = |(size, stride), (inner_size, inner_stride)| {
-        let is_one = at.compare(Predicate::Eq, inner_size, at.index(1));
-        (product(at, size, inner_size), at.select(is_one, stride, inner_stride))
-    };
-    let dims =
-        groups(op)?.into_iter().filter_map(|group| group.into_iter().map(|d| source.dims[d]).reduce(join));
-    Some(Layout { dims: dims.collect(), offset: source.offset })
-}
+    /// Replaces the op, unless one of its types has a layout that is not strided.
+    fn replace(&self) -> Result<(), Diagnostic<'a>> {
+        let at = Builder::before(self.op);
+        let Some(declared) = self.result_type.strided_layout() else { return Ok(()) };
+        let Some(computed) = self.compute_layout(at) else { return Ok(()) };
+        self.check_strides(&declared, &computed)?;
 
-fn replace<'a>(op: Op<'a>) -> Option<Result<(), Diagnostic<'a>>> {
-    let (at, [source, ty]) = (Builder::before(op), types(op)?);
-    let ((strides, offset), source) = (ty.old_strides()?, layout_of(at, op.operand(0), &source)?);
-    let view = match op.name() {
-        "memref.subview" => sliced(at, op, source, &ty.shape)?,
-        "memref.expand_shape" => expanded(at, op, source)?,
-        _ => collapsed(at, op, source)?,
-    };
-    let (sizes, found): (Vec<_>, Vec<_>) = view.dims.into_iter().unzip();
-    for (d, found) in found.iter().enumerate().filter(|&(d, _)| strides[d] != DYNAMIC && ty.shape[d] > 1) {
-        if let Some(found) = found.constant().filter(|&found| found != strides[d]) {
-            let message = format!("stride {d} of this view is {found}, but its type says {}", strides[d]);
-            return Some(Err(op.error(message)));
+        let MemRef { ty, shape, .. } = &self.result_type;
+        let offsets = [declared.offset];
+        let cast =
+            memref::ReinterpretCast::new(at, *ty, self.view.source, &offsets, shape, &declared.strides)
+                .offsets(&where_dynamic(&offsets, &[computed.offset]))
+                .sizes(&where_dynamic(shape, &computed.sizes))
+                .strides(&where_dynamic(&declared.strides, &computed.strides))
+                .value();
+        self.op.replace_with(&[cast]);
+        Ok(())
+    }
+
+    fn compute_layout(&self, at: Builder<'a>) -> Option<Layout<Value<'a>>> {
+        let source = read_layout(at, self.view.source, &self.source_type)?;
+        let ops = &mut IndexOps { at };
+        match &self.view.kind {
+            ViewKind::Slice(slice) => Some(slice.layout(ops, source.offset, &source.strides)),
+            ViewKind::Expand(expand) => Some(expand.layout(ops, &source)),
+            ViewKind::Collapse(collapse) => Some(collapse.layout(ops, &source)),
+            _ => None,
         }
     }
-    let lists = [(&[offset][..], &[view.offset][..]), (&ty.shape, &sizes), (&strides, &found)];
-    let [offsets, sizes, steps] = lists.map(|(known, values)| {
-        known.iter().zip(values).filter(|entry| *entry.0 == DYNAMIC).map(|entry| *entry.1).collect::<Vec<_>>()
-    });
-    let names = ["static_offsets", "static_sizes", "static_strides"];
-    let view = at
-        .old_grouped("memref.reinterpret_cast", &[&[op.operand(0)], &offsets, &sizes, &steps])
-        .old_attrs(names.into_iter().zip(lists.map(|list| at.context.i64s(list.0))))
-        .value(ty.ty);
-    op.replace_with(&[view]);
-    Some(Ok(()))
+
+    /// Refuses a type whose constant strides are not the view's. That of a dimension which is not
+    /// known to have two elements may be anything.
+    fn check_strides(
+        &self,
+        declared: &StridedLayout,
+        computed: &Layout<Value<'a>>,
+    ) -> Result<(), Diagnostic<'a>> {
+        for (dim, stride) in computed.strides.iter().enumerate() {
+            let Some(found) = stride.constant() else { continue };
+            let said = declared.strides[dim];
+            if said != DYNAMIC && self.result_type.shape[dim] > 1 && found != said {
+                let message = format!("stride {dim} of this view is {found}, but its type says {said}");
+                return Err(self.op.error(message));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The layout of a memref: constants where its type has them, and otherwise its descriptor's fields.
+fn read_layout<'a>(at: Builder<'a>, buffer: Value<'a>, ty: &MemRef<'a>) -> Option<Layout<Value<'a>>> {
+    let declared = ty.strided_layout()?;
+    let index_types = vec![at.context.index(); ty.shape.len()];
+    let fields = memref::ExtractStridedMetadata::new(at, ty.element.buffer(&[], ty.memory_space), buffer)
+        .sizes_types(&index_types)
+        .strides_types(&index_types)
+        .build();
+    let constant_or = |number, field| if number == DYNAMIC { field } else { at.index(number) };
+
+    let mut sizes = fields.sizes();
+    let mut strides = fields.strides();
+    for dim in 0..ty.shape.len() {
+        sizes[dim] = constant_or(ty.shape[dim], sizes[dim]);
+        strides[dim] = constant_or(declared.strides[dim], strides[dim]);
+    }
+    Some(Layout { offset: constant_or(declared.offset, fields.offset()), sizes, strides })
+}
+
+/// Those of `values` for which `numbers` has no constant.
+fn where_dynamic<'a>(numbers: &[i64], values: &[Value<'a>]) -> Vec<Value<'a>> {
+    numbers.iter().zip(values).filter(|&(&number, _)| number == DYNAMIC).map(|(_, &value)| value).collect()
+}
+
+/// Computes a layout with `arith` ops on indices.
+struct IndexOps<'a> {
+    at: Builder<'a>,
+}
+
+impl<'a> Arithmetic<'a> for IndexOps<'a> {
+    type Number = Value<'a>;
+
+    fn number(&mut self, entry: Mixed<'a>) -> Value<'a> {
+        match entry {
+            Mixed::Constant(constant) => self.at.index(constant),
+            Mixed::Dynamic(value) => value,
+        }
+    }
+
+    fn add(&mut self, left: Value<'a>, right: Value<'a>) -> Value<'a> {
+        arith::Addi::new(self.at, left, right).value()
+    }
+
+    /// Constants stay constants, so that strides can be held against the view's type.
+    fn mul(&mut self, left: Value<'a>, right: Value<'a>) -> Value<'a> {
+        match (left.constant(), right.constant()) {
+            (Some(left), Some(right)) => self.at.index(left.wrapping_mul(right)),
+            _ => arith::Muli::new(self.at, left, right).value(),
+        }
+    }
+}
+
+impl<'a> Choice<'a> for IndexOps<'a> {
+    type Condition = Value<'a>;
+
+    fn is_one(&mut self, number: Value<'a>) -> Value<'a> {
+        self.at.compare(Predicate::Eq, number, self.at.index(1))
+    }
+
+    fn select(&mut self, condition: Value<'a>, yes: Value<'a>, no: Value<'a>) -> Value<'a> {
+        self.at.select(condition, yes, no)
+    }
 }
