@@ -3,50 +3,71 @@
 //! Index ops that have an expression are not rewritten one by one. Each op that consumes an index
 //! gets the cheapest code for that index's simplified expression, and the old ops die. Other
 //! integer ops stay in place, made unsigned or narrower where their ranges allow.
+//!
+//! One `Emitter` does the work, and each file adds a part of it. From the top down:
+//!
+//! - `rewrite` walks the function; `narrow` and `access` rewrite single ops.
+//! - `address` computes the pointer of an access, from a `layout` and a `descriptor`.
+//! - `emit` gives code for an expression, with `sums`, `remainders` and `divide`.
+//! - `emitter` creates single ops, and `places` decides where each goes.
+//!
+//! `tuning` holds all that differs between vendors, and `wide` reports what stayed 64-bit.
 
 #![forbid(unsafe_code)]
 
+mod access;
 mod address;
+mod assumptions;
+mod descriptor;
 mod divide;
 mod emit;
-mod place;
+mod emitter;
+mod layout;
+mod narrow;
+mod places;
+mod registers;
+mod remainders;
+mod report;
 mod rewrite;
 mod sums;
-mod views;
+mod terms;
+mod tuning;
+mod wide;
 
-pub use address::{address_space, descriptor_type, is_llvm_scalar};
+pub use access::is_llvm_scalar;
+pub use descriptor::{address_space, descriptor_type};
+pub use narrow::NO_WRAP;
+pub use report::{Cause, Wide};
 
-use warpbound_analysis::ranges::{Facts, localize_assumptions};
-use warpbound_ir::{Op, Position};
+use emitter::Emitter;
+use tuning::Tuning;
+use warpbound_analysis::ranges::Facts;
+use warpbound_ir::Op;
 use warpbound_target::Target;
 
-/// On an `scf.for`: its counter does not overflow on the last step.
-pub const NO_WRAP: &str = "wb.no_wrap";
-
-/// Index math that had to stay 64-bit.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Wide {
-    /// The op that needs it.
-    pub position: Option<Position>,
-    /// That op's name.
-    pub op: String,
-    /// Why.
-    pub reason: String,
+/// How to optimize.
+#[derive(Clone, Copy, Default)]
+pub struct Options {
+    /// With a target, loads and stores get their addresses too.
+    pub target: Option<Target>,
+    /// Whether to find out what stays 64-bit, and why.
+    pub reports: bool,
+    /// Whether to assume nothing of a launch's grid.
+    pub any_grid: bool,
 }
 
-/// Optimizes one function. With a target, loads and stores get their addresses too. If it
-/// `reports`, returns what stayed wide. With `any_grid`, it assumes nothing of a launch's grid.
-pub fn optimize(function: Op<'_>, target: Option<Target>, reports: bool, any_grid: bool) -> Vec<Wide> {
-    localize_assumptions(function);
-    let facts = if any_grid { Facts::for_any_grid(function) } else { Facts::of(function) };
-    let mut emitter = emit::Emitter::new(facts, target, reports);
-    for comparison in function.find(|op| op.name() == "arith.cmpi" && Facts::covers(op.operand(0))) {
-        if emitter.facts.range(comparison.result(0)).constant().is_none() {
-            let sides = [0, 1].map(|i| emitter.facts.expr(comparison.operand(i)));
-            sides.into_iter().for_each(|side| emitter.offer(side));
-        }
-    }
+/// Optimizes one function. Returns what stayed wide, if the options ask for that.
+pub fn optimize_function(function: Op<'_>, options: Options) -> Vec<Wide> {
+    assumptions::localize(function);
+    let facts = if options.any_grid { Facts::for_any_grid(function) } else { Facts::of(function) };
+    let mut emitter = Emitter::new(facts, options.target.map(Tuning::of), options.reports.then(Vec::new));
+    emitter.offer_compared_sums(function);
     emitter.rewrite_regions(function);
     function.erase_dead_code();
     emitter.wide.unwrap_or_default()
+}
+
+/// [`optimize_function`], with its [`Options`] one by one.
+pub fn optimize(function: Op<'_>, target: Option<Target>, reports: bool, any_grid: bool) -> Vec<Wide> {
+    optimize_function(function, Options { target, reports, any_grid })
 }

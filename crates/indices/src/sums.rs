@@ -1,125 +1,203 @@
 //! Code for sums: sharing what other sums compute, in an order that loops and warps can reuse.
 
 use crate::{
-    divide::{Terms, add_term},
-    emit::{Emitter, Known},
+    emitter::Emitter,
+    registers::{Register, Width},
+    terms::{Term, Terms},
 };
-use warpbound_analysis::ranges::{Expr, Range, Sum};
-use warpbound_ir::Value;
+use warpbound_analysis::ranges::{Expr, Facts, Range, Sum};
+use warpbound_ir::{Op, Value};
+use warpbound_ops::{OpKind, arith, prelude::*};
 
 /// How many sums with the same first atom are kept as candidates.
 const MOST_CANDIDATES: usize = 6;
 
+/// An offered sum is not multiplied by this or more, so that its coefficients cannot overflow.
+const HUGE_MULTIPLE: i128 = 1 << 62;
+
+/// A term whose expression is in a register.
+#[derive(Clone, Copy)]
+struct Addend<'a> {
+    register: Register<'a>,
+    factor: i128,
+    /// Whether the threads of a block may disagree on it.
+    varies: bool,
+}
+
+/// A multiple of an offered sum that equals some of the terms of another.
+struct Cover {
+    sum: Expr,
+    multiple: i128,
+    /// The offered sum's own terms.
+    parts: Terms,
+}
+
+/// Adding up.
 impl<'a> Emitter<'a> {
-    /// Notes that a sum is computed anyway, so that others may build on it.
-    pub fn offer(&mut self, expr: Expr) {
-        let sum = self.facts.algebra.sum(expr);
-        if sum.terms.len() < 2 || !sum.is_scalable() {
-            return;
-        }
-        let (first, variable) = (sum.terms[0].0, Sum { constant: 0, terms: sum.terms.clone() });
-        let (first, variable) = (self.facts.algebra.single(first), self.facts.algebra.intern(variable));
-        let known = self.offered.entry(first).or_default();
-        if !known.contains(&variable) {
-            known.drain(..known.len().saturating_sub(MOST_CANDIDATES - 1));
-            known.push(variable);
-        }
-    }
-
-    fn terms_of(&mut self, expr: Expr) -> Terms {
-        self.facts
-            .algebra
-            .sum(expr)
-            .terms
-            .clone()
-            .into_iter()
-            .map(|(atom, factor)| (self.facts.algebra.single(atom), factor))
-            .collect()
-    }
-
-    /// Replaces terms by a multiple of an offered sum wherever that covers some exactly.
-    fn share(&mut self, whole: Expr, terms: &mut Terms) {
-        loop {
-            let candidates: Vec<_> = terms
-                .iter()
-                .flat_map(|&(first, factor)| {
-                    self.offered.get(&first).into_iter().flatten().map(move |&sum| (sum, factor))
-                })
-                .collect();
-            let covering = candidates.into_iter().filter_map(|(sum, first_factor)| {
-                let parts = self.terms_of(sum);
-                let multiple = Some(first_factor / parts[0].1).filter(|multiple| multiple.abs() < 1 << 62)?;
-                let is_covered =
-                    parts.iter().all(|&(part, factor)| terms.contains(&(part, factor * multiple)));
-                // A sum may build on a smaller one only, or two could wait for each other.
-                let is_smaller = parts.len() < self.facts.algebra.sum(whole).terms.len()
-                    || multiple.abs() > 1
-                    || self.facts.algebra.sum(whole).constant != 0;
-                (is_covered && is_smaller && sum != whole).then_some((sum, multiple, parts))
-            });
-            let Some((sum, multiple, parts)) = covering.max_by_key(|found| (found.2.len(), -found.1.abs()))
-            else {
-                return;
-            };
-            terms.retain(|term| parts.iter().all(|part| part.0 != term.0));
-            add_term(terms, sum, multiple);
-        }
-    }
-
-    /// Takes a common factor out of the terms that a whole block shares, if that leaves one of them
-    /// bare: the rest is then likely the same in other addresses.
-    fn factor_uniform_terms(&mut self, terms: &mut Terms) {
-        let algebra = &mut self.facts.algebra;
-        let is_uniform = |term: &(Expr, i128)| !algebra.varies(term.0) && algebra.as_atom(term.0).is_some();
-        let (uniform, rest): (Terms, Terms) = terms.iter().copied().partition(is_uniform);
-        let Some(factor @ 2..0x1_0000_0000) = uniform.iter().map(|term| term.1).min() else { return };
-        let loops = |emitter: &mut Self, term: Expr| {
-            let value = emitter.emit(term, 32).value;
-            emitter.places.loops_around(value)
-        };
-        if uniform.len() > 1
-            && uniform.iter().all(|term| term.1 % factor == 0 && term.1 < 1 << 32)
-            && uniform.iter().all(|term| loops(self, term.0) == 0)
-        {
-            let mut reduced = Sum::default();
-            uniform
-                .iter()
-                .for_each(|term| reduced.add_scaled(self.facts.algebra.sum(term.0), term.1 / factor));
-            *terms = rest;
-            terms.push((self.facts.algebra.intern(reduced), factor));
-        }
-    }
-
-    pub fn sum(&mut self, expr: Expr, bits: u32) -> Value<'a> {
-        let (mut terms, constant) = self.without_remainders(expr);
-        if bits == 32 {
+    /// A register that holds the low bits of a sum.
+    pub fn sum(&mut self, expr: Expr, width: Width) -> Value<'a> {
+        let mut terms = self.without_remainders(expr);
+        if width == Width::Bits32 {
             self.share(expr, &mut terms);
             self.factor_uniform_terms(&mut terms);
             self.offer(expr);
         }
-        let mut parts: Vec<_> = terms
-            .into_iter()
-            .map(|(term, factor)| (self.emit(term, bits), factor, self.facts.algebra.varies(term)))
-            .collect();
-        // Partial sums that a loop or a whole block can share come first.
-        parts.sort_by_key(|&(part, factor, varies)| {
-            (self.places.loops_around(part.value), varies, factor < 0)
-        });
-        if constant != 0 || parts.is_empty() {
-            let value = self.constant(self.register(bits), constant);
-            let position = if parts.first().is_some_and(|part| part.1 < 0) { 0 } else { parts.len() };
-            parts.insert(position, (Known { value, range: Range::exactly(constant) }, 1, false));
+        let addends = self.ordered_addends(&terms, width);
+        self.add_up(&addends, self.range(expr))
+    }
+
+    /// The terms and the constant in registers, in the order to add them in. Never empty.
+    fn ordered_addends(&mut self, terms: &Terms, width: Width) -> Vec<Addend<'a>> {
+        let mut addends = Vec::with_capacity(terms.list.len() + 1);
+        for &Term { expr, factor } in &terms.list {
+            addends.push(Addend {
+                register: self.emit(expr, width),
+                factor,
+                varies: self.facts.algebra.varies(expr),
+            });
         }
-        let mut total = self.scaled(parts[0].0, parts[0].1);
-        for (i, &(part, factor, _)) in parts.iter().enumerate().skip(1) {
-            let (name, part) =
-                if factor == -1 { ("arith.subi", part) } else { ("arith.addi", self.scaled(part, factor)) };
-            let range =
-                if factor == -1 { total.range.minus(part.range) } else { total.range.plus(part.range) };
-            // The whole may have a tighter range than its parts show, unless a factor was cut.
-            let is_whole = i + 1 == parts.len() && self.range(expr).within(range) && range.fits(63);
-            total = self.arithmetic(name, total, part, if is_whole { self.range(expr) } else { range });
+        // Partial sums that a loop or a whole block can share come first.
+        addends.sort_by_key(|addend| {
+            (self.places.loops_around(addend.register.value), addend.varies, addend.factor < 0)
+        });
+        if terms.constant != 0 || addends.is_empty() {
+            let value = self.constant(width.ty(self.context()), terms.constant);
+            let register = Register { value, range: Range::exactly(terms.constant) };
+            let constant = Addend { register, factor: 1, varies: false };
+            // The constant comes last, unless it gives a negative first term something to be taken from.
+            if addends.first().is_some_and(|first| first.factor < 0) {
+                addends.insert(0, constant);
+            } else {
+                addends.push(constant);
+            }
+        }
+        addends
+    }
+
+    /// The sum of `addends`, whose values lie in `whole`.
+    fn add_up(&mut self, addends: &[Addend<'a>], whole: Range) -> Value<'a> {
+        let mut total = self.scaled(addends[0].register, addends[0].factor);
+        for (position, &Addend { register, factor, .. }) in addends.iter().enumerate().skip(1) {
+            // The whole may have a tighter range than its parts show, unless a factor was cut to 64 bits.
+            let is_last = position + 1 == addends.len();
+            let tightened =
+                |range: Range| if is_last && whole.within(range) && range.fits(63) { whole } else { range };
+            total = if factor == -1 {
+                self.arithmetic(
+                    OpKind::ArithSubi,
+                    total,
+                    register,
+                    tightened(total.range.minus(register.range)),
+                )
+            } else {
+                let scaled = self.scaled(register, factor);
+                self.arithmetic(OpKind::ArithAddi, total, scaled, tightened(total.range.plus(scaled.range)))
+            };
         }
         total.value
+    }
+
+    /// Takes a common factor out of the terms that a whole block shares, if that leaves one of them
+    /// bare: the rest is then likely the same in other addresses. `64a + 4b + t` is `4 * (16a + b) + t`.
+    fn factor_uniform_terms(&mut self, terms: &mut Terms) {
+        let algebra = &self.facts.algebra;
+        let is_uniform = |term: &Term| !algebra.varies(term.expr) && algebra.as_atom(term.expr).is_some();
+        let (uniform, others): (Vec<_>, Vec<_>) = terms.list.iter().copied().partition(is_uniform);
+        let Some(common) = uniform.iter().map(|term| term.factor).min() else { return };
+        let is_multiple = |term: &Term| term.factor % common == 0 && term.factor <= u32::MAX.into();
+        if common < 2 || uniform.len() < 2 || !uniform.iter().all(is_multiple) {
+            return;
+        }
+        if !uniform.iter().all(|term| self.is_outside_loops(term.expr)) {
+            return;
+        }
+        let mut reduced = Sum::default();
+        for term in uniform {
+            reduced.add_scaled(self.facts.algebra.sum(term.expr), term.factor / common);
+        }
+        terms.list = others;
+        terms.list.push(Term { expr: self.facts.algebra.intern(reduced), factor: common });
+    }
+
+    /// Emits `expr`, and tells whether its code landed outside every loop.
+    fn is_outside_loops(&mut self, expr: Expr) -> bool {
+        let register = self.emit(expr, Width::Bits32);
+        self.places.loops_around(register.value) == 0
+    }
+}
+
+/// Building on other sums. After `i = 128b + t`, the sum `512b + 4t + 1` is `4i + 1`.
+impl<'a> Emitter<'a> {
+    /// Offers the sides of every comparison that is not decided, since those are computed anyway.
+    pub fn offer_compared_sums(&mut self, function: Op<'a>) {
+        for comparison in function.find_all::<arith::Cmpi>() {
+            if Facts::covers(comparison.lhs()) && self.facts.range(comparison.result()).constant().is_none() {
+                let left = self.facts.expr(comparison.lhs());
+                let right = self.facts.expr(comparison.rhs());
+                self.offer(left);
+                self.offer(right);
+            }
+        }
+    }
+
+    /// Notes that a sum is computed anyway, so that others may build on all of it but its constant.
+    fn offer(&mut self, expr: Expr) {
+        let algebra = &mut self.facts.algebra;
+        let sum = algebra.sum(expr);
+        let [(first_atom, _), _, ..] = sum.terms[..] else { return };
+        if !sum.is_scalable() {
+            return;
+        }
+        let without_constant = Sum { constant: 0, terms: sum.terms.clone() };
+        let candidates = self.offered.entry(algebra.single(first_atom)).or_default();
+        let offered = algebra.intern(without_constant);
+        if candidates.contains(&offered) {
+            return;
+        }
+        if candidates.len() == MOST_CANDIDATES {
+            candidates.remove(0);
+        }
+        candidates.push(offered);
+    }
+
+    /// Replaces terms of `whole` by a multiple of an offered sum wherever that covers some exactly.
+    fn share(&mut self, whole: Expr, terms: &mut Terms) {
+        while let Some(cover) = self.best_cover(whole, terms) {
+            terms.list.retain(|term| !cover.parts.has(term.expr));
+            terms.add(cover.sum, cover.multiple);
+        }
+    }
+
+    /// The cover of the most terms, and among those the one with the smallest multiple.
+    fn best_cover(&mut self, whole: Expr, terms: &Terms) -> Option<Cover> {
+        let mut covers = Vec::new();
+        for term in &terms.list {
+            for sum in self.offered.get(&term.expr).cloned().unwrap_or_default() {
+                let parts = Terms::of(&mut self.facts.algebra, sum);
+                let multiple = term.factor / parts.list[0].factor;
+                let cover = Cover { sum, multiple, parts };
+                if cover.is_among(terms) && self.is_smaller(&cover, whole) {
+                    covers.push(cover);
+                }
+            }
+        }
+        covers.into_iter().max_by_key(|cover| (cover.parts.list.len(), -cover.multiple.abs()))
+    }
+
+    /// A sum may build on a smaller one only, or two could wait for each other.
+    fn is_smaller(&self, cover: &Cover, whole: Expr) -> bool {
+        let sum = self.facts.algebra.sum(whole);
+        let leaves_work =
+            cover.parts.list.len() < sum.terms.len() || cover.multiple.abs() > 1 || sum.constant != 0;
+        cover.sum != whole && leaves_work
+    }
+}
+
+impl Cover {
+    /// Whether `terms` has each of its parts, times its multiple.
+    fn is_among(&self, terms: &Terms) -> bool {
+        let is_present =
+            |part: &Term| terms.list.contains(&Term { factor: part.factor * self.multiple, ..*part });
+        self.multiple.abs() < HUGE_MULTIPLE && self.parts.list.iter().all(is_present)
     }
 }

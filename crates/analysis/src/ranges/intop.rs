@@ -1,10 +1,11 @@
 //! The binary integer ops of `arith` and `index`, and their ranges.
 
-use super::Range;
-use warpbound_ir::Op;
-use warpbound_ops::{Predicate, prelude::*};
+use super::range::Range;
+use IntOp::*;
+use warpbound_ir::{Op, Value};
+use warpbound_ops::{OpKind, prelude::*};
 
-/// A binary integer op.
+/// A binary integer op. A last `S` or `U` says whether it reads its operands as signed or unsigned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
 pub enum IntOp {
@@ -30,75 +31,76 @@ pub enum IntOp {
     ShrU,
 }
 
-use IntOp::*;
+/// A binary integer op of either dialect, with its operands.
+#[derive(Clone, Copy)]
+pub struct Binary<'a> {
+    /// What it computes.
+    pub operator: IntOp,
+    /// Its first operand.
+    pub left: Value<'a>,
+    /// Its second operand.
+    pub right: Value<'a>,
+}
 
-macro_rules! names {
-    ($($op:ident $arith:literal $index:literal,)*) => {
+impl<'a> Binary<'a> {
+    /// What `op` computes, if it is such an op.
+    pub fn of(op: Op<'a>) -> Option<Self> {
+        let operator = IntOp::of(op.kind())?;
+        Some(Self { operator, left: op.operand(0), right: op.operand(1) })
+    }
+}
+
+/// Makes both directions of the table of spellings.
+macro_rules! spellings {
+    ($($operator:ident: $arith:ident, $index:ident;)*) => {
         impl IntOp {
-            /// The op of this name in either dialect.
-            pub fn named(name: &str) -> Option<Self> {
-                match name {
-                    $($arith | $index => Some($op),)*
+            /// What an op of this kind computes, in either dialect.
+            pub fn of(kind: OpKind) -> Option<Self> {
+                match kind {
+                    $(OpKind::$arith | OpKind::$index => Some($operator),)*
                     _ => None,
                 }
             }
 
-            /// Its name in `arith`.
-            pub fn name(self) -> &'static str {
+            /// The `arith` op that computes it.
+            pub fn in_arith(self) -> OpKind {
                 match self {
-                    $($op => $arith,)*
+                    $($operator => OpKind::$arith,)*
                 }
             }
         }
     };
 }
 
-names! {
-    Add "arith.addi" "index.add",
-    Sub "arith.subi" "index.sub",
-    Mul "arith.muli" "index.mul",
-    DivS "arith.divsi" "index.divs",
-    DivU "arith.divui" "index.divu",
-    CeilDivS "arith.ceildivsi" "index.ceildivs",
-    CeilDivU "arith.ceildivui" "index.ceildivu",
-    FloorDivS "arith.floordivsi" "index.floordivs",
-    RemS "arith.remsi" "index.rems",
-    RemU "arith.remui" "index.remu",
-    MinS "arith.minsi" "index.mins",
-    MinU "arith.minui" "index.minu",
-    MaxS "arith.maxsi" "index.maxs",
-    MaxU "arith.maxui" "index.maxu",
-    And "arith.andi" "index.and",
-    Or "arith.ori" "index.or",
-    Xor "arith.xori" "index.xor",
-    Shl "arith.shli" "index.shl",
-    ShrS "arith.shrsi" "index.shrs",
-    ShrU "arith.shrui" "index.shru",
-}
-
-/// The predicate of an integer comparison in `arith`, `index` or `llvm`.
-pub fn predicate_of(op: Op<'_>) -> Option<Predicate> {
-    use Predicate::*;
-    let number = match op.name() {
-        "arith.cmpi" | "llvm.icmp" => op.int("predicate")? as usize,
-        "index.cmp" => {
-            let word = op.attr("pred")?.old_keyword();
-            ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"]
-                .iter()
-                .position(|&name| name == word)?
-        }
-        _ => return None,
-    };
-    [Eq, Ne, Slt, Sle, Sgt, Sge, Ult, Ule, Ugt, Uge].get(number).copied()
-}
-
-/// The smallest range of the form [-2^n, 2^n) or [0, 2^n) that holds `range`.
-fn whole_bits(range: Range) -> Range {
-    let limit = (range.hi.max(-range.lo - 1) as u128 + 1).next_power_of_two() as i128;
-    Range::new(if range.lo < 0 { -limit } else { 0 }, limit - 1)
+spellings! {
+    Add: ArithAddi, IndexAdd;
+    Sub: ArithSubi, IndexSub;
+    Mul: ArithMuli, IndexMul;
+    DivS: ArithDivsi, IndexDivs;
+    DivU: ArithDivui, IndexDivu;
+    CeilDivS: ArithCeildivsi, IndexCeildivs;
+    CeilDivU: ArithCeildivui, IndexCeildivu;
+    FloorDivS: ArithFloordivsi, IndexFloordivs;
+    RemS: ArithRemsi, IndexRems;
+    RemU: ArithRemui, IndexRemu;
+    MinS: ArithMinsi, IndexMins;
+    MinU: ArithMinui, IndexMinu;
+    MaxS: ArithMaxsi, IndexMaxs;
+    MaxU: ArithMaxui, IndexMaxu;
+    And: ArithAndi, IndexAnd;
+    Or: ArithOri, IndexOr;
+    Xor: ArithXori, IndexXor;
+    Shl: ArithShli, IndexShl;
+    ShrS: ArithShrsi, IndexShrs;
+    ShrU: ArithShrui, IndexShru;
 }
 
 impl IntOp {
+    /// The op of this name in either dialect.
+    pub fn named(name: &str) -> Option<Self> {
+        Self::of(OpKind::named(name))
+    }
+
     /// The op that gives the same on operands that are not negative, and is no dearer.
     pub fn on_naturals(self) -> Self {
         match self {
@@ -117,35 +119,77 @@ impl IntOp {
         matches!(self, DivU | CeilDivU | RemU | MinU | MaxU | ShrU)
     }
 
+    /// Whether its second operand is a number of bits.
+    pub fn is_shift(self) -> bool {
+        matches!(self, Shl | ShrS | ShrU)
+    }
+
+    /// Whether its result wraps when it overflows, so that it can have no-wrap flags.
+    pub fn can_wrap(self) -> bool {
+        matches!(self, Add | Sub | Mul | Shl)
+    }
+
     /// The range of its result before that is cut to `bits`, given its operands' signed ranges.
-    pub fn range(self, a: Range, b: Range, bits: u32) -> Range {
-        let (a, b) = if self.is_unsigned() { (a.as_unsigned(bits), b.as_unsigned(bits)) } else { (a, b) };
-        let power = b.within(Range::new(0, i128::from(bits) - 1)).then(|| Range::new(1 << b.lo, 1 << b.hi));
-        // Dividing by zero is undefined, so a divisor from zero is one from one.
-        let divisor = Range::new(b.lo.max(1), b.hi.max(1));
-        let magnitude = |range: Range| range.hi.max(-range.lo);
+    pub fn range(self, left: Range, right: Range, bits: u32) -> Range {
+        let as_read = |range: Range| if self.is_unsigned() { range.as_unsigned(bits) } else { range };
+        let left = as_read(left);
+        let right = as_read(right);
         match self {
-            Add => a.plus(b),
-            Sub => a.minus(b),
-            Mul => a.times(b),
-            DivU | FloorDivS | DivS if b.lo >= 0 && (a.lo >= 0 || self == FloorDivS) => a.floor_div(divisor),
-            DivS | CeilDivS | CeilDivU if b.lo >= 0 => a
-                .floor_div(divisor)
-                .hull(a.plus(Range::exactly(-1)).floor_div(divisor).plus(Range::exactly(1))),
-            DivS | DivU | CeilDivS | CeilDivU | FloorDivS => Range::new(-magnitude(a), magnitude(a)),
-            RemS | RemU => {
-                let below = (magnitude(b) - 1).max(0);
-                Range::new(a.lo.clamp(-below, 0), a.hi.clamp(0, below))
-            }
-            MinS | MinU => Range::new(a.lo.min(b.lo), a.hi.min(b.hi)),
-            MaxS | MaxU => Range::new(a.lo.max(b.lo), a.hi.max(b.hi)),
-            And if a.lo >= 0 || b.lo >= 0 => Range::new(
-                0,
-                [a, b].iter().filter(|side| side.lo >= 0).map(|side| side.hi).min().unwrap_or(0),
-            ),
-            And | Or | Xor => whole_bits(a.hull(b)),
-            Shl => power.map_or(Range::ANY, |power| a.times(power)),
-            ShrS | ShrU => power.map_or(a.hull(Range::exactly(0)), |power| a.floor_div(power)),
+            Add => left.plus(right),
+            Sub => left.minus(right),
+            Mul => left.times(right),
+            DivS | DivU | CeilDivS | CeilDivU | FloorDivS => self.quotients(left, right),
+            RemS | RemU => remainders(left, right),
+            MinS | MinU => left.lesser(right),
+            MaxS | MaxU => left.greater(right),
+            // A mask that is not negative can only clear bits.
+            And if left.is_natural() && right.is_natural() => Range::new(0, left.hi.min(right.hi)),
+            And if left.is_natural() => Range::new(0, left.hi),
+            And if right.is_natural() => Range::new(0, right.hi),
+            And | Or | Xor => whole_bits(left.hull(right)),
+            Shl => powers_of_two(right, bits).map_or(Range::ANY, |power| left.times(power)),
+            ShrS | ShrU => match powers_of_two(right, bits) {
+                Some(power) => left.floor_div(power),
+                None => left.hull(Range::exactly(0)),
+            },
         }
     }
+
+    fn quotients(self, dividend: Range, divisor: Range) -> Range {
+        if !divisor.is_natural() {
+            return Range::new(-magnitude(dividend), magnitude(dividend));
+        }
+        // Dividing by zero is undefined, so a divisor from zero is one from one.
+        let divisor = divisor.greater(Range::exactly(1));
+        let rounded_down = dividend.floor_div(divisor);
+        if matches!(self, FloorDivS | DivU) || (self == DivS && dividend.is_natural()) {
+            return rounded_down;
+        }
+        let rounded_up = dividend.plus(Range::exactly(-1)).floor_div(divisor).plus(Range::exactly(1));
+        rounded_down.hull(rounded_up)
+    }
+}
+
+/// A remainder has its dividend's sign, is no larger than that, and is smaller than its divisor.
+fn remainders(dividend: Range, divisor: Range) -> Range {
+    let most = (magnitude(divisor) - 1).max(0);
+    Range::new(dividend.lo.clamp(-most, 0), dividend.hi.clamp(0, most))
+}
+
+/// The greatest absolute value.
+fn magnitude(range: Range) -> i128 {
+    range.hi.max(-range.lo)
+}
+
+/// What a shift multiplies or divides by, unless it may shift by `bits` or more.
+fn powers_of_two(shift: Range, bits: u32) -> Option<Range> {
+    let is_defined = shift.within(Range::new(0, i128::from(bits) - 1));
+    is_defined.then(|| Range::new(1 << shift.lo, 1 << shift.hi))
+}
+
+/// The smallest range of the form [-2^n, 2^n) or [0, 2^n) that holds `range`.
+fn whole_bits(range: Range) -> Range {
+    let largest = range.hi.max(-range.lo - 1);
+    let limit = (largest as u128 + 1).next_power_of_two() as i128;
+    Range::new(if range.is_natural() { 0 } else { -limit }, limit - 1)
 }

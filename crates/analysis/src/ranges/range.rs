@@ -15,6 +15,12 @@ impl Range {
     /// Stands for all integers. Arithmetic that leaves it gives it back.
     pub const ANY: Self = Self::new(-(1 << 126), 1 << 126);
 
+    /// The values of an `index`.
+    pub const INDEX: Self = Self::signed(64);
+
+    /// The values of an `index` that is not negative, such as a memref's size.
+    pub const SIZE: Self = Self::unsigned(63);
+
     /// From `lo` to `hi`.
     pub const fn new(lo: i128, hi: i128) -> Self {
         Self { lo, hi }
@@ -46,6 +52,11 @@ impl Range {
         self.lo > self.hi
     }
 
+    /// Whether none of its values is negative.
+    pub fn is_natural(self) -> bool {
+        self.lo >= 0
+    }
+
     /// Whether all its values are in `other`.
     pub fn within(self, other: Self) -> bool {
         other.lo <= self.lo && self.hi <= other.hi
@@ -68,17 +79,27 @@ impl Range {
 
     /// [`Self::meet`], but `self` if that is empty, as it can be in code that never runs.
     pub fn refined(self, other: Self) -> Self {
-        Some(self.meet(other)).filter(|both| !both.is_empty()).unwrap_or(self)
+        let both = self.meet(other);
+        if both.is_empty() { self } else { both }
     }
 
+    /// The range of an operation that is least and greatest where its operands are.
     fn corners(self, other: Self, combine: fn(i128, i128) -> Option<i128>) -> Self {
-        let corner =
-            |a, b| combine(a, b).filter(|&c| Self::ANY.lo < c && c < Self::ANY.hi).map(Self::exactly);
-        let all = || {
-            let low = corner(self.lo, other.lo)?.hull(corner(self.lo, other.hi)?);
-            Some(low.hull(corner(self.hi, other.lo)?).hull(corner(self.hi, other.hi)?))
-        };
-        all().filter(|_| self != Self::ANY && other != Self::ANY).unwrap_or(Self::ANY)
+        if self == Self::ANY || other == Self::ANY {
+            return Self::ANY;
+        }
+        let mut all = Self::new(i128::MAX, i128::MIN);
+        for left in [self.lo, self.hi] {
+            for right in [other.lo, other.hi] {
+                match combine(left, right) {
+                    Some(corner) if Self::ANY.lo < corner && corner < Self::ANY.hi => {
+                        all = all.hull(Self::exactly(corner));
+                    }
+                    _ => return Self::ANY,
+                }
+            }
+        }
+        all
     }
 
     /// All sums.
@@ -101,20 +122,34 @@ impl Range {
         self.corners(divisor, i128::checked_div_euclid)
     }
 
-    /// The same bits of an integer this wide, read as unsigned.
+    /// All values of the lesser of two.
+    pub fn lesser(self, other: Self) -> Self {
+        Self::new(self.lo.min(other.lo), self.hi.min(other.hi))
+    }
+
+    /// All values of the greater of two.
+    pub fn greater(self, other: Self) -> Self {
+        Self::new(self.lo.max(other.lo), self.hi.max(other.hi))
+    }
+
+    /// The same bits of an integer this wide, read as unsigned. In 8 bits, -2 to -1 is 254 to 255.
     pub fn as_unsigned(self, bits: u32) -> Self {
-        match self {
-            _ if self.lo >= 0 => self,
-            _ if self.hi < 0 => self.plus(Self::exactly(1i128 << bits)),
-            _ => Self::unsigned(bits),
+        if self.is_natural() {
+            self
+        } else if self.hi < 0 {
+            self.plus(Self::exactly(1i128 << bits))
+        } else {
+            Self::unsigned(bits)
         }
     }
 
-    /// What is left in an integer this wide, read as signed.
+    /// What is left in an integer this wide, read as signed. In 8 bits, 250 to 260 is -6 to 4, but
+    /// 120 to 130 straddles the greatest value and so may be anything.
     pub fn wrapped(self, bits: u32) -> Self {
         let full = Self::signed(bits);
         let turns = (self.lo - full.lo) >> bits;
-        Some(self.minus(Self::exactly(turns << bits))).filter(|moved| moved.within(full)).unwrap_or(full)
+        let moved = self.minus(Self::exactly(turns << bits));
+        if moved.within(full) { moved } else { full }
     }
 }
 
