@@ -25,6 +25,7 @@ mod building;
 pub mod declared;
 mod devices;
 pub mod ids;
+pub mod kernels;
 mod kinds;
 pub mod meaning;
 mod reading;
