@@ -1,15 +1,20 @@
 //! Internal to Warpbound, with no stable API: the pipeline, the table of passes, and the outlining
 //! of kernels.
+//!
+//! [`lower`] is the list of stages. Most stages can also be run alone, as one of the [`passes`].
 
 #![forbid(unsafe_code)]
 
-use warpbound_legalize::{prepare, screen, views};
-
+mod devices;
 mod outline;
 pub mod passes;
 mod pipeline;
+mod reports;
+mod settings;
+mod stages;
 
-pub use pipeline::{IdReport, KernelReport, Lowered, Settings, lower};
-pub use warpbound_legalize::prepare::prepare_for_cpu;
-pub use warpbound_legalize::screen::check_lowerable;
-pub use warpbound_lower::add_line_tables;
+pub use pipeline::lower;
+pub use reports::{IdReport, KernelReport, Lowered};
+pub use settings::Settings;
+pub use warpbound_legalize::{check_lowerable, prepare_for_cpu};
+pub use warpbound_lower::{Conversion, add_line_tables};

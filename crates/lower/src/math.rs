@@ -1,112 +1,128 @@
-//! Math that the chips have instructions for, which stock would send to a device library, and the
-//! library calls that stock gets wrong.
+//! Math that the chips have instructions for, which stock would send to a device library.
 
-use crate::direct::{fast_math, is_llvm_value};
-use warpbound_ir::{Builder, Op, Value};
-use warpbound_ops::prelude::*;
-use warpbound_target::Target;
+use crate::{
+    backend::Backend,
+    emit::{FAST_MATH, fast_math},
+    types::is_plain,
+};
+use warpbound_ir::{Builder, Op, Type, Value};
+use warpbound_ops::{OpKind, arith, llvm, prelude::*};
 
-/// LLVM's op for one of `math` or `arith`, if both back ends select it without a library.
-fn native(op: Op<'_>, target: Target) -> Option<&'static str> {
-    let is_amd_single = target.is_amd() && op.result(0).ty().scalar().float_bits() <= Some(32);
-    Some(match op.name() {
-        "math.fma" => "llvm.intr.fma",
-        "math.absf" => "llvm.intr.fabs",
-        "math.copysign" => "llvm.intr.copysign",
-        "math.floor" => "llvm.intr.floor",
-        "math.ceil" => "llvm.intr.ceil",
-        "math.trunc" => "llvm.intr.trunc",
-        "math.round" => "llvm.intr.round",
-        "math.roundeven" => "llvm.intr.roundeven",
-        "math.sqrt" | "math.rsqrt" => "llvm.intr.sqrt",
-        "math.ctpop" => "llvm.intr.ctpop",
-        "math.ctlz" => "llvm.intr.ctlz",
-        "math.cttz" => "llvm.intr.cttz",
-        "math.absi" => "llvm.intr.abs",
-        "arith.maxnumf" => "llvm.intr.maxnum",
-        "arith.minnumf" => "llvm.intr.minnum",
-        "arith.maximumf" => "llvm.intr.maximum",
-        "arith.minimumf" => "llvm.intr.minimum",
-        "math.exp" if is_amd_single => "llvm.intr.exp",
-        "math.exp2" if is_amd_single => "llvm.intr.exp2",
-        "math.log" if is_amd_single => "llvm.intr.log",
-        "math.log2" if is_amd_single => "llvm.intr.log2",
-        "math.log10" if is_amd_single => "llvm.intr.log10",
-        "math.isnan" | "math.isinf" | "math.isfinite" | "math.isnormal" => "llvm.intr.is.fpclass",
+/// How LLVM computes an op of `math` or `arith`.
+#[derive(Clone, Copy)]
+enum Native {
+    /// With an op that has the same operands and fast-math flags.
+    Same(OpKind),
+    /// With such an op, told by this attribute that no operand makes its result poison.
+    Total { kind: OpKind, poison_flag: &'static str },
+    /// By asking whether a float is in one of these classes.
+    IsInClasses(i64),
+    /// As one over the square root.
+    ReciprocalRoot,
+}
+
+/// The bits of `llvm.is.fpclass`. Each constant covers both signs, or both kinds of NaN.
+mod class {
+    pub const NAN: i64 = 0x003;
+    pub const INFINITE: i64 = 0x204;
+    pub const NORMAL: i64 = 0x108;
+    pub const SUBNORMAL: i64 = 0x090;
+    pub const ZERO: i64 = 0x060;
+}
+
+/// How LLVM computes `op`, if the back end selects that without a library.
+fn native(op: Op<'_>, backend: &dyn Backend) -> Option<Native> {
+    use {Native::*, OpKind::*};
+    let has_exp_and_log = || backend.has_exp_and_log(op.result(0).ty().scalar());
+    Some(match op.kind() {
+        MathFma => Same(LlvmIntrFma),
+        MathAbsf => Same(LlvmIntrFabs),
+        MathCopysign => Same(LlvmIntrCopysign),
+        MathFloor => Same(LlvmIntrFloor),
+        MathCeil => Same(LlvmIntrCeil),
+        MathTrunc => Same(LlvmIntrTrunc),
+        MathRound => Same(LlvmIntrRound),
+        MathRoundeven => Same(LlvmIntrRoundeven),
+        MathSqrt => Same(LlvmIntrSqrt),
+        MathRsqrt => ReciprocalRoot,
+        MathCtpop => Same(LlvmIntrCtpop),
+        MathCtlz => Total { kind: LlvmIntrCtlz, poison_flag: llvm::IntrCtlz::IS_ZERO_POISON },
+        MathCttz => Total { kind: LlvmIntrCttz, poison_flag: llvm::IntrCttz::IS_ZERO_POISON },
+        MathAbsi => Total { kind: LlvmIntrAbs, poison_flag: llvm::IntrAbs::IS_INT_MIN_POISON },
+        ArithMaxnumf => Same(LlvmIntrMaxnum),
+        ArithMinnumf => Same(LlvmIntrMinnum),
+        ArithMaximumf => Same(LlvmIntrMaximum),
+        ArithMinimumf => Same(LlvmIntrMinimum),
+        MathExp if has_exp_and_log() => Same(LlvmIntrExp),
+        MathExp2 if has_exp_and_log() => Same(LlvmIntrExp2),
+        MathLog if has_exp_and_log() => Same(LlvmIntrLog),
+        MathLog2 if has_exp_and_log() => Same(LlvmIntrLog2),
+        MathLog10 if has_exp_and_log() => Same(LlvmIntrLog10),
+        MathIsnan => IsInClasses(class::NAN),
+        MathIsinf => IsInClasses(class::INFINITE),
+        MathIsfinite => IsInClasses(class::NORMAL | class::SUBNORMAL | class::ZERO),
+        MathIsnormal => IsInClasses(class::NORMAL),
         _ => return None,
     })
 }
 
-/// Whether `op` is one of those that [`native`] gives and stock's conversions refuse.
-pub fn is_native_intrinsic(op: Op<'_>, target: Target) -> bool {
-    match op.name().strip_prefix("llvm.intr.") {
-        Some("fabs" | "copysign" | "floor" | "ceil" | "round" | "roundeven" | "sqrt") => true,
-        Some("exp" | "exp2" | "log" | "log2" | "log10") => {
-            target.is_amd() && op.result(0).ty().scalar().float_bits() <= Some(32)
-        }
-        _ => false,
-    }
+/// Whether [`lower`] takes `op`.
+pub fn is_native(op: Op<'_>, backend: &dyn Backend) -> bool {
+    native(op, backend).is_some() && is_plain(op.operand(0).ty())
 }
 
-pub fn lower(device: Op<'_>, target: Target) {
-    for op in device.find(|op| {
-        op.old_dialect() == "math"
-            || op.name().starts_with("arith.m")
-            || matches!(op.name(), "cf.assert" | "gpu.printf")
-    }) {
-        let at = Builder::before(op);
-        if op.name() == "cf.assert" {
-            // Stock would call the host's `abort` on AMD.
-            if target.is_amd() {
-                at.when(at.old_with_constant("arith.xori", op.operand(0), 1))
-                    .op("llvm.intr.trap", &[])
-                    .build();
-                op.erase();
-            }
-        } else if op.name() == "gpu.printf" {
-            // As C promotes the arguments of a variadic call; stock packs them as they are.
-            for (position, value) in op.operands().into_iter().enumerate() {
-                if let Some(bits @ ..32) = value.ty().int_bits().filter(|_| value.ty().is_signless()) {
-                    op.set_operand(
-                        position,
-                        at.old_cast(
-                            if bits == 1 { "arith.extui" } else { "arith.extsi" },
-                            value,
-                            at.context.int(32),
-                        ),
-                    );
-                }
-            }
-        } else if let Some(name) =
-            native(op, target).filter(|_| op.operand(0).ty().is_index() || is_llvm_value(op.operand(0).ty()))
-        {
-            op.replace_with(&[call(at, op, name)]);
-        }
+/// Replaces an op that [`is_native`] with LLVM's.
+pub fn lower(op: Op<'_>, backend: &dyn Backend) {
+    let Some(native) = native(op, backend) else { return };
+    let at = Builder::before(op);
+    let mut operands = op.operands();
+    for operand in &mut operands {
+        *operand = at.convert(OpKind::ArithIndexCast, *operand, without_index(operand.ty()));
     }
-}
-
-fn call<'a>(at: Builder<'a>, op: Op<'a>, name: &str) -> Value<'a> {
-    let (context, ty) = (at.context, op.result(0).ty());
-    let plain = |ty: warpbound_ir::Type<'a>| if ty.is_index() { context.int(64) } else { ty };
-    let operands: Vec<_> = op
-        .operands()
-        .into_iter()
-        .map(|value| at.old_cast("arith.index_cast", value, plain(value.ty())))
-        .collect();
-    let attr = match op.name() {
-        "math.ctlz" | "math.cttz" => Some(("is_zero_poison", context.int(1).attr(0))),
-        "math.absi" => Some(("is_int_min_poison", context.int(1).attr(0))),
-        "math.isnan" => Some(("bit", context.i32(0x003))),
-        "math.isinf" => Some(("bit", context.i32(0x204))),
-        "math.isfinite" => Some(("bit", context.i32(0x1f8))),
-        "math.isnormal" => Some(("bit", context.i32(0x108))),
-        _ => fast_math(op),
+    let ty = without_index(op.result(0).ty());
+    let with_same_flags =
+        |kind, operands: &[_]| at.of_kind(kind, operands).optional(FAST_MATH, fast_math(op)).value(ty);
+    let result = match native {
+        Native::Same(kind) => with_same_flags(kind, &operands),
+        Native::Total { kind, poison_flag } => {
+            at.of_kind(kind, &operands).attr(poison_flag, at.context.bool(false)).value(ty)
+        }
+        Native::IsInClasses(classes) => llvm::IntrIsFpclass::new(at, ty, operands[0], classes).value(),
+        Native::ReciprocalRoot => {
+            let root = with_same_flags(OpKind::LlvmIntrSqrt, &operands);
+            with_same_flags(OpKind::LlvmFdiv, &[float_one(at, ty), root])
+        }
     };
-    let result = at.op(name, &operands).old_attrs(attr).value(plain(ty));
-    if op.name() != "math.rsqrt" {
-        return at.old_cast("arith.index_cast", result, ty);
-    }
-    let one = if ty.old_vector().is_some() { format!("dense<1.0> : {ty}") } else { format!("1.0 : {ty}") };
-    let one = at.op("arith.constant", &[]).attr("value", context.parse_attr(&one)).value(ty);
-    at.op("llvm.fdiv", &[one, result]).old_attrs(attr).value(ty)
+    op.replace_with(&[at.convert(OpKind::ArithIndexCast, result, op.result(0).ty())]);
+}
+
+/// The name of the intrinsic, if `op` is one that [`lower`] gives and stock's conversions refuse.
+pub fn refused_by_stock(op: Op<'_>, backend: &dyn Backend) -> Option<&'static str> {
+    use OpKind::*;
+    let has_exp_and_log = || backend.has_exp_and_log(op.result(0).ty().scalar());
+    Some(match op.kind() {
+        LlvmIntrFabs => "llvm.fabs",
+        LlvmIntrCopysign => "llvm.copysign",
+        LlvmIntrFloor => "llvm.floor",
+        LlvmIntrCeil => "llvm.ceil",
+        LlvmIntrRound => "llvm.round",
+        LlvmIntrRoundeven => "llvm.roundeven",
+        LlvmIntrSqrt => "llvm.sqrt",
+        LlvmIntrExp if has_exp_and_log() => "llvm.exp",
+        LlvmIntrExp2 if has_exp_and_log() => "llvm.exp2",
+        LlvmIntrLog if has_exp_and_log() => "llvm.log",
+        LlvmIntrLog2 if has_exp_and_log() => "llvm.log2",
+        LlvmIntrLog10 if has_exp_and_log() => "llvm.log10",
+        _ => return None,
+    })
+}
+
+fn without_index(ty: Type<'_>) -> Type<'_> {
+    if ty.is_index() { ty.context().int(64) } else { ty }
+}
+
+/// 1.0 as a float, or in each element of a vector.
+fn float_one<'a>(at: Builder<'a>, ty: Type<'a>) -> Value<'a> {
+    let one = if ty.vector().is_some() { "dense<1.0>" } else { "1.0" };
+    arith::Constant::new(at, ty, at.context.parse_attr(&format!("{one} : {ty}"))).value()
 }

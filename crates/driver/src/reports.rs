@@ -1,0 +1,113 @@
+//! What the pipeline decided, as plain data for `explain` and the manifest.
+
+use warpbound_analysis::ranges::Range;
+use warpbound_bounds::{Analysis, Scope};
+use warpbound_indices::Wide;
+use warpbound_ir::{Op, Position, Type};
+use warpbound_map::REPORT_INDEX;
+use warpbound_ops::{Id, func};
+
+/// What lowering decided, if the mapping options ask for reports.
+#[derive(Default)]
+pub struct Lowered {
+    /// One for each kernel that had loops.
+    pub mappings: Vec<warpbound_map::Report>,
+    /// One for each kernel.
+    pub kernels: Vec<KernelReport>,
+}
+
+/// What became of one kernel.
+pub struct KernelReport {
+    /// Its module and name.
+    pub name: [String; 2],
+    /// Where it is.
+    pub position: Option<Position>,
+    /// The types of its arguments as written, with the rank of each memref.
+    pub arguments: Vec<(String, Option<usize>)>,
+    /// Its block, if there is only one.
+    pub block: Option<[i32; 3]>,
+    /// Its position in [`Lowered::mappings`].
+    pub mapping: Option<usize>,
+    /// The ids that it reads.
+    pub ids: Vec<IdReport>,
+    /// Its index math that stayed 64-bit.
+    pub wide: Vec<Wide>,
+}
+
+/// One id that a kernel or its callees read.
+pub struct IdReport {
+    /// Which.
+    pub id: Id,
+    /// Its values.
+    pub range: Range,
+    /// Where the bound comes from.
+    pub source: &'static str,
+}
+
+/// Describes the kernels of a module, and takes mapping's numbers off them. This comes before the
+/// bounds are written, which folds the ids that have one value.
+pub(crate) fn describe_kernels(device: Op<'_>, analysis: &Analysis<'_>) -> Vec<KernelReport> {
+    let kernels = analysis.scopes.iter().filter(|scope| scope.is_kernel);
+    kernels.map(|kernel| describe_kernel(device, kernel, analysis)).collect()
+}
+
+/// Adds the wide math of `scope` to its own report, or for a device function to every kernel's.
+pub(crate) fn add_wide_math(kernels: &mut [KernelReport], scope: &Scope<'_>, wide: &[Wide]) {
+    for kernel in kernels {
+        let [_, name] = &kernel.name;
+        if !scope.is_kernel || scope.op.symbol_name() == Some(name) {
+            kernel.wide.extend_from_slice(wide);
+        }
+    }
+}
+
+fn describe_kernel(device: Op<'_>, kernel: &Scope<'_>, analysis: &Analysis<'_>) -> KernelReport {
+    let mapping = kernel.op.int(REPORT_INDEX).map(|index| index as usize);
+    kernel.op.remove_attr(REPORT_INDEX);
+    let describe_argument = |ty: Type<'_>| (ty.to_string(), ty.memref().map(|memref| memref.shape.len()));
+    KernelReport {
+        name: [device, kernel.op].map(|op| op.symbol_name().unwrap_or_default().to_owned()),
+        position: kernel.op.location().position(),
+        arguments: argument_types(kernel.op).into_iter().map(describe_argument).collect(),
+        block: kernel.bounds.exact_block(),
+        mapping,
+        ids: describe_ids(kernel, analysis),
+        wide: Vec::new(),
+    }
+}
+
+/// The body of a `gpu.func` also has its buffers as arguments, so a builtin signature comes first.
+fn argument_types(kernel: Op<'_>) -> Vec<Type<'_>> {
+    match kernel.attr(func::Func::FUNCTION_TYPE).and_then(|attr| attr.as_type()?.signature()) {
+        Some(signature) => signature.inputs,
+        None => kernel.body().arguments().iter().map(|argument| argument.ty()).collect(),
+    }
+}
+
+/// One op that reads an id.
+struct Read {
+    id: Id,
+    /// The op's own range, if it is in the kernel itself.
+    range: Option<Range>,
+}
+
+/// Any device function of the module counts as a callee.
+fn describe_ids(kernel: &Scope<'_>, analysis: &Analysis<'_>) -> Vec<IdReport> {
+    let mut reads: Vec<_> =
+        kernel.ids.iter().map(|&(_, id, range)| Read { id, range: Some(range) }).collect();
+    for function in analysis.scopes.iter().filter(|scope| !scope.is_kernel) {
+        reads.extend(function.ids.iter().map(|&(_, id, _)| Read { id, range: None }));
+    }
+    reads.sort_by_key(|read| (read.id, read.range.map(|range| (range.hi, range.lo))));
+
+    let mut reports = Vec::new();
+    for Read { id, range } in reads {
+        let of_kernel = kernel.bounds.range(id);
+        reports.push(match range {
+            Some(range) if range != of_kernel => IdReport { id, range, source: "its upper_bound or range" },
+            _ => IdReport { id, range: of_kernel, source: kernel.bounds.source(id) },
+        });
+    }
+    reports.dedup_by_key(|report| (report.id, report.range));
+    reports
+}

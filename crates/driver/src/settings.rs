@@ -1,0 +1,40 @@
+//! What the caller of the pipeline or of a pass can choose.
+
+use warpbound_bounds::{GridBounds, TargetChoice};
+use warpbound_lower::Conversion;
+
+/// The options of every stage.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    /// The chip.
+    pub target: TargetChoice,
+    /// For mapping. Its target is filled in from the one above.
+    pub mapping: warpbound_map::Options,
+    /// For bounds.
+    pub bounds: warpbound_bounds::Options,
+    /// Passes each memref as one pointer.
+    pub bare_pointers: bool,
+    /// Who converts the common ops. Only tests need to choose.
+    pub conversion: Conversion,
+}
+
+impl Settings {
+    /// Whether a kernel must stay right under any grid that the chip allows.
+    pub(crate) fn allows_any_grid(&self) -> bool {
+        self.bounds.grid_bounds == GridBounds::Hardware
+    }
+
+    /// Whether the pipeline describes what it decides.
+    pub(crate) fn wants_reports(&self) -> bool {
+        self.mapping.reports
+    }
+
+    /// Those of the lowering of a device module.
+    pub(crate) fn lowering(&self) -> warpbound_lower::Options {
+        warpbound_lower::Options {
+            bounds: self.bounds,
+            bare_pointers: self.bare_pointers,
+            conversion: self.conversion,
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! Gives storage to the buffers that device code makes: the stack, or a global in shared memory.
+
+use super::{convention::Convention, descriptor::Descriptor};
+use crate::types::{SHARED_SPACE, array_of};
+use warpbound_ir::{Builder, Diagnostic, MemRef, Op, Symbols, Type, Value};
+use warpbound_ops::{OpKind, Space, llvm, memref, prelude::*};
+
+/// The name of a shared buffer's global, before any suffix.
+const SHARED_NAME: &str = "__wb_shared";
+
+/// In bytes: what the widest vector access wants.
+const WIDEST_ACCESS: i64 = 16;
+
+/// Lowers the `memref.alloca`s of a function that are private and of static size.
+pub fn lower_allocas(function: Op<'_>, convention: Convention) -> Result<(), Diagnostic<'_>> {
+    for alloca in function.find_all::<memref::Alloca>() {
+        let Some(ty) = alloca.memref().ty().memref() else { continue };
+        if ty.space() != Space::Workgroup && ty.bytes().is_some() {
+            let buffer = Buffer::private(alloca.memref(), alloca.alignment())?;
+            buffer.put_on_stack(Builder::before(*alloca), convention)?;
+            alloca.erase();
+        }
+    }
+    Ok(())
+}
+
+/// A buffer that needs storage.
+pub struct Buffer<'a> {
+    memref: Value<'a>,
+    ty: MemRef<'a>,
+    bytes: u64,
+    /// In bytes.
+    pub alignment: i64,
+}
+
+impl<'a> Buffer<'a> {
+    /// A thread's own buffer, aligned as `asked` and at least as its elements need.
+    pub fn private(memref: Value<'a>, asked: Option<i64>) -> Result<Self, Diagnostic<'a>> {
+        if let Some(ty) = memref.ty().memref()
+            && ty.is_row_major()
+            && let Some(bytes) = ty.bytes()
+        {
+            let of_elements = ty.element.layout().map_or(1, |layout| layout.alignment as i64);
+            return Ok(Self { memref, ty, bytes, alignment: asked.unwrap_or(1).max(of_elements) });
+        }
+        let message = format!("a buffer of type {} has no static size and default layout", memref.ty());
+        Err(memref.location().error(message))
+    }
+
+    /// A block's buffer. It is also aligned for vector accesses, as far as that divides its size.
+    pub fn shared(memref: Value<'a>, asked: Option<i64>) -> Result<Self, Diagnostic<'a>> {
+        let buffer = Self::private(memref, asked)?;
+        let for_vectors = 1 << buffer.bytes.trailing_zeros().min(WIDEST_ACCESS.ilog2());
+        Ok(Self { alignment: buffer.alignment.max(for_vectors), ..buffer })
+    }
+
+    /// Allocates it at `at`.
+    pub fn put_on_stack(self, at: Builder<'a>, convention: Convention) -> Result<(), Diagnostic<'a>> {
+        let pointer_type = at.context.pointer(convention.stack_space);
+        let count = at.int(at.context.int(32), 1);
+        let alloca =
+            llvm::Alloca::new(at, pointer_type, count, self.storage_type()).alignment(self.alignment);
+        self.point_at(alloca.value(), at, convention)
+    }
+
+    fn storage_type(&self) -> Type<'a> {
+        array_of(self.ty.ty.context().int(8), self.bytes)
+    }
+
+    fn point_at(
+        self,
+        storage: Value<'a>,
+        at: Builder<'a>,
+        convention: Convention,
+    ) -> Result<(), Diagnostic<'a>> {
+        let pointer_type = convention.require_pointer_to(&self.ty, self.memref.location())?;
+        let pointer = at.convert(OpKind::LlvmAddrspacecast, storage, pointer_type);
+        Descriptor::new(self.ty, &[pointer]).replace(self.memref, at);
+        Ok(())
+    }
+}
+
+/// Makes the globals of one module's shared buffers, each with a name of its own.
+pub struct SharedBuffers<'a> {
+    symbols: Symbols<'a>,
+}
+
+impl<'a> SharedBuffers<'a> {
+    /// For a module.
+    pub fn of(device: Op<'a>) -> Self {
+        Self { symbols: Symbols::of(device) }
+    }
+
+    /// Defines the buffer's global before `kernel`, and takes its address at `at`.
+    pub fn define(
+        &mut self,
+        buffer: Buffer<'a>,
+        kernel: llvm::Func<'a>,
+        at: Builder<'a>,
+        convention: Convention,
+    ) -> Result<(), Diagnostic<'a>> {
+        let outside = Builder::before(*kernel).located(buffer.memref.location());
+        let global =
+            llvm::MlirGlobal::new(outside, buffer.storage_type(), SHARED_NAME, llvm::Linkage::Internal)
+                .addr_space(i64::from(SHARED_SPACE))
+                .alignment(buffer.alignment)
+                .build();
+        let name = self.symbols.define(*global, SHARED_NAME);
+        let address = llvm::MlirAddressof::new(at, at.context.pointer(SHARED_SPACE), name).value();
+        buffer.point_at(address, at, convention)
+    }
+}

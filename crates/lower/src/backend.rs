@@ -1,0 +1,45 @@
+//! What a vendor supplies to lowering.
+
+use crate::{ids::IdReads, lanes::LaneOps};
+use warpbound_ir::{Failed, Op, Type};
+use warpbound_ops::{Dialect, cf};
+use warpbound_target::Target;
+
+/// One vendor's way to lower device code. Ids and lane ops, its two larger parts, are declared
+/// beside the algorithms that call them.
+pub trait Backend: IdReads + LaneOps + Sync {
+    /// Its names and numbers.
+    fn profile(&self) -> &'static Profile;
+
+    /// Rewrites the atomic updates that its chips cannot run, before addresses are lowered.
+    fn legalize_atomics(&self, device: Op<'_>);
+
+    /// Whether LLVM selects exponentials and logarithms of this scalar type without a library.
+    fn has_exp_and_log(&self, scalar: Type<'_>) -> bool;
+
+    /// Lowers an assertion, unless stock's conversion does that well.
+    fn lower_assert(&self, assert: cf::Assert<'_>);
+
+    /// Stock's passes from the `gpu` dialect to its own, given the options that all vendors share.
+    fn stock_conversion(&self, target: Target, options: &str) -> String;
+
+    /// Gives a terminator to the block whose last op is the call that [`LaneOps::exit`] made.
+    fn terminate_at_exit(&self, exit: Op<'_>);
+
+    /// Marks the lowered functions of a module with what its back end can use.
+    fn infer_attributes(&self, device: Op<'_>, target: Target) -> Result<(), Failed>;
+}
+
+/// The differences between vendors that are plain data.
+pub struct Profile {
+    /// The dialect that mirrors its LLVM intrinsics.
+    pub dialect: Dialect,
+    /// The dialect of its ops on memrefs and vectors.
+    pub high_level_dialect: Dialect,
+    /// How the names of its LLVM intrinsics start.
+    pub intrinsic_prefix: &'static str,
+    /// The attribute that makes a function a kernel.
+    pub kernel_mark: &'static str,
+    /// The address space that an `llvm.alloca` must have.
+    pub stack_space: u32,
+}
