@@ -21,6 +21,7 @@ fn folder_with_static_cpp_library() -> Option<PathBuf> {
     let linker = env::var_os("RUSTC_LINKER").unwrap_or("cc".into());
     let answer = Command::new(linker).arg("-print-file-name=libstdc++.a").output().ok()?;
     let folder = PathBuf::from(env::var_os("OUT_DIR")?);
-    fs::copy(String::from_utf8(answer.stdout).ok()?.trim(), folder.join("libstdc++.a")).ok()?;
+    let library = String::from_utf8(answer.stdout).ok()?;
+    fs::copy(library.trim(), folder.join("libstdc++.a")).ok()?;
     Some(folder)
 }

@@ -8,22 +8,29 @@ mod code;
 mod gpu;
 mod kernels;
 mod process;
+mod sources;
 mod time;
+mod vendors;
 
 use anyhow::Result;
+use std::env;
 
 fn main() -> Result<()> {
-    let chosen: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    // Cargo passes flags of its own.
+    let chosen: Vec<_> = env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    let is_chosen = |part: &str| chosen.is_empty() || chosen.iter().any(|name| name == part);
     let corpus = kernels::corpus()?;
-    type Part = fn(&[kernels::Kernel]) -> Result<()>;
-    let parts: [(&str, Part); 4] = [
-        ("code", code::report),
-        ("time", time::report),
-        ("growth", time::report_growth),
-        ("gpu", gpu::report),
-    ];
-    parts
-        .iter()
-        .filter(|part| chosen.is_empty() || chosen.iter().any(|name| name == part.0))
-        .try_for_each(|part| part.1(&corpus))
+    if is_chosen("code") {
+        code::report(&corpus)?;
+    }
+    if is_chosen("time") {
+        time::report(&corpus)?;
+    }
+    if is_chosen("growth") {
+        time::report_growth(&corpus)?;
+    }
+    if is_chosen("gpu") {
+        gpu::report(&corpus)?;
+    }
+    Ok(())
 }

@@ -3,26 +3,35 @@
 use anyhow::{Result, bail};
 use std::{
     env,
+    hint::black_box,
     io::{self, Read, Write},
-    process::{self, Command, Stdio},
-    sync::mpsc::{self, RecvTimeoutError},
+    process::{self, Child, Command, ExitCode, Stdio},
+    sync::mpsc::{self, RecvTimeoutError, Sender},
     thread,
     time::Duration,
 };
 
 const TRIAL_FLAG: &str = "--wb-try-reading-bytecode";
+
+/// The status of a child that ran out of time.
 const TOO_SLOW: i32 = 3;
 
-/// Fails if `source` is bytecode that its reader does not survive. Its other faults are the real reader's to report.
+// The time that the child gets. Intact bytecode takes some hundredths of it.
+const LEAST_SECONDS: u64 = 5;
+const BYTES_PER_SECOND: u64 = 1 << 18;
+
+/// Fails if `source` is bytecode that its reader does not survive. Its other faults are the real
+/// reader's to report.
 pub fn try_reading(source: &[u8]) -> Result<()> {
-    let start = || {
-        let mut command = Command::new(env::current_exe()?);
-        command.arg(TRIAL_FLAG).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
-    };
+    if !warpbound::source::is_bytecode(source) {
+        return Ok(());
+    }
     // Where no child can start, intact bytecode must still be read.
-    let Some(Ok(mut child)) = warpbound::source::is_bytecode(source).then(start) else { return Ok(()) };
-    // A child that dies early shows in its status.
-    _ = child.stdin.take().map(|mut input| input.write_all(source));
+    let Ok(mut child) = start_child() else { return Ok(()) };
+    if let Some(mut input) = child.stdin.take() {
+        // A child that dies early shows in its status.
+        _ = input.write_all(source);
+    }
     match child.wait()?.code() {
         None => bail!("the bytecode is damaged: MLIR's reader crashes on it"),
         Some(TOO_SLOW) => bail!("the bytecode is damaged: MLIR's reader does not finish it"),
@@ -30,27 +39,39 @@ pub fn try_reading(source: &[u8]) -> Result<()> {
     }
 }
 
+fn start_child() -> io::Result<Child> {
+    let mut command = Command::new(env::current_exe()?);
+    command.arg(TRIAL_FLAG).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
+}
+
 /// Whether this process is such a child.
 pub fn is_trial() -> bool {
     env::args_os().nth(1).is_some_and(|argument| argument == TRIAL_FLAG)
 }
 
-/// The child's work. Printing visits what the reader may have left unchecked.
-pub fn trial() -> Result<bool> {
+/// The child's work.
+pub fn trial() -> Result<ExitCode> {
     let mut source = Vec::new();
     io::stdin().read_to_end(&mut source)?;
-    // Intact bytecode takes some hundredths of this.
-    let (limit, (reading, done)) =
-        (Duration::from_secs(5 + (source.len() as u64 >> 18)), mpsc::channel::<()>());
+    let watchdog = exit_after(Duration::from_secs(LEAST_SECONDS + source.len() as u64 / BYTES_PER_SECOND));
+    warpbound::source::check(&source, "trial")?;
+    drop(watchdog);
+
+    // Printing visits what the reader may have left unchecked.
+    let context = warpbound::context();
+    context.set_allow_unregistered_dialects(true);
+    let module = warpbound::parse(&context, source, "trial")?;
+    black_box(module.as_operation().to_string());
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Ends the process when the time is up, unless what it returns has been dropped by then.
+fn exit_after(limit: Duration) -> Sender<()> {
+    let (watchdog, dropped) = mpsc::channel();
     thread::spawn(move || {
-        if done.recv_timeout(limit) == Err(RecvTimeoutError::Timeout) {
+        if dropped.recv_timeout(limit) == Err(RecvTimeoutError::Timeout) {
             process::exit(TOO_SLOW);
         }
     });
-    warpbound::source::check(&source, "trial")?;
-    drop(reading);
-
-    let context = warpbound::context();
-    context.set_allow_unregistered_dialects(true);
-    Ok(!warpbound::parse(&context, source, "trial")?.as_operation().to_string().is_empty())
+    watchdog
 }

@@ -1,40 +1,50 @@
 //! What both tools share: reading input, replacing output, and ending the process.
 
 mod bytecode;
+pub mod files;
+mod input;
 mod output;
 
+pub use input::{Source, read_input};
 pub use output::Output;
 
-use anyhow::{Context, Result, bail};
+use anyhow::Result;
 use std::{
+    backtrace::Backtrace,
+    env,
     fmt::Display,
-    fs::File,
-    io::{self, Read, Write},
-    path::Path,
+    io::{self, Write},
+    panic,
     process::ExitCode,
     thread,
 };
-use warpbound::source::MOST_BYTES;
+use warpbound::run;
 
-/// Reads a file, or standard input for `-`. Returns the bytes, and the name for messages.
-pub fn read_input(path: &Path) -> Result<(Vec<u8>, String)> {
-    let name = if path == "-" { "<stdin>".into() } else { path.display().to_string() };
-    let read = || -> Result<Vec<u8>> {
-        let file = File::open(if path == "-" { Path::new("/dev/stdin") } else { path });
-        let size =
-            file.as_ref().ok().and_then(|file| file.metadata().ok()).map_or(0, |metadata| metadata.len());
-        if size > MOST_BYTES {
-            bail!("it has {size} bytes, above the limit of {MOST_BYTES} (1 GiB)");
+/// MLIR's parser and printer recurse on long affine expressions and chains of aliases.
+const STACK_BYTES: usize = 1 << 30;
+
+/// Runs a tool, and prints its error. A tool that has printed its own returns a failing status.
+pub fn run(tool: fn() -> Result<ExitCode>) -> ExitCode {
+    let tool = if bytecode::is_trial() { bytecode::trial } else { tool };
+    warpbound::internal::exit_on_fatal_error();
+    // A panic is reported as an error where it is caught.
+    panic::set_hook(Box::new(|panic| {
+        if env::var_os("RUST_BACKTRACE").is_some() {
+            complain(format_args!("{panic}\n{}", Backtrace::force_capture()));
         }
-        let reader: Box<dyn Read> = if path == "-" { Box::new(io::stdin()) } else { Box::new(file?) };
-        let mut bytes = Vec::with_capacity(size as usize + 1);
-        if reader.take(MOST_BYTES + 1).read_to_end(&mut bytes)? as u64 > MOST_BYTES {
-            bail!("it has more than the limit of {MOST_BYTES} bytes (1 GiB)");
-        }
-        bytecode::try_reading(&bytes)?;
-        Ok(bytes)
+    }));
+    let outcome = match thread::Builder::new().stack_size(STACK_BYTES).spawn(tool) {
+        Ok(thread) => thread.join(),
+        Err(_) => Ok(tool()),
     };
-    Ok((read().with_context(|| format!("cannot read {name}"))?, name))
+    match outcome {
+        Ok(Ok(status)) => return status,
+        Ok(Err(error)) => print_error(&error),
+        Err(_) => {
+            complain("error: internal error; this is a bug in Warpbound, and RUST_BACKTRACE=1 shows where")
+        }
+    }
+    ExitCode::FAILURE
 }
 
 /// Prints a line to standard error. Unlike `eprintln!`, it does not panic if that is closed.
@@ -42,33 +52,21 @@ pub fn complain(message: impl Display) {
     _ = writeln!(io::stderr(), "{message}");
 }
 
-/// Runs a tool, which says whether it succeeded, and prints its error.
-pub fn run(tool: fn() -> Result<bool>) -> ExitCode {
-    let tool = if bytecode::is_trial() { bytecode::trial } else { tool };
-    warpbound::internal::exit_on_fatal_error();
-    // A panic is reported as an error where it is caught.
-    std::panic::set_hook(Box::new(|panic| {
-        if std::env::var_os("RUST_BACKTRACE").is_some() {
-            complain(format_args!("{panic}\n{}", std::backtrace::Backtrace::force_capture()));
-        }
-    }));
-    // MLIR's parser and printer recurse on long affine expressions and chains of aliases.
-    let outcome = thread::Builder::new()
-        .stack_size(1 << 30)
-        .spawn(tool)
-        .map_or_else(|_| Ok(tool()), thread::JoinHandle::join);
-    match outcome {
-        Ok(Ok(true)) => return ExitCode::SUCCESS,
-        Ok(Ok(false)) => {}
-        Ok(Err(error))
-            if error
-                .downcast_ref::<io::Error>()
-                .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) => {}
-        Ok(Err(error)) if error.to_string().contains("error: ") => complain(format_args!("{error:#}")),
-        Ok(Err(error)) => complain(format_args!("error: {error:#}")),
-        Err(_) => complain(format_args!(
-            "error: internal error; this is a bug in Warpbound, and RUST_BACKTRACE=1 shows where"
-        )),
+fn print_error(error: &anyhow::Error) {
+    // A reader that has stopped, as `head` does, wants no more.
+    if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+        return;
     }
-    ExitCode::FAILURE
+    if error.chain().next().is_some_and(is_diagnostic) {
+        complain(format_args!("{error:#}"));
+    } else {
+        complain(format_args!("error: {error:#}"));
+    }
+}
+
+/// Whether an error displays as `file:line:column: error: ...` by itself.
+fn is_diagnostic(error: &(dyn std::error::Error + 'static)) -> bool {
+    use run::Error::{Compile, Fault, SequentialFault};
+    error.is::<warpbound::Error>()
+        || matches!(error.downcast_ref(), Some(Compile(_) | Fault(_) | SequentialFault(_)))
 }

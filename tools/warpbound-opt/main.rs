@@ -6,7 +6,7 @@
 mod common;
 
 use anyhow::Result;
-use common::Output;
+use common::{Output, Source};
 use std::{env, process::ExitCode};
 use warpbound::internal::{Driver, register_passes};
 
@@ -14,20 +14,26 @@ fn main() -> ExitCode {
     common::run(optimize)
 }
 
-fn optimize() -> Result<bool> {
+fn optimize() -> Result<ExitCode> {
+    // LLVM prints its own version after this, and exits.
     if env::args_os().any(|argument| argument == "--version" || argument == "-version") {
         println!("warpbound-opt {}", env!("CARGO_PKG_VERSION"));
     }
     register_passes();
     let driver = Driver::new(env::args_os());
-    let Some(input) = &driver.input else { return Ok(driver.list()) };
-    let (mut source, name) = common::read_input(input)?;
-    let mark = source.len() - warpbound::source::check(&source, &name)?.len();
-    source.drain(..mark);
+    let Some(input) = &driver.input else {
+        return Ok(if driver.list() { ExitCode::SUCCESS } else { ExitCode::FAILURE });
+    };
+
+    let Source { mut bytes, name } = common::read_input(input)?;
+    let byte_order_mark = bytes.len() - warpbound::source::check(&bytes, &name)?.len();
+    bytes.drain(..byte_order_mark);
+
     let output = Output::new(&driver.output)?;
-    let succeeded = output.fill(|path| driver.run(source, &name, path))?;
-    if succeeded {
-        output.keep()?;
+    let succeeded = output.fill(|path| driver.run(bytes, &name, path))?;
+    if !succeeded {
+        return Ok(ExitCode::FAILURE);
     }
-    Ok(succeeded)
+    output.keep()?;
+    Ok(ExitCode::SUCCESS)
 }

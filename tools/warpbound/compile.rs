@@ -1,6 +1,10 @@
 //! `warpbound compile`.
 
-use crate::input::{Input, warn};
+use crate::{
+    common::files::is_standard_stream,
+    files::{File, write_all},
+    input::{Input, Loaded, warn},
+};
 use anyhow::{Result, ensure};
 use std::{
     io::{IsTerminal, stdout},
@@ -18,6 +22,17 @@ enum Form {
     Asm,
     /// A .cubin (needs ptxas) or an .hsaco (needs ld.lld)
     Bin,
+}
+
+impl From<Form> for Emit {
+    fn from(form: Form) -> Self {
+        match form {
+            Form::Mlir => Self::Mlir,
+            Form::Llvm => Self::Llvm,
+            Form::Asm => Self::Assembly,
+            Form::Bin => Self::Binary,
+        }
+    }
 }
 
 #[derive(clap::Args)]
@@ -39,28 +54,33 @@ pub struct Args {
 }
 
 pub fn main(args: Args) -> Result<()> {
-    ensure!(
-        args.emit != Form::Bin || args.output.as_os_str() != "-" || !stdout().is_terminal(),
-        "a binary does not belong on a terminal: give -o FILE"
-    );
-    ensure!(
-        args.manifest.as_ref() != Some(&args.output),
-        "the code and the manifest cannot both go to {}",
-        args.output.display()
-    );
-    args.manifest.iter().chain([&args.output]).try_for_each(|path| args.input.protect(path))?;
+    args.check_outputs()?;
     let context = warpbound::context();
-    let (module, options) = args.input.load(&context)?;
-    let emit = match args.emit {
-        Form::Mlir => Emit::Mlir,
-        Form::Llvm => Emit::Llvm,
-        Form::Asm => Emit::Assembly,
-        Form::Bin => Emit::Binary,
-    };
-    let compiled = warpbound::compile(&module, options.emit(emit).debug_locations(args.debug_locations))?;
+    let Loaded { module, options } = args.input.load(&context)?;
+    let options = options.emit(args.emit.into()).debug_locations(args.debug_locations);
+    let compiled = warpbound::compile(&module, options)?;
     warn(&compiled.warnings);
-    let manifest = compiled.manifest.to_json();
-    let mut files = vec![(args.output.as_path(), &compiled.code[..])];
-    files.extend(args.manifest.as_deref().map(|path| (path, manifest.as_bytes())));
-    crate::write_all(&files)
+
+    let mut files = vec![File::new(args.output, compiled.code)];
+    if let Some(path) = args.manifest {
+        files.push(File::new(path, compiled.manifest.to_json()));
+    }
+    write_all(&files)
+}
+
+impl Args {
+    fn check_outputs(&self) -> Result<()> {
+        if self.emit == Form::Bin && is_standard_stream(&self.output) {
+            ensure!(!stdout().is_terminal(), "a binary does not belong on a terminal: give -o FILE");
+        }
+        if let Some(manifest) = &self.manifest {
+            ensure!(
+                *manifest != self.output,
+                "the code and the manifest cannot both go to {}",
+                self.output.display()
+            );
+            self.input.protect(manifest)?;
+        }
+        self.input.protect(&self.output)
+    }
 }

@@ -1,8 +1,12 @@
 //! `warpbound explain`.
 
-use crate::input::{Input, warn};
+use crate::{
+    common::files::{STANDARD_STREAM, is_standard_stream},
+    files::{File, write_all},
+    input::{Input, Loaded, warn},
+};
 use anyhow::Result;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -17,16 +21,22 @@ pub struct Args {
 }
 
 pub fn main(args: Args) -> Result<()> {
-    args.svg.iter().try_for_each(|path| args.input.protect(path))?;
+    if let Some(path) = &args.svg {
+        args.input.protect(path)?;
+    }
     let context = warpbound::context();
-    let (module, options) = args.input.load(&context)?;
+    let Loaded { module, options } = args.input.load(&context)?;
     let explanation = warpbound::explain::explain(&module, options)?;
     warn(&explanation.warnings);
-    let text = if args.json { explanation.to_json() } else { explanation.to_string() };
-    let picture = args.svg.as_deref().map(|path| (path, explanation.to_svg()));
-    let mut files: Vec<_> = picture.iter().map(|(path, svg)| (*path, svg.as_bytes())).collect();
-    if files.iter().all(|file| file.0 != "-") {
-        files.push((Path::new("-"), text.as_bytes()));
+
+    let mut files = Vec::new();
+    if let Some(path) = &args.svg {
+        files.push(File::new(path, explanation.to_svg()));
     }
-    crate::write_all(&files)
+    // A picture on standard output takes the place of the text.
+    if !args.svg.as_deref().is_some_and(is_standard_stream) {
+        let text = if args.json { explanation.to_json() } else { explanation.to_string() };
+        files.push(File::new(STANDARD_STREAM, text));
+    }
+    write_all(&files)
 }

@@ -1,6 +1,6 @@
 //! The arguments that every command has: a module, and what to compile it for.
 
-use crate::common::{complain, read_input};
+use crate::common::{Source, complain, files::is_standard_stream, read_input};
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use std::{
@@ -19,6 +19,16 @@ enum Grids {
     Hardware,
 }
 
+impl From<Grids> for GridBounds {
+    fn from(grids: Grids) -> Self {
+        match grids {
+            Grids::Declared => Self::Declared,
+            Grids::Launches => Self::Launches,
+            Grids::Hardware => Self::Hardware,
+        }
+    }
+}
+
 #[derive(clap::Args)]
 pub struct Input {
     /// An MLIR file, as text or bytecode; - is standard input
@@ -34,10 +44,10 @@ pub struct Input {
     #[arg(long, value_name = "VERSION")]
     code_object_version: Option<u32>,
     /// The block of every mapped nest [default: inferred]
-    #[arg(long, value_name = "X,Y,Z", value_parser = sizes)]
+    #[arg(long, value_name = "X,Y,Z", value_parser = parse_sizes)]
     pub block: Option<[u64; 3]>,
     /// The grid of every mapped nest [default: inferred]
-    #[arg(long, value_name = "X,Y,Z", value_parser = sizes)]
+    #[arg(long, value_name = "X,Y,Z", value_parser = parse_sizes)]
     pub grid: Option<[u64; 3]>,
     /// What to assume of each kernel's grid
     #[arg(long, value_enum, default_value = "declared")]
@@ -50,60 +60,96 @@ pub struct Input {
     every_thread: bool,
 }
 
-fn sizes(text: &str) -> Result<[u64; 3], String> {
-    let given: Vec<u64> = text
-        .split([',', 'x'])
-        .map(|size| size.trim().parse())
-        .collect::<Result<_, _>>()
-        .map_err(|error| format!("{error}"))?;
-    (given.len() <= 3)
-        .then(|| [0, 1, 2].map(|d| given.get(d).copied().unwrap_or(1)))
-        .ok_or("there are at most three sizes".into())
+/// A module, and what to compile it for.
+pub struct Loaded<'c> {
+    pub module: Module<'c>,
+    pub options: Options,
 }
 
 impl Input {
-    /// Refuses an output that would replace the source.
-    pub fn protect(&self, output: &Path) -> Result<()> {
-        let real = |path: &Path| fs::canonicalize(path).ok().filter(|real| path != "-" && real.is_file());
-        ensure!(
-            real(output).is_none_or(|output| Some(output) != real(&self.file)),
-            "{} is the input, which would be lost",
-            output.display()
-        );
-        Ok(())
+    pub fn load<'c>(&self, context: &'c Context) -> Result<Loaded<'c>> {
+        // An unknown chip is reported before any waiting for input.
+        let asked = self.chip.as_deref().map(Target::new).transpose()?;
+        let Source { bytes, name } = read_input(&self.file)?;
+        let module = warpbound::parse(context, bytes, &name)?;
+        let target = self.adjusted(choose_target(asked, &module)?)?;
+        Ok(Loaded { module, options: self.options(target) })
     }
 
-    pub fn load<'c>(&self, context: &'c Context) -> Result<(Module<'c>, Options)> {
-        let given = self.chip.as_deref().map(Target::new).transpose()?;
-        let (source, name) = read_input(&self.file)?;
-        let module = warpbound::parse(context, source, &name)?;
-        // The module's own wave size and version hold unless another chip is asked for.
-        let attached = warpbound::target_of(&module).or_else(|error| given.map(|_| None).ok_or(error))?;
-        let Some(mut target) =
-            attached.filter(|own| given.is_none_or(|given| given.chip() == own.chip())).or(given)
-        else {
-            crate::bad_usage("the module names no chip: give one, such as --chip sm_90 or --chip gfx942")
-        };
-        target = self.wave_size.map_or(Ok(target), |size| target.with_warp_size(size))?;
-        target = self
-            .code_object_version
-            .map_or(Ok(target), |version| target.with_code_object_version(version))?;
-        let grid_bounds = match self.grid_bounds {
-            Grids::Declared => GridBounds::Declared,
-            Grids::Launches => GridBounds::Launches,
-            Grids::Hardware => GridBounds::Hardware,
-        };
-        let options = Options::new(target)
-            .grid_bounds(grid_bounds)
+    fn adjusted(&self, mut target: Target) -> Result<Target> {
+        if let Some(size) = self.wave_size {
+            target = target.with_warp_size(size)?;
+        }
+        if let Some(version) = self.code_object_version {
+            target = target.with_code_object_version(version)?;
+        }
+        Ok(target)
+    }
+
+    fn options(&self, target: Target) -> Options {
+        let mut options = Options::new(target)
+            .grid_bounds(self.grid_bounds.into())
             .bare_pointers(self.bare_pointers)
             .every_thread(self.every_thread);
-        Ok((
-            module,
-            self.grid.into_iter().fold(self.block.into_iter().fold(options, Options::block), Options::grid),
-        ))
+        if let Some(block) = self.block {
+            options = options.block(block);
+        }
+        if let Some(grid) = self.grid {
+            options = options.grid(grid);
+        }
+        options
+    }
+
+    /// Refuses an output that would replace the source.
+    pub fn protect(&self, output: &Path) -> Result<()> {
+        if let Some(real) = real_file(output) {
+            ensure!(
+                Some(real) != real_file(&self.file),
+                "{} is the input, which would be lost",
+                output.display()
+            );
+        }
+        Ok(())
+    }
+}
+
+/// The module's own wave size and version hold unless another chip is asked for.
+fn choose_target(asked: Option<Target>, module: &Module<'_>) -> Result<Target> {
+    match (asked, warpbound::target_of(module)) {
+        (Some(asked), Ok(Some(own))) if own.chip() == asked.chip() => Ok(own),
+        (Some(asked), _) => Ok(asked),
+        (None, Ok(Some(own))) => Ok(own),
+        (None, Ok(None)) => {
+            crate::bad_usage("the module names no chip: give one, such as --chip sm_90 or --chip gfx942")
+        }
+        (None, Err(error)) => Err(error.into()),
+    }
+}
+
+/// The regular file that a name leads to, through any links.
+fn real_file(path: &Path) -> Option<PathBuf> {
+    if is_standard_stream(path) {
+        return None;
+    }
+    fs::canonicalize(path).ok().filter(|real| real.is_file())
+}
+
+/// Reads `X,Y,Z` or `XxYxZ`. A size that is left out is one.
+fn parse_sizes(text: &str) -> Result<[u64; 3], String> {
+    let mut given = Vec::new();
+    for size in text.split([',', 'x']) {
+        given.push(size.trim().parse::<u64>().map_err(|error| error.to_string())?);
+    }
+    match given[..] {
+        [x] => Ok([x, 1, 1]),
+        [x, y] => Ok([x, y, 1]),
+        [x, y, z] => Ok([x, y, z]),
+        _ => Err("there are at most three sizes".into()),
     }
 }
 
 pub fn warn(warnings: &[Diagnostic]) {
-    warnings.iter().for_each(complain);
+    for warning in warnings {
+        complain(warning);
+    }
 }

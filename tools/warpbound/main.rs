@@ -6,18 +6,17 @@
 mod common;
 mod compile;
 mod explain;
+mod files;
 mod input;
+mod outcome;
+mod progress;
 mod run;
 
 use anyhow::Result;
-use clap::{Arg, CommandFactory, Parser, builder::PossibleValuesParser};
-use common::Output;
-use std::{
-    fs,
-    io::{self, Write},
-    path::Path,
-    process::ExitCode,
-};
+use clap::{Arg, CommandFactory, Parser, builder::PossibleValuesParser, error::ErrorKind};
+use common::files::STANDARD_STREAM;
+use files::{File, write_all};
+use std::{env, process::ExitCode};
 use warpbound::Target;
 
 /// Takes scf.forall loops and gpu dialect kernels to NVIDIA and AMD GPUs
@@ -25,7 +24,8 @@ use warpbound::Target;
 #[command(
     name = "warpbound",
     version,
-    after_help = "Input is MLIR text or bytecode of at most 1 GiB and 1,000 levels of nesting.\nExit status: 0 on success, 1 on bad input, 2 on bad usage."
+    after_help = "Input is MLIR text or bytecode of at most 1 GiB and 1,000 levels of nesting.\n\
+                  Exit status: 0 on success, 1 on bad input, 2 on bad usage."
 )]
 enum Command {
     /// Compile to PTX, AMD assembly, a binary, LLVM IR or MLIR
@@ -42,15 +42,17 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    common::run(|| {
-        match Command::parse() {
-            Command::Compile(args) => compile::main(args),
-            Command::Run(args) => run::main(args),
-            Command::Explain(args) => explain::main(args),
-            Command::Completions { shell } => write_all(&[(Path::new("-"), &completions(shell))]),
-        }
-        .map(|()| true)
-    })
+    common::run(dispatch)
+}
+
+fn dispatch() -> Result<ExitCode> {
+    match Command::parse() {
+        Command::Compile(args) => compile::main(args)?,
+        Command::Run(args) => return run::main(args),
+        Command::Explain(args) => explain::main(args)?,
+        Command::Completions { shell } => write_all(&[File::new(STANDARD_STREAM, completions(shell))])?,
+    }
+    Ok(ExitCode::SUCCESS)
 }
 
 /// The chips are listed only here, since clap would refuse an unknown one as bad usage.
@@ -69,21 +71,6 @@ fn completions(shell: clap_complete::Shell) -> Vec<u8> {
 fn bad_usage(message: &str) -> ! {
     let mut tool = Command::command();
     tool.build();
-    let given = std::env::args_os().nth(1).and_then(|name| tool.find_subcommand(name).cloned());
-    given.unwrap_or(tool).error(clap::error::ErrorKind::ArgumentConflict, message).exit()
-}
-
-/// Writes files, or standard output for `-`. No file changes unless all can be written.
-fn write_all(files: &[(&Path, &[u8])]) -> Result<()> {
-    let outputs = files.iter().map(|file| Output::new(file.0)).collect::<Result<Vec<_>>>()?;
-    for (output, (_, bytes)) in outputs.iter().zip(files) {
-        output.fill(|path| {
-            if path == "-" {
-                io::stdout().write_all(bytes).and_then(|()| io::stdout().flush())
-            } else {
-                fs::write(path, bytes)
-            }
-        })?;
-    }
-    outputs.into_iter().try_for_each(Output::keep)
+    let given = env::args_os().nth(1).and_then(|name| tool.find_subcommand(name).cloned());
+    given.unwrap_or(tool).error(ErrorKind::ArgumentConflict, message).exit()
 }

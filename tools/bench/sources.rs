@@ -1,0 +1,46 @@
+//! Sources of any size, to time.
+
+use crate::kernels::Kernel;
+
+/// `count` kernels, of each kind in turn.
+pub fn many_kernels(kinds: &[&Kernel], count: usize) -> String {
+    (0..count).map(|i| kinds[i % kinds.len()].tagged(i, i % kinds.len())).collect()
+}
+
+/// One kernel of `count` ops: index math, a load and a store, over and over.
+pub fn long_kernel(count: usize) -> Kernel {
+    const OPS_IN_A_STEP: usize = 4;
+    let step = |i: usize| {
+        format!(
+            "%i{i} = affine.apply affine_map<(d0, d1) -> ((d0 * 128 + d1 + {i}) mod 4000)>(%b, %t)
+             %v{i} = memref.load %in[%i{i}] : memref<4000xf32>
+             %s{} = arith.addf %s{i}, %v{i} : f32
+             memref.store %s{0}, %out[%b, %t] : memref<64x128xf32>\n",
+            i + 1
+        )
+    };
+    let source = format!(
+        "// block: 128 1 1
+         func.func @long(%in: memref<4000xf32>, %out: memref<64x128xf32>, %s0: f32) {{
+           scf.forall (%b) in (64) {{ scf.forall (%t) in (128) {{\n{}}} {{mapping = [#gpu.thread<x>]}} }} {{mapping = [#gpu.block<x>]}}
+           return }}",
+        (0..count / OPS_IN_A_STEP).map(step).collect::<String>()
+    );
+    Kernel { name: "long".into(), source }
+}
+
+/// A kernel, and `count` private functions of which each calls the next.
+pub fn call_chain(count: usize) -> String {
+    let link = |i: usize| {
+        format!(
+            "func.func private @f{i}() -> index {{ %r = func.call @f{}() : () -> index  return %r : index }}\n",
+            i + 1
+        )
+    };
+    format!(
+        "gpu.module @chain {{\n{}func.func private @f{count}() -> index {{ %r = gpu.thread_id y  return %r : index }}
+         gpu.func @k(%out: memref<index>) kernel attributes {{known_block_size = array<i32: 32, 4, 1>}} {{
+           %r = func.call @f0() : () -> index  memref.store %r, %out[] : memref<index>  gpu.return }} }}",
+        (0..count).map(link).collect::<String>()
+    )
+}
