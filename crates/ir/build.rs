@@ -1,5 +1,6 @@
 //! Compiles the C++ that fills gaps in MLIR's C API.
 
 fn main() {
-    warpbound_build::Mlir::find().compile("warpbound_ir", &["cpp/ir.cpp", "cpp/passes.cpp"]);
+    warpbound_build::Mlir::find()
+        .compile("warpbound_ir", &["cpp/frontend.cpp", "cpp/ir.cpp", "cpp/passes.cpp"]);
 }

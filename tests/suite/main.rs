@@ -10,6 +10,7 @@ mod differential;
 mod docs;
 mod files;
 mod generator;
+mod handles;
 mod ids;
 mod lanes;
 mod library;
@@ -31,6 +32,7 @@ fn main() -> ExitCode {
         lanes::tests,
         library::tests,
         builders::tests,
+        handles::tests,
         mutation::tests,
         docs::tests,
         simulator::tests,

@@ -1,10 +1,12 @@
 //! Diagnostics as data, once MLIR has reported them.
 
+pub use crate::diagnostic::Severity;
+
 use crate::{
     Location, Position,
     ffi::{call, printed},
 };
-use mlir_sys::{MlirDiagnostic, MlirLogicalResult};
+use mlir_sys::{MlirContext, MlirDiagnostic, MlirLogicalResult};
 use std::{
     ffi::c_void,
     fmt,
@@ -13,16 +15,8 @@ use std::{
     thread::{self, ThreadId},
 };
 
-/// How grave a diagnostic is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Severity {
-    /// The work failed.
-    Error,
-    /// The work went on.
-    Warning,
-    /// More about another diagnostic, or a remark.
-    Note,
+unsafe extern "C" {
+    fn wbDiagnosticIsBug(diagnostic: MlirDiagnostic) -> bool;
 }
 
 /// An error, warning or note, with its place in the source.
@@ -37,6 +31,8 @@ pub struct Diagnostic {
     pub message: String,
     /// Related places.
     pub notes: Vec<Diagnostic>,
+    /// Whether it reports a panic of ours.
+    is_bug: bool,
 }
 
 impl fmt::Display for Diagnostic {
@@ -50,7 +46,10 @@ impl fmt::Display for Diagnostic {
             Severity::Note => "note",
         };
         write!(f, "{severity}: {}", self.message)?;
-        self.notes.iter().try_for_each(|note| write!(f, "\n{note}"))
+        for note in &self.notes {
+            write!(f, "\n{note}")?;
+        }
+        Ok(())
     }
 }
 
@@ -68,6 +67,7 @@ impl Diagnostic {
             message: printed(|sink, data| call!(mlirDiagnosticPrint(raw, sink, data))),
             // MLIR marks the note that dumps the whole op by nothing but its words.
             notes: notes.filter(|note| !note.message.starts_with("see current operation")).collect(),
+            is_bug: call!(wbDiagnosticIsBug(raw)),
         }
     }
 }
@@ -82,40 +82,52 @@ pub struct Captured<T> {
 
 /// Runs `work` and gathers the diagnostics that it causes, which other handlers then do not see.
 pub fn capture<T>(context: melior::ContextRef<'_>, work: impl FnOnce() -> T) -> Captured<T> {
-    struct Sink {
-        // MLIR replays its workers' diagnostics on the thread that started them.
-        thread: ThreadId,
-        found: Mutex<Vec<Diagnostic>>,
-    }
-    unsafe extern "C" fn handle(raw: MlirDiagnostic, data: *mut c_void) -> MlirLogicalResult {
-        // SAFETY: `data` is the sink below, which outlives the handler.
-        let sink = unsafe { &*data.cast::<Sink>() };
-        let take = || sink.found.lock().unwrap_or_else(PoisonError::into_inner).push(Diagnostic::read(raw));
-        let taken = thread::current().id() == sink.thread && catch_unwind(AssertUnwindSafe(take)).is_ok();
-        MlirLogicalResult { value: taken.into() }
-    }
-    struct Attached {
-        context: mlir_sys::MlirContext,
-        handler: u64,
-    }
-    impl Drop for Attached {
-        fn drop(&mut self) {
-            call!(mlirContextDetachDiagnosticHandler(self.context, self.handler));
-        }
-    }
-
     let sink = Sink { thread: thread::current().id(), found: Mutex::default() };
     // SAFETY: the reference is used only while `context` is borrowed.
     let context = unsafe { context.to_ref() }.to_raw();
     let data = (&raw const sink).cast_mut().cast();
-    let handler = call!(mlirContextAttachDiagnosticHandler(context, Some(handle), data, None));
-    let attached = Attached { context, handler };
+    let id = call!(mlirContextAttachDiagnosticHandler(context, Some(gather), data, None));
+    let handler = Handler { context, id };
     let result = work();
-    drop(attached);
+    drop(handler);
     Captured { result, diagnostics: sink.found.into_inner().unwrap_or_else(PoisonError::into_inner) }
 }
 
+/// Where one call of [`capture`] gathers.
+struct Sink {
+    /// Only this thread's diagnostics count. MLIR replays its workers' on the thread that started them.
+    thread: ThreadId,
+    found: Mutex<Vec<Diagnostic>>,
+}
+
+/// An attached handler, which is detached in a panic too.
+struct Handler {
+    context: MlirContext,
+    id: u64,
+}
+
+impl Drop for Handler {
+    fn drop(&mut self) {
+        call!(mlirContextDetachDiagnosticHandler(self.context, self.id));
+    }
+}
+
+unsafe extern "C" fn gather(raw: MlirDiagnostic, data: *mut c_void) -> MlirLogicalResult {
+    // SAFETY: `data` is the sink of `capture`, which outlives the handler.
+    let sink = unsafe { &*data.cast::<Sink>() };
+    let take = || sink.found.lock().unwrap_or_else(PoisonError::into_inner).push(Diagnostic::read(raw));
+    let is_taken = thread::current().id() == sink.thread && catch_unwind(AssertUnwindSafe(take)).is_ok();
+    MlirLogicalResult { value: is_taken.into() }
+}
+
+// Frontends see every method of `Diagnostic`, so what is only for us is a function.
+
 /// An error with no notes.
 pub fn error(position: Option<Position>, message: String) -> Diagnostic {
-    Diagnostic { severity: Severity::Error, position, message, notes: Vec::new() }
+    Diagnostic { severity: Severity::Error, position, message, notes: Vec::new(), is_bug: false }
+}
+
+/// Whether a diagnostic reports a panic that [`guarded`](crate::guarded) caught.
+pub fn is_bug(diagnostic: &Diagnostic) -> bool {
+    diagnostic.is_bug
 }

@@ -2,14 +2,19 @@
 
 use crate::{
     Context,
-    captured::Severity,
+    edit::aside,
     ffi::{call, handle, owned_by_context, printable, string_ref},
 };
-use mlir_sys::MlirLocation;
+use mlir_sys::{MlirLocation, MlirStringRef};
 use std::{
+    any::Any,
     fmt,
     panic::{AssertUnwindSafe, catch_unwind},
 };
+
+unsafe extern "C" {
+    fn wbEmitBug(location: MlirLocation, message: MlirStringRef);
+}
 
 handle! {
     /// Where an op came from.
@@ -28,6 +33,13 @@ pub struct Position {
     pub line: u32,
     /// The column, from 1.
     pub column: u32,
+}
+
+impl Position {
+    /// A place in a file.
+    pub fn new(file: impl Into<String>, line: u32, column: u32) -> Self {
+        Self { file: file.into(), line, column }
+    }
 }
 
 impl fmt::Display for Position {
@@ -71,6 +83,18 @@ impl<'a> Location<'a> {
     }
 }
 
+/// How grave a diagnostic is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Severity {
+    /// The work failed.
+    Error,
+    /// The work went on.
+    Warning,
+    /// More about another diagnostic, or a remark.
+    Note,
+}
+
 /// A failure whose cause has gone to the context's diagnostic handlers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Failed;
@@ -83,6 +107,7 @@ pub struct Diagnostic<'a> {
     pub(crate) notes: Vec<Message<'a>>,
 }
 
+/// A text, and the place that it speaks of.
 #[derive(Clone)]
 pub(crate) struct Message<'a> {
     pub location: Location<'a>,
@@ -112,7 +137,8 @@ impl<'a> Diagnostic<'a> {
         let locations: Vec<_> = parts().map(|part| part.location.raw).collect();
         let messages: Vec<_> = parts().map(|part| string_ref(&part.text)).collect();
         let is_error = severity == Severity::Error;
-        call!(wbEmitDiagnostic(is_error, locations.as_ptr(), messages.as_ptr(), messages.len()));
+        // The handlers may be a frontend's.
+        aside(|| call!(wbEmitDiagnostic(is_error, locations.as_ptr(), messages.as_ptr(), messages.len())));
     }
 }
 
@@ -124,23 +150,25 @@ impl From<Diagnostic<'_>> for Failed {
 
 /// Reports every error, and fails if there is one.
 pub fn report<'a>(errors: impl IntoIterator<Item = Diagnostic<'a>>) -> Result<(), Failed> {
-    errors.into_iter().map(Diagnostic::emit).last().map_or(Ok(()), Err)
+    let mut outcome = Ok(());
+    for error in errors {
+        outcome = Err(error.emit());
+    }
+    outcome
 }
 
-/// Runs `work`, and reports a panic in it as an error at `location`.
+/// Runs `work`, and reports a panic in it at `location`, as an error that is marked as our bug.
 pub fn guarded<T>(location: Location<'_>, work: impl FnOnce() -> Result<T, Failed>) -> Result<T, Failed> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
-        let cause =
-            panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-        Err(location
-            .error(format!("internal error: {}; this is a bug in Warpbound", cause.unwrap_or("a panic")))
-            .emit())
+        let message = format!("internal error: {}; this is a bug in Warpbound", cause_of(&*panic));
+        aside(|| call!(wbEmitBug(location.raw, string_ref(&message))));
+        Err(Failed)
     })
 }
 
-impl Position {
-    /// A place in a file.
-    pub fn new(file: impl Into<String>, line: u32, column: u32) -> Self {
-        Self { file: file.into(), line, column }
+fn cause_of(panic: &(dyn Any + Send)) -> &str {
+    match panic.downcast_ref::<String>() {
+        Some(formatted) => formatted,
+        None => panic.downcast_ref::<&str>().unwrap_or(&"a panic"),
     }
 }

@@ -1,5 +1,9 @@
 //! What lasts as long as an edit: the erased ops, and what has been parsed and printed.
 
+mod aside;
+
+pub(crate) use aside::aside;
+
 use crate::{Attr, Block, Context, Op, ffi::call};
 use mlir_sys::{MlirBlock, MlirOperation};
 use rustc_hash::FxHashMap;

@@ -6,6 +6,7 @@
 //! free ops, need the `Root` back. Indexing out of bounds panics, and [`guarded`] turns a panic
 //! into an error before it can reach C++.
 
+mod adopt;
 mod attr;
 mod block;
 mod build;
@@ -30,6 +31,7 @@ pub mod transform;
 mod types;
 mod value;
 
+pub use adopt::{Flaw, Offered};
 pub use attr::{AffineExpr, AffineMap, AffineNode, Attr, NamedAttr, SymbolPath};
 pub use block::{Block, Region};
 pub use build::{Builder, NewOp};
@@ -37,7 +39,10 @@ pub use captured::{Captured, capture};
 pub use context::{Context, parse_module, register_dialects};
 pub use diagnostic::{Diagnostic, Failed, Location, Position, guarded, report};
 pub use effects::{Effect, EffectKind};
-pub use frontend::{context_ref, extend_block, inspect_block, inspect_op, inspect_value, prepare_context};
+pub use frontend::{
+    Draft, abandon_op, change_op, context_ref, create_op, extend_block, inspect_op, inspect_value,
+    prepare_context, suits_context,
+};
 pub use interfaces::{Callee, Flow};
 pub use layout::{Layout, LlvmArray, Member};
 pub use legacy::*;

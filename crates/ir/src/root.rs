@@ -13,9 +13,10 @@ use std::marker::PhantomData;
 
 /// Whether printed IR says where each op came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
 pub enum Locations {
+    /// It does.
     Shown,
+    /// It does not.
     Hidden,
 }
 
@@ -29,13 +30,6 @@ impl<'r> Root<'r> {
     /// Access to a whole module.
     pub fn of(module: &'r mut Module<'_>) -> Self {
         Self { raw: module.as_operation().to_raw(), _borrow: PhantomData }
-    }
-
-    /// Access to an op that the caller owns or borrows exclusively.
-    pub fn of_operation<'c: 'a, 'a>(
-        op: &'r mut impl melior::ir::operation::OperationMutLike<'c, 'a>,
-    ) -> Self {
-        Self { raw: op.to_raw(), _borrow: PhantomData }
     }
 
     /// # Safety
@@ -64,13 +58,15 @@ impl<'r> Root<'r> {
 
     /// Runs MLIR's verifier.
     pub fn verify(&mut self) -> Result<(), Failed> {
-        with_stack(|| call!(mlirOperationVerify(self.raw))).then_some(()).ok_or(Failed)
+        let is_valid = with_stack(|| Op::expect(self.raw).is_valid());
+        if is_valid { Ok(()) } else { Err(Failed) }
     }
 
     /// The IR as text.
     pub fn print(&mut self, locations: Locations) -> String {
         let flags = call!(mlirOpPrintingFlagsCreate());
-        call!(mlirOpPrintingFlagsEnableDebugInfo(flags, locations == Locations::Shown, false));
+        let is_pretty = false;
+        call!(mlirOpPrintingFlagsEnableDebugInfo(flags, locations == Locations::Shown, is_pretty));
         let text = with_stack(|| {
             printed(|sink, data| call!(mlirOperationPrintWithFlags(self.raw, flags, sink, data)))
         });

@@ -2,7 +2,7 @@
 
 use crate::{Diagnostic, Position, Severity, TargetError, Violation};
 use std::fmt;
-use warpbound_ir::Failed;
+use warpbound_ir::{Failed, capture, captured};
 
 /// Whose mistake an [`Error`] is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -36,24 +36,25 @@ impl Error {
     }
 
     pub(crate) fn at(kind: ErrorKind, position: Option<Position>, message: impl Into<String>) -> Self {
-        Self { kind, diagnostics: vec![warpbound_ir::captured::error(position, message.into())] }
+        Self { kind, diagnostics: vec![captured::error(position, message.into())] }
     }
 
     /// The failure that MLIR has reported with these diagnostics.
     pub(crate) fn of(kind: ErrorKind, diagnostics: Vec<Diagnostic>) -> Self {
-        match diagnostics.iter().find(|found| found.severity == Severity::Error) {
+        match first_error(&diagnostics) {
             None => Self::new(ErrorKind::Internal, "MLIR failed and gave no reason"),
-            Some(first) if first.message.starts_with("internal error") => {
-                Self { kind: ErrorKind::Internal, diagnostics }
-            }
+            Some(first) if captured::is_bug(first) => Self { kind: ErrorKind::Internal, diagnostics },
             Some(_) => Self { kind, diagnostics },
         }
     }
 
     /// Gives this place to the diagnostics that have none.
     pub(crate) fn or_at(mut self, position: Option<Position>) -> Self {
-        let unplaced = self.diagnostics.iter_mut().filter(|found| found.position.is_none());
-        unplaced.for_each(|found| found.position.clone_from(&position));
+        for diagnostic in &mut self.diagnostics {
+            if diagnostic.position.is_none() {
+                diagnostic.position.clone_from(&position);
+            }
+        }
         self
     }
 
@@ -73,13 +74,18 @@ impl Error {
 
     /// Where the first error is.
     pub fn position(&self) -> Option<&Position> {
-        self.diagnostics.iter().find(|found| found.severity == Severity::Error)?.position.as_ref()
+        first_error(&self.diagnostics)?.position.as_ref()
     }
+}
+
+fn first_error(diagnostics: &[Diagnostic]) -> Option<&Diagnostic> {
+    diagnostics.iter().find(|diagnostic| diagnostic.severity == Severity::Error)
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.diagnostics.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"))
+        let lines: Vec<_> = self.diagnostics.iter().map(ToString::to_string).collect();
+        f.write_str(&lines.join("\n"))
     }
 }
 
@@ -103,14 +109,21 @@ impl From<Violation> for Error {
     }
 }
 
+/// What work that succeeded gave.
+pub(crate) struct Reported<T> {
+    pub value: T,
+    pub warnings: Vec<Diagnostic>,
+}
+
 /// Runs `work`, and turns what it reports to MLIR into an error of this kind, or into warnings.
 pub(crate) fn reported<T>(
     context: melior::ContextRef<'_>,
     kind: ErrorKind,
     work: impl FnOnce() -> Result<T, Failed>,
-) -> Result<(T, Vec<Diagnostic>), Error> {
-    match warpbound_ir::old_capture(context, work) {
-        (Ok(value), warnings) => Ok((value, warnings)),
-        (Err(Failed), diagnostics) => Err(Error::of(kind, diagnostics)),
+) -> Result<Reported<T>, Error> {
+    let captured = capture(context, work);
+    match captured.result {
+        Ok(value) => Ok(Reported { value, warnings: captured.diagnostics }),
+        Err(Failed) => Err(Error::of(kind, captured.diagnostics)),
     }
 }

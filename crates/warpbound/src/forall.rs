@@ -14,137 +14,19 @@
 //! # Ok::<(), warpbound::Error>(())
 //! ```
 
-use crate::Error;
+mod extent;
+mod mapping;
+
+pub use extent::Extent;
+pub use mapping::{Mapping, Place, Unit};
+
+use crate::{Error, contexts};
 use melior::{
     Context,
-    ir::{
-        Attribute, Block, BlockLike, Identifier, Location, Operation, Region, RegionLike, Type, TypeLike,
-        Value, ValueLike,
-        attribute::{DenseI32ArrayAttribute, DenseI64ArrayAttribute},
-        block::BlockArgument,
-        operation::{OperationBuilder, OperationResult},
-    },
+    ir::{Block, BlockLike, Location, Operation, RegionLike, Type, Value, operation::OperationLike},
 };
-use warpbound_ir::DYNAMIC;
-
-/// What runs one iteration.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Unit {
-    /// A block of the grid.
-    Block,
-    /// Four warps.
-    Warpgroup,
-    /// A warp or wave.
-    Warp,
-    /// A thread.
-    Thread,
-    /// A thread, by linear places only.
-    Lane,
-}
-
-/// Where one dimension of a loop goes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Place {
-    /// Hardware x.
-    X,
-    /// Hardware y.
-    Y,
-    /// Hardware z.
-    Z,
-    /// A digit of the flat id, from 0, the fastest, to 9.
-    Linear(u8),
-}
-
-/// A well-formed `mapping` attribute.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Mapping {
-    /// Its items as MLIR text.
-    items: Vec<String>,
-    pub(crate) checked: warpbound_plan::Mapping,
-}
-
-impl Mapping {
-    /// One place for each dimension. They must differ, and be all 3-D or all linear.
-    pub fn new(unit: Unit, places: impl IntoIterator<Item = Place>) -> Result<Self, Error> {
-        let item = |place| match place {
-            Place::Linear(digit @ 10..) => {
-                Err(Error::argument(format!("linear place {digit} is above the limit of 9")))
-            }
-            Place::Linear(digit) => Ok(format!("#gpu.{unit:?}<linear_dim_{digit}>").to_lowercase()),
-            _ => Ok(format!("#gpu.{unit:?}<{place:?}>").to_lowercase()),
-        };
-        let items = places.into_iter().map(item).collect::<Result<Vec<_>, _>>()?;
-        if items.is_empty() {
-            return Err(Error::argument("a mapping needs at least one place"));
-        }
-        Self::checked(items.len(), items)
-    }
-
-    /// Runs iteration k on the unit of the k-th set bit. The mapping must be linear.
-    pub fn masked(mut self, mask: u64) -> Result<Self, Error> {
-        self.items.truncate(self.checked.dims.len());
-        self.items.push(format!("#gpu.mask<{mask}>"));
-        Self::checked(self.checked.dims.len(), self.items)
-    }
-
-    fn checked(rank: usize, items: Vec<String>) -> Result<Self, Error> {
-        Ok(Self { checked: warpbound_map::read_mapping(&items, rank).map_err(Error::argument)?, items })
-    }
-}
-
-/// A count or size: a constant, or an `index` value.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub enum Extent<'c, 'a> {
-    /// Known now.
-    Constant(i64),
-    /// Known at run time.
-    Value(Value<'c, 'a>),
-}
-
-macro_rules! constant_extents {
-    ($($integer:ty),*) => {$(
-        impl From<$integer> for Extent<'_, '_> {
-            fn from(count: $integer) -> Self {
-                Self::Constant(i64::try_from(count as i128).unwrap_or(i64::MAX))
-            }
-        }
-    )*};
-}
-
-constant_extents!(i32, i64, u32, u64, usize);
-
-impl<'c, 'a> From<Value<'c, 'a>> for Extent<'c, 'a> {
-    fn from(value: Value<'c, 'a>) -> Self {
-        Self::Value(value)
-    }
-}
-
-impl<'c, 'a> From<BlockArgument<'c, 'a>> for Extent<'c, 'a> {
-    fn from(argument: BlockArgument<'c, 'a>) -> Self {
-        Self::Value(argument.into())
-    }
-}
-
-impl<'c, 'a> From<OperationResult<'c, 'a>> for Extent<'c, 'a> {
-    fn from(result: OperationResult<'c, 'a>) -> Self {
-        Self::Value(result.into())
-    }
-}
-
-/// The extents' run-time values, which must be indices.
-pub(crate) fn values<'c, 'a>(extents: &[Extent<'c, 'a>]) -> Result<Vec<Value<'c, 'a>>, Error> {
-    let value = |extent: &Extent<'c, 'a>| match *extent {
-        Extent::Value(value) if value.r#type().is_index() => Some(Ok(value)),
-        Extent::Value(value) => {
-            Some(Err(Error::argument(format!("an extent has type {}, but must be an index", value.r#type()))))
-        }
-        Extent::Constant(_) => None,
-    };
-    extents.iter().filter_map(value).collect()
-}
+use warpbound_ir::{DYNAMIC, Draft, create_op};
+use warpbound_ops::scf;
 
 /// An `scf.forall` on memrefs whose counters run from zero in steps of one.
 #[derive(Clone, Debug)]
@@ -166,67 +48,54 @@ impl<'c, 'a> Forall<'c, 'a> {
     }
 
     /// Creates the op. `body` appends one iteration, with no terminator, given the counters.
+    /// If it fails, what it made is not freed, since references to that may remain.
     pub fn build<E: From<Error>>(
         self,
         context: &'c Context,
         location: Location<'c>,
         body: impl for<'b> FnOnce(&'b Block<'c>, &[Value<'c, 'b>]) -> Result<(), E>,
     ) -> Result<Operation<'c>, E> {
-        let (rank, operands) = (self.counts.len(), values(&self.counts)?);
-        crate::adopt_context(context, location, &operands)?;
-        if let Some(places) =
-            self.mapping.as_ref().map(|mapping| mapping.checked.dims.len()).filter(|&places| places != rank)
-        {
-            return Err(Error::argument(format!(
-                "the mapping has {places} dimensions, but the loop has {rank}"
-            ))
-            .into());
-        }
-        let holding = |block| {
-            let region = Region::new();
-            region.append_block(block);
-            [region]
-        };
-        let block = Block::new(&vec![(Type::index(context), location); rank]);
-        let counters: Vec<_> = (0..rank).filter_map(|i| block.argument(i).ok()).map(Into::into).collect();
-        if let Err(error) = body(&block, &counters) {
-            if warpbound_ir::inspect_block(&block, |block| block.is_used_outside()) {
-                std::mem::forget(block);
-            }
-            return Err(error);
-        }
-        block.append_operation(
-            OperationBuilder::new("scf.forall.in_parallel", location)
-                .add_regions(holding(Block::new(&[])))
-                .build()
-                .map_err(Error::from)?,
-        );
+        let dynamic_counts = Extent::values(&self.counts)?;
+        contexts::enter(context, location, &dynamic_counts)?;
+        self.check_rank()?;
 
-        let upper: Vec<_> = self
-            .counts
-            .iter()
-            .map(|count| if let Extent::Constant(count) = count { (*count).max(0) } else { DYNAMIC })
-            .collect();
-        let list = |numbers: &[i64]| DenseI64ArrayAttribute::new(context, numbers).into();
-        let mut attributes: Vec<(_, Attribute<'c>)> = vec![
-            ("staticLowerBound", list(&vec![0; rank])),
-            ("staticUpperBound", list(&upper)),
-            ("staticStep", list(&vec![1; rank])),
-            (
-                "operandSegmentSizes",
-                DenseI32ArrayAttribute::new(context, &[0, operands.len() as i32, 0, 0]).into(),
-            ),
-        ];
-        attributes.extend(self.mapping.and_then(|mapping| {
-            Some(("mapping", Attribute::parse(context, &format!("[{}]", mapping.items.join(", ")))?))
-        }));
-        let attributes: Vec<_> =
-            attributes.into_iter().map(|(name, value)| (Identifier::new(context, name), value)).collect();
-        Ok(OperationBuilder::new("scf.forall", location)
-            .add_operands(&operands)
-            .add_attributes(&attributes)
-            .add_regions(holding(block))
-            .build()
-            .map_err(Error::from)?)
+        let draft = Draft::new(Block::new(&[]));
+        let add_counter = |_| draft.block().add_argument(Type::index(context), location);
+        let counters: Vec<_> = self.counts.iter().map(add_counter).collect();
+        body(draft.block(), &counters)?;
+        terminate(draft.block(), location);
+
+        let op = self.without_body(location, &dynamic_counts);
+        op.first_region().expect("the region of a loop").append_block(draft.finish());
+        Ok(op)
     }
+
+    fn check_rank(&self) -> Result<(), Error> {
+        let rank = self.counts.len();
+        match self.mapping.as_ref().map(Mapping::rank) {
+            Some(places) if places != rank => {
+                Err(Error::argument(format!("the mapping has {places} dimensions, but the loop has {rank}")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn without_body(&self, location: Location<'c>, dynamic_counts: &[Value<'c, 'a>]) -> Operation<'c> {
+        let lower = vec![0; self.counts.len()];
+        let steps = vec![1; self.counts.len()];
+        // A negative count means no iterations, and must not be mistaken for `DYNAMIC`.
+        let bound = |count: &Extent<'_, '_>| count.constant().map_or(DYNAMIC, |count| count.max(0));
+        let upper: Vec<_> = self.counts.iter().map(bound).collect();
+        create_op(location, dynamic_counts, |at, dynamic_counts| {
+            let mapping = self.mapping.as_ref().map(|mapping| mapping.to_attr(at.context));
+            let forall = scf::Forall::new(at, &lower, &upper, &steps);
+            forall.dynamic_upper_bound(dynamic_counts).mapping(mapping).build();
+        })
+    }
+}
+
+fn terminate<'c>(body: &Block<'c>, location: Location<'c>) {
+    body.append_operation(create_op(location, &[], |at, _| {
+        scf::ForallInParallel::new(at).build().region().add_block();
+    }));
 }

@@ -11,19 +11,13 @@
 //! # Ok::<(), warpbound::Error>(())
 //! ```
 
-use crate::Error;
+use crate::{Error, contexts};
 use melior::{
     Context,
-    dialect::ods::gpu,
-    ir::{
-        Attribute, Identifier, Location, Operation, Type,
-        attribute::IntegerAttribute,
-        operation::{OperationBuilder, OperationLike},
-    },
+    ir::{Location, Operation, operation::OperationLike},
 };
-use warpbound_analysis::ranges::IdExt;
-use warpbound_ops::{Id, IdKind, prelude::*};
-use warpbound_target::AXES;
+use warpbound_ir::{create_op, inspect_op};
+use warpbound_ops::{Dialect, Id, IdKind, ids::UPPER_BOUND, prelude::*};
 
 /// A hardware dimension.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -34,6 +28,10 @@ pub enum Axis {
     Y,
     /// The slowest.
     Z,
+}
+
+impl Axis {
+    const ALL: [Self; 3] = [Self::X, Self::Y, Self::Z];
 }
 
 /// What an [`IdOp`] reads.
@@ -48,6 +46,19 @@ pub enum Kind {
     BlockDim,
     /// `gpu.grid_dim`.
     GridDim,
+}
+
+impl Kind {
+    const ALL: [Self; 4] = [Self::ThreadId, Self::BlockId, Self::BlockDim, Self::GridDim];
+
+    fn internal(self) -> IdKind {
+        match self {
+            Self::ThreadId => IdKind::Thread,
+            Self::BlockId => IdKind::Block,
+            Self::BlockDim => IdKind::BlockDim,
+            Self::GridDim => IdKind::GridDim,
+        }
+    }
 }
 
 /// One id or size op. The ops come from builders that are generated from upstream's ODS.
@@ -91,53 +102,25 @@ impl IdOp {
 
     /// Creates the op. A bound below one is an error.
     pub fn build<'c>(self, context: &'c Context, location: Location<'c>) -> Result<Operation<'c>, Error> {
-        crate::adopt_context(context, location, &[])?;
-        if let Some(bound) = self.upper_bound.filter(|&bound| bound < 1) {
+        contexts::enter(context, location, &[])?;
+        if let Some(bound @ ..1) = self.upper_bound {
             return Err(Error::argument(format!("upper_bound is {bound}, below the minimum of 1")));
         }
-        let axis = Attribute::parse(context, &format!("#gpu<dim {}>", AXES[self.axis as usize]))
-            .ok_or_else(|| Error::argument("the context has no gpu dialect"))?;
-        let bound = self.upper_bound.map(|bound| IntegerAttribute::new(Type::index(context), bound));
-        macro_rules! build {
-            ($op:ident) => {{
-                let builder = gpu::$op::builder(context, location).dimension(axis);
-                bound.into_iter().fold(builder, |builder, bound| builder.upper_bound(bound)).build().into()
-            }};
-        }
-        let checked: Operation<'c> = match self.kind {
-            Kind::ThreadId => build!(ThreadIdOperation),
-            Kind::BlockId => build!(BlockIdOperation),
-            Kind::BlockDim => build!(BlockDimOperation),
-            Kind::GridDim => build!(GridDimOperation),
-        };
-        // The generated builders leave out a result that has no name in ODS, as these have.
-        let name = checked.name();
-        let attributes = ["dimension", "upper_bound"]
-            .into_iter()
-            .filter_map(|name| Some((Identifier::new(context, name), checked.attribute(name).ok()?)));
-        OperationBuilder::new(name.as_string_ref().as_str().unwrap_or_default(), location)
-            .add_attributes(&attributes.collect::<Vec<_>>())
-            .add_results(&[Type::index(context)])
-            .build()
-            .map_err(Error::from)
+        let id = Id { kind: self.kind.internal(), axis: self.axis as usize };
+        Ok(create_op(location, &[], |at, _| {
+            id.build(at, self.upper_bound);
+        }))
     }
 
     /// Reads an op, if it is one of these.
     pub fn view<'c: 'a, 'a>(op: &impl OperationLike<'c, 'a>) -> Option<Self> {
-        warpbound_ir::inspect_op(op, |op| {
-            let id = Id::of(op).filter(|_| op.old_dialect() == "gpu")?;
-            let kind = match id.kind {
-                IdKind::Thread => Kind::ThreadId,
-                IdKind::Block => Kind::BlockId,
-                IdKind::BlockDim => Kind::BlockDim,
-                IdKind::GridDim => Kind::GridDim,
-                _ => return None,
-            };
-            Some(Self {
-                kind,
-                axis: [Axis::X, Axis::Y, Axis::Z][id.axis],
-                upper_bound: op.int("upper_bound"),
-            })
+        inspect_op(op, |op| {
+            if op.dialect() != Dialect::Gpu {
+                return None;
+            }
+            let id = Id::of(op)?;
+            let kind = Kind::ALL.into_iter().find(|kind| kind.internal() == id.kind)?;
+            Some(Self { kind, axis: Axis::ALL[id.axis], upper_bound: op.int(UPPER_BOUND) })
         })
     }
 }

@@ -21,34 +21,37 @@
 //! # Ok::<(), Error>(())
 //! ```
 
-use crate::{
-    Error, ErrorKind, Target,
-    error::reported,
-    forall::{Extent, values},
-};
+use crate::{Error, ErrorKind, Target, contexts, error::reported, forall::Extent};
 use melior::{
     Context,
     ir::{
-        Block, BlockLike, Identifier, Location, RegionLike,
-        operation::{OperationBuilder, OperationLike, OperationMutLike, OperationRefMut},
+        Block, BlockLike, Location, Operation, RegionLike, Value,
+        block::BlockArgument,
+        operation::{OperationLike, OperationMutLike, OperationRefMut},
     },
 };
-use warpbound_ir::{Op, Root, extend_block, inspect_block};
+use std::iter::successors;
+use warpbound_ir::{Failed, abandon_op, change_op, create_op, extend_block, guarded};
 use warpbound_map::{Kernel, create_launch, resize_launch};
-use warpbound_ops::prelude::*;
-
-pub(crate) fn check<T: Copy + Into<i128>>(target: Target, grid: [T; 3], block: [T; 3]) -> Result<(), Error> {
-    target
-        .limits()
-        .check_signed(grid, block)
-        .into_iter()
-        .next()
-        .map_or(Ok(()), |violation| Err(violation.into()))
-}
+use warpbound_ops::{gpu, prelude::*};
 
 /// Appends a launch to `parent`, before any terminator. `body` appends the code of each thread, with
 /// no terminator. Sizes that are values are checked when the module is lowered. If `body` fails,
-/// no launch is left.
+/// the launch is taken out again, but not freed, since references into it may remain.
+///
+/// The reference that comes back cannot outlive the module:
+///
+/// ```compile_fail,E0505
+/// # use warpbound::{Error, Target, launch, melior::ir::{Location, Module}};
+/// # let (context, target) = (warpbound::context(), Target::new("sm_90")?);
+/// # let (at, ones) = (Location::unknown(&context), [1; 3].map(Into::into));
+/// let module = Module::new(at);
+/// let host = module.body();
+/// let mut op = launch::create(&context, &host, at, target, ones, ones, |_| Ok::<_, Error>(()))?;
+/// drop(module);
+/// launch::resize(&mut op, target, None, Some([2, 1, 1]))?;
+/// # Ok::<(), Error>(())
+/// ```
 pub fn create<'c, 'p, E: From<Error>>(
     context: &'c Context,
     parent: &'p Block<'c>,
@@ -58,39 +61,28 @@ pub fn create<'c, 'p, E: From<Error>>(
     block: [Extent<'c, '_>; 3],
     body: impl FnOnce(&Block<'c>) -> Result<(), E>,
 ) -> Result<OperationRefMut<'c, 'p>, E> {
-    let inputs = [values(&grid)?, values(&block)?].concat();
-    crate::adopt_context(context, location, &inputs)?;
-    let constant = |size: Extent<'c, '_>| if let Extent::Constant(size) = size { Some(size) } else { None };
-    let constants = [grid.map(constant), block.map(constant)];
-    check(target, constants[0].map(|size| size.unwrap_or(1)), constants[1].map(|size| size.unwrap_or(1)))?;
-    extend_block(parent, location, &inputs, |at, inputs| {
-        let mut inputs = inputs.iter().copied();
-        let [grid, block] = constants.map(|sizes| {
-            sizes.map(|size| {
-                size.map_or_else(|| inputs.next(), |size| Some(at.index(size))).unwrap_or_else(|| at.index(1))
-            })
-        });
-        create_launch(at, grid, block).body().terminator().into_iter().for_each(Op::erase);
-        Vec::new()
-    });
-    let made = || {
-        let ops = std::iter::successors(parent.first_operation_mut(), OperationLike::next_in_block_mut);
-        let launch = ops.filter(|op| op.name() == Identifier::new(context, "gpu.launch")).last()?;
-        Some((
-            launch,
-            launch.region(0).ok()?.first_block()?,
-            OperationBuilder::new("gpu.terminator", location).build().ok()?,
-        ))
-    };
-    let (mut launch, inside, end) =
-        made().ok_or_else(|| Error::new(ErrorKind::Internal, "the launch was not created"))?;
+    let dynamic_sizes = [Extent::values(&grid)?, Extent::values(&block)?].concat();
+    contexts::enter(context, location, &dynamic_sizes)?;
+    contexts::check_block(context, parent)?;
+    let grid = grid.map(Extent::constant);
+    let block = block.map(Extent::constant);
+    check(target, grid.map(|size| size.unwrap_or(1)), block.map(|size| size.unwrap_or(1)))?;
+
+    let argument = append_empty(parent, location, grid, block, &dynamic_sizes);
+    let inside = argument.owner();
     let outcome = body(&inside);
-    inside.append_operation(end);
-    // Ops that wrongly use its values must not be left to dangle.
-    if outcome.is_err() && !inspect_block(&inside, |block| block.is_used_outside()) {
-        Root::of_operation(&mut launch).edit(|op| op.erase());
+
+    // `body` can reach the launch, and can move it to where it is freed.
+    let Some(mut launch) = op_with_body(parent, &inside) else {
+        outcome?;
+        return Err(Error::argument("the body moved its launch to another block").into());
+    };
+    if let Err(error) = outcome {
+        abandon_op(&mut launch);
+        return Err(error);
     }
-    outcome.map(|()| launch)
+    inside.append_operation(terminator(location));
+    Ok(launch)
 }
 
 /// Gives a `gpu.launch` another grid or block. It is refused if the chip cannot run it, or if code
@@ -102,18 +94,66 @@ pub fn resize<'c: 'a, 'a>(
     block: Option<[u64; 3]>,
 ) -> Result<(), Error> {
     let context = launch.context();
-    crate::prepare(context);
-    let mut root = Root::of_operation(launch);
-    reported(context, ErrorKind::InvalidInput, || root.verify())?;
-    let sizes = root.edit(|op| {
-        (op.name() == "gpu.launch" && op.block().is_some())
-            .then(|| [grid.or(Kernel(op).grid()), block.or(Kernel(op).block())])
-    });
-    let sizes = sizes.ok_or_else(|| Error::argument("the op is not a gpu.launch in a block"))?;
-    let [new_grid, new_block] = sizes.map(|sizes| sizes.unwrap_or([1; 3]));
-    check(target, new_grid, new_block)?;
-    reported(context, ErrorKind::Refused, || {
-        root.guarded(|root| root.edit(|op| Ok(resize_launch(op, grid, block)?)))
+    contexts::prepare(context);
+    change_op(launch, |op| {
+        reported(context, ErrorKind::InvalidInput, || if op.is_valid() { Ok(()) } else { Err(Failed) })?;
+        if !op.is::<gpu::Launch>() || op.block().is_none() {
+            return Err(Error::argument("the op is not a gpu.launch in a block"));
+        }
+        // Sizes that are values are checked when the module is lowered.
+        let known_grid = grid.or(Kernel(op).grid()).unwrap_or([1; 3]);
+        let known_block = block.or(Kernel(op).block()).unwrap_or([1; 3]);
+        check(target, known_grid, known_block)?;
+
+        let resize = || guarded(op.location(), || Ok(resize_launch(op, grid, block)?));
+        reported(context, ErrorKind::Refused, resize)?;
+        Ok(())
     })
-    .map(drop)
+}
+
+/// Fails with the first of the chip's limits that these sizes break.
+pub(crate) fn check<T: Copy + Into<i128>>(target: Target, grid: [T; 3], block: [T; 3]) -> Result<(), Error> {
+    match target.limits().check_signed(grid, block).into_iter().next() {
+        Some(violation) => Err(violation.into()),
+        None => Ok(()),
+    }
+}
+
+/// Appends a launch with no terminator, and gives an argument of its body, by which to find that.
+/// Each size that is not constant is the next of `dynamic_sizes`.
+fn append_empty<'c, 'p>(
+    parent: &'p Block<'c>,
+    location: Location<'c>,
+    grid: [Option<i64>; 3],
+    block: [Option<i64>; 3],
+    dynamic_sizes: &[Value<'c, '_>],
+) -> BlockArgument<'c, 'p> {
+    let arguments = extend_block(parent, location, dynamic_sizes, |at, dynamic_sizes| {
+        let mut dynamic_sizes = dynamic_sizes.iter();
+        let mut value_of = |size: Option<i64>| match size {
+            Some(constant) => at.index(constant),
+            None => *dynamic_sizes.next().expect("a value for each size that is not constant"),
+        };
+        let grid = grid.map(&mut value_of);
+        let block = block.map(&mut value_of);
+        let body = create_launch(at, grid, block).body();
+        if let Some(terminator) = body.terminator() {
+            terminator.erase();
+        }
+        body.arguments()
+    });
+    let argument = arguments.first().and_then(|&first| BlockArgument::try_from(first).ok());
+    argument.expect("a launch's body has arguments")
+}
+
+/// The op of `parent` that has this body. It only compares addresses, so the body may be gone.
+fn op_with_body<'c, 'p>(parent: &'p Block<'c>, body: &Block<'c>) -> Option<OperationRefMut<'c, 'p>> {
+    let mut ops = successors(parent.first_operation_mut(), OperationLike::next_in_block_mut);
+    ops.find(|op| op.regions().any(|region| region.first_block().as_deref() == Some(body)))
+}
+
+fn terminator(location: Location<'_>) -> Operation<'_> {
+    create_op(location, &[], |at, _| {
+        gpu::Terminator::new(at).build();
+    })
 }

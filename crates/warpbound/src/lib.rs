@@ -30,6 +30,8 @@
 #![forbid(unsafe_code)]
 
 mod compile;
+mod contexts;
+mod copy;
 mod error;
 pub mod explain;
 pub mod forall;
@@ -41,25 +43,23 @@ pub mod passes;
 mod range;
 pub mod run;
 pub mod source;
+mod transform;
 pub mod units;
 
-pub use compile::{Compiled, apply_transform, compile, lower, target_of};
+pub use compile::{Compiled, compile, lower, target_of};
+pub use contexts::{context, register};
 pub use error::{Error, ErrorKind};
 pub use melior;
 pub use options::{Emit, Options};
 pub use range::range_of;
 pub use source::parse;
+pub use transform::apply_transform;
 pub use warpbound_bounds::GridBounds;
 pub use warpbound_ir::{
     Position,
     captured::{Diagnostic, Severity},
 };
 pub use warpbound_target::{Limits, Target, TargetError, Vendor, Violation};
-
-use melior::{
-    Context,
-    ir::{Location, TypeLike, Value, ValueLike},
-};
 
 /// Typed builders and views for the `simt` dialect's portable lane operations, generated from its ODS.
 /// Like `melior`'s own, they panic on a context that lacks the dialect: [`register`] it first.
@@ -77,43 +77,6 @@ use melior::{
 /// ```
 pub mod simt {
     pub use warpbound_dialects::ods::simt::*;
-}
-
-/// A new context, [registered](register).
-pub fn context() -> Context {
-    let context = Context::new();
-    register(&context);
-    context
-}
-
-/// Makes stock's dialects and passes, and Warpbound's, known to a context, and loads the dialects
-/// that loop nests are built from. Calling it again does nothing.
-pub fn register(context: &Context) {
-    prepare(warpbound_ir::context_ref(context));
-    warpbound_ir::prepare_context(
-        warpbound_ir::context_ref(context),
-        &["affine", "arith", "func", "gpu", "math", "memref", "scf", "simt"],
-    );
-}
-
-fn prepare(context: melior::ContextRef<'_>) {
-    warpbound_driver::passes::register();
-    warpbound_ir::prepare_context(context, &[]);
-}
-
-/// Registers a builder's context, and checks that what the builder is given belongs to it.
-pub(crate) fn adopt_context<'c>(
-    context: &'c Context,
-    location: Location<'c>,
-    values: &[Value<'c, '_>],
-) -> Result<(), Error> {
-    crate::register(context);
-    let mut contexts = values.iter().map(|value| value.r#type().context()).chain([location.context()]);
-    if contexts.all(|other| other == *context) {
-        Ok(())
-    } else {
-        Err(Error::argument("a location or value belongs to another context"))
-    }
 }
 
 /// What the command-line tools need beyond the API. Not covered by any promise of compatibility.

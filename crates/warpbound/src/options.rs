@@ -102,40 +102,47 @@ impl Options {
         Self { debug_locations, ..self }
     }
 
+    /// The same, as the pipeline takes them.
     pub(crate) fn settings(&self) -> Settings {
-        let sizes = |sizes: Option<[u64; 3]>| {
-            sizes.map(|sizes| sizes.map(|size| size.try_into().unwrap_or(i64::MAX)).to_vec())
-        };
         let mut settings = Settings {
             target: TargetChoice::of(self.target),
             bare_pointers: self.bare_pointers,
             ..Settings::default()
         };
-        (settings.mapping.block, settings.mapping.grid) = (sizes(self.block), sizes(self.grid));
-        (settings.mapping.omits_barriers, settings.mapping.every_thread) =
-            (!self.sync_after_distribute, self.every_thread);
+        settings.mapping.block = self.block.map(signed);
+        settings.mapping.grid = self.grid.map(signed);
+        settings.mapping.omits_barriers = !self.sync_after_distribute;
+        settings.mapping.every_thread = self.every_thread;
         settings.bounds.grid_bounds = self.grid_bounds;
         settings
     }
 
-    /// Each setting as a pass option.
-    pub(crate) fn pass_options(&self) -> Vec<(&'static str, String)> {
-        let sizes = |sizes: [u64; 3]| sizes.map(|size| size.to_string()).join(",");
+    /// The same, as passes take them.
+    pub(crate) fn pass_options(&self) -> Vec<PassOption> {
         let mut options = vec![
-            ("chip", self.target.to_string()),
-            ("wave-size", self.target.warp_size().to_string()),
-            ("sync-after-distribute", self.sync_after_distribute.to_string()),
-            ("every-thread", self.every_thread.to_string()),
-            ("grid-bounds", format!("{:?}", self.grid_bounds).to_lowercase()),
-            ("bare-pointers", self.bare_pointers.to_string()),
+            PassOption::new("chip", self.target),
+            PassOption::new("wave-size", self.target.warp_size()),
+            PassOption::new("sync-after-distribute", self.sync_after_distribute),
+            PassOption::new("every-thread", self.every_thread),
+            PassOption::new("grid-bounds", format!("{:?}", self.grid_bounds).to_lowercase()),
+            PassOption::new("bare-pointers", self.bare_pointers),
         ];
-        options.extend(
-            self.target.code_object_version().map(|version| ("code-object-version", version.to_string())),
-        );
-        options.extend(self.block.map(|block| ("block-dims", sizes(block))));
-        options.extend(self.grid.map(|grid| ("grid-dims", sizes(grid))));
+        if let Some(version) = self.target.code_object_version() {
+            options.push(PassOption::new("code-object-version", version));
+        }
+        if let Some(block) = self.block {
+            options.push(PassOption::sizes("block-dims", block));
+        }
+        if let Some(grid) = self.grid {
+            options.push(PassOption::sizes("grid-dims", grid));
+        }
         options
     }
+}
+
+/// A size that does not fit stays too large for any chip, and is refused there.
+fn signed(sizes: [u64; 3]) -> Vec<i64> {
+    sizes.map(|size| size.try_into().unwrap_or(i64::MAX)).to_vec()
 }
 
 impl From<Target> for Options {
@@ -147,5 +154,21 @@ impl From<Target> for Options {
 impl From<&Options> for Options {
     fn from(options: &Options) -> Self {
         options.clone()
+    }
+}
+
+/// One setting, as it is written after a pass's name.
+pub(crate) struct PassOption {
+    pub name: &'static str,
+    pub value: String,
+}
+
+impl PassOption {
+    fn new(name: &'static str, value: impl ToString) -> Self {
+        Self { name, value: value.to_string() }
+    }
+
+    pub fn sizes(name: &'static str, [x, y, z]: [u64; 3]) -> Self {
+        Self::new(name, format!("{x},{y},{z}"))
     }
 }

@@ -17,23 +17,15 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-use crate::Options;
+use crate::options::{Options, PassOption};
 use melior::pass::Pass;
 use warpbound_driver::passes::{PASSES, register};
-
-fn create(name: &str, mut options: Vec<(&str, String)>) -> Pass {
-    register();
-    let pass = PASSES.iter().find(|pass| pass.name == name).expect("a pass of the table");
-    options.retain(|(name, _)| pass.options.iter().any(|option| option.name == *name));
-    let options: Vec<_> = options.iter().map(|(name, value)| format!("{name}={value}")).collect();
-    pass.create(&options.join(" ")).expect("options that the pass declares")
-}
 
 macro_rules! passes {
     ($($(#[$doc:meta])* $function:ident $name:literal)*) => {$(
         $(#[$doc])*
         pub fn $function(options: impl Into<Options>) -> Pass {
-            create($name, options.into().pass_options())
+            create($name, &options.into().pass_options())
         }
     )*};
 }
@@ -63,6 +55,21 @@ passes! {
 /// threads along x, y and z than `max_block`.
 pub fn annotate_ranges(options: impl Into<Options>, max_block: Option<[u64; 3]>) -> Pass {
     let mut options = options.into().pass_options();
-    options.extend(max_block.map(|most| ("max-block", most.map(|size| size.to_string()).join(","))));
-    create("wb-annotate-ranges", options)
+    if let Some(max_block) = max_block {
+        options.push(PassOption::sizes("max-block", max_block));
+    }
+    create("wb-annotate-ranges", &options)
+}
+
+/// The pass of this name, with those of the options that it declares.
+fn create(name: &str, options: &[PassOption]) -> Pass {
+    register();
+    let pass = PASSES.iter().find(|pass| pass.name == name).expect("a pass of the table");
+    let mut written = Vec::new();
+    for PassOption { name, value } in options {
+        if pass.options.iter().any(|declared| declared.name == *name) {
+            written.push(format!("{name}={value}"));
+        }
+    }
+    pass.create(&written.join(" ")).expect("options that the pass declares")
 }

@@ -1,9 +1,9 @@
 //! The range of a value.
 
-use melior::ir::{TypeLike, Value, ValueLike};
+use melior::ir::{self, TypeLike, ValueLike};
 use std::ops::RangeInclusive;
 use warpbound_analysis::ranges::Facts;
-use warpbound_ir::{inspect_value, old_capture};
+use warpbound_ir::{Op, Value, capture, inspect_value};
 use warpbound_ops::prelude::*;
 
 /// The values that an integer or index of up to 64 bits can have, read as signed. It knows loop
@@ -26,20 +26,41 @@ use warpbound_ops::prelude::*;
 /// assert_eq!(warpbound::range_of(returned), Some(-1..=251));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-pub fn range_of(value: Value<'_, '_>) -> Option<RangeInclusive<i64>> {
-    let analyse = || {
-        inspect_value(value, |value| {
-            let parent = value.block().and_then(|block| block.parent());
-            let mut holders: Vec<_> = std::iter::successors(parent, |op| op.parent()).collect();
-            holders.truncate(holders.iter().position(|op| op.is_function()).map_or(usize::MAX, |i| i + 1));
-            let mut finished =
-                holders.iter().flat_map(|holder| holder.blocks()).flat_map(|block| block.ops());
-            let is_sound = finished.all(|op| holders.contains(&op) || op.is_valid());
-            let scope = holders.last().filter(|_| is_sound);
-            Facts::covers(value)
-                .then(|| scope.map(|&scope| Facts::of(scope)).unwrap_or_default().range(value))
-        })
+pub fn range_of(value: ir::Value<'_, '_>) -> Option<RangeInclusive<i64>> {
+    // What the verifier says of unfinished code is no concern of the caller's handlers.
+    capture(value.r#type().context(), || inspect_value(value, analyse)).result
+}
+
+fn analyse(value: Value<'_>) -> Option<RangeInclusive<i64>> {
+    if !Facts::covers(value) {
+        return None;
+    }
+    let holders = holders_of(value);
+    let mut facts = match holders.last() {
+        Some(&outermost) if can_be_analysed(&holders) => Facts::of(outermost),
+        _ => Facts::default(),
     };
-    let range = old_capture(value.r#type().context(), analyse).0?;
+    let range = facts.range(value);
     Some(range.lo as i64..=range.hi as i64)
+}
+
+/// The ops around a value, innermost first, as far as its function.
+fn holders_of(value: Value<'_>) -> Vec<Op<'_>> {
+    let mut holders = Vec::new();
+    let mut next = value.block().and_then(|block| block.parent());
+    while let Some(holder) = next {
+        holders.push(holder);
+        if holder.is_function() {
+            break;
+        }
+        next = holder.parent();
+    }
+    holders
+}
+
+/// The holders may be unfinished, so they are not verified. Every other op in them is.
+fn can_be_analysed(holders: &[Op<'_>]) -> bool {
+    let mut inside = holders.iter().flat_map(|holder| holder.blocks()).flat_map(|block| block.ops());
+    !holders.iter().any(|holder| holder.lacks_operand())
+        && inside.all(|op| holders.contains(&op) || op.is_valid())
 }

@@ -26,16 +26,20 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod error;
+
+pub use error::{Error, Mismatch, Output};
 pub use warpbound_sim::{
     Argument, Array, ArrayError, Element, Fault, FaultKind, Launch, Native, Outcome, Progress,
 };
 
-use crate::{ErrorKind, Options, compile::on_copy, error::reported};
+use crate::{ErrorKind, Options, copy::on_copy, error::reported};
+use error::translate;
 use melior::ir::Module;
 use std::{fmt, sync::Arc};
 use warpbound_ir::{Op, Root};
-use warpbound_ops::prelude::*;
-use warpbound_sim::{self as sim, Entry, Executable, Mode, Settings};
+use warpbound_ops::{Dialect, Typed, prelude::*};
+use warpbound_sim::{Entry, Executable, Mode, Settings};
 
 /// Where kernels run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -47,93 +51,6 @@ pub enum Device {
     /// On the first GPU of the CUDA driver, which is loaded when it is needed.
     Cuda,
 }
-
-/// Why a run gave no outcome.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum Error {
-    /// The module does not compile.
-    #[error(transparent)]
-    Compile(#[from] crate::Error),
-    /// The entry, an argument or a launch size does not fit the module.
-    #[error("{0}")]
-    Input(String),
-    /// The program went wrong in the simulator, or in host code.
-    #[error(transparent)]
-    Fault(Box<Fault>),
-    /// The program went wrong even in its sequential meaning, so the source is to blame.
-    #[error("{0}\nnote: this happens in the sequential meaning of the source")]
-    SequentialFault(Box<Fault>),
-    /// The results differ from the sequential ones.
-    #[error(transparent)]
-    Mismatch(Mismatch),
-    /// The CUDA driver is missing, or it failed.
-    #[error("{0}")]
-    Driver(String),
-}
-
-impl From<ArrayError> for Error {
-    fn from(error: ArrayError) -> Self {
-        Self::Input(error.to_string())
-    }
-}
-
-impl From<crate::TargetError> for Error {
-    fn from(error: crate::TargetError) -> Self {
-        Self::Compile(error.into())
-    }
-}
-
-fn translate(error: sim::Error) -> Error {
-    match error {
-        sim::Error::Refused(diagnostics) => Error::Compile(crate::Error::of(ErrorKind::Refused, diagnostics)),
-        sim::Error::Backend(error) => {
-            Error::Compile(crate::Error::new(ErrorKind::Backend, error.to_string()))
-        }
-        sim::Error::Input(message) => Error::Input(message),
-        sim::Error::Fault(fault) => Error::Fault(fault),
-        sim::Error::Driver(message) => Error::Driver(message),
-    }
-}
-
-/// One of the values that a run leaves behind.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Output {
-    /// The argument at this position, from 0.
-    Argument(usize),
-    /// The result at this position, from 0.
-    Result(usize),
-}
-
-/// The first element that differs from its sequential value.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Mismatch {
-    /// What holds the element.
-    pub output: Output,
-    /// The element's index in each dimension.
-    pub index: Vec<usize>,
-    /// Its value, as printed.
-    pub actual: String,
-    /// Its sequential value, as printed.
-    pub expected: String,
-}
-
-impl fmt::Display for Mismatch {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if !self.index.is_empty() {
-            write!(f, "element {:?} of ", self.index)?;
-        }
-        match self.output {
-            Output::Argument(position) => write!(f, "argument {position}")?,
-            Output::Result(position) => write!(f, "result {position}")?,
-        }
-        write!(f, " is {}, but the sequential meaning gives {}", self.actual, self.expected)
-    }
-}
-
-impl std::error::Error for Mismatch {}
 
 /// How to run a module. It changes no module, and may be shared among threads.
 #[derive(Clone)]
@@ -163,7 +80,6 @@ impl Runner {
 
     /// Runs in the simulator, for a [`Target`](crate::Target) or with [`Options`] for lowering.
     pub fn new(options: impl Into<Options>) -> Self {
-        let max_steps = Self::DEFAULT_MAX_STEPS;
         Self {
             options: options.into(),
             device: Device::Simulator,
@@ -173,7 +89,7 @@ impl Runner {
             checks_flags: false,
             tolerance: None,
             settings: Settings {
-                max_steps,
+                max_steps: Self::DEFAULT_MAX_STEPS,
                 launch: None,
                 dynamic_shared_bytes: 0,
                 timed_runs: 0,
@@ -256,11 +172,12 @@ impl Runner {
 
     /// Runs a source module, or one that Warpbound or stock MLIR has lowered for the same target.
     pub fn run(&self, module: &Module<'_>) -> Result<Outcome, Error> {
-        let (target, checks_flags) = (self.options.target(), self.checks_flags);
-        match self.device {
-            Device::Simulator => self.execute(module, Mode::Simulated { target, checks_flags }),
-            Device::Cuda => self.execute(module, Mode::Cuda(target)),
-        }
+        let target = self.options.target();
+        let mode = match self.device {
+            Device::Simulator => Mode::Simulated { target, checks_flags: self.checks_flags },
+            Device::Cuda => Mode::Cuda(target),
+        };
+        self.execute(module, mode)
     }
 
     /// Runs a source module's sequential meaning, which stock passes give it without the mapper.
@@ -274,29 +191,45 @@ impl Runner {
 
     /// [`Self::run`], with every argument and result compared against [`Self::run_sequential`].
     pub fn check(&self, module: &Module<'_>) -> Result<Outcome, Error> {
-        let (expected, actual) = (self.run_sequential(module)?, self.run(module)?);
-        let compare = |output: fn(usize) -> Output, actual: &[Array], expected: &[Array]| {
-            actual.iter().zip(expected).enumerate().find_map(|(position, (actual, expected))| {
-                let (index, actual, expected) = actual.first_difference(expected, self.tolerance)?;
-                Some(Error::Mismatch(Mismatch { output: output(position), index, actual, expected }))
-            })
-        };
-        compare(Output::Argument, &actual.arguments, &expected.arguments)
-            .or_else(|| compare(Output::Result, &actual.results, &expected.results))
-            .map_or(Ok(actual), Err)
+        let expected = self.run_sequential(module)?;
+        let actual = self.run(module)?;
+        self.compare(Output::Argument, &actual.arguments, &expected.arguments)?;
+        self.compare(Output::Result, &actual.results, &expected.results)?;
+        Ok(actual)
+    }
+
+    /// Fails at the first element that differs. `output` names an array by its position.
+    fn compare(
+        &self,
+        output: fn(usize) -> Output,
+        actual: &[Array],
+        expected: &[Array],
+    ) -> Result<(), Error> {
+        for (position, (actual, expected)) in actual.iter().zip(expected).enumerate() {
+            if let Some((index, actual, expected)) = actual.first_difference(expected, self.tolerance) {
+                return Err(Error::Mismatch(Mismatch { output: output(position), index, actual, expected }));
+            }
+        }
+        Ok(())
     }
 
     fn execute(&self, module: &Module<'_>, mode: Mode) -> Result<Outcome, Error> {
-        let (mut module, (), mut warnings) =
-            on_copy(module, |root| root.edit(warpbound_driver::check_lowerable))?;
+        let checked = on_copy(module, |root| root.edit(warpbound_driver::check_lowerable))?;
+        let mut module = checked.module;
+        let mut warnings = checked.warnings;
+
+        // The entry is read before lowering, which takes a kernel's memrefs apart.
         let entry = Entry::find(&mut module, self.entry.as_deref()).map_err(translate)?;
         let arguments = entry.bind(&self.arguments, self.seed).map_err(translate)?;
+
+        // Lowered code is run as it is, faults and all.
         if !matches!(mode, Mode::Sequential) && !Root::of(&mut module).edit(is_lowered) {
             warnings = crate::lower(&mut module, &self.options)?;
         }
         reported(module.context(), ErrorKind::Refused, || {
             Root::of(&mut module).edit(warpbound_driver::prepare_for_cpu)
         })?;
+
         let program = Executable::new(module, &entry, mode).map_err(translate)?;
         let mut outcome = program.run(arguments, &self.settings).map_err(translate)?;
         outcome.warnings = warnings;
@@ -304,13 +237,18 @@ impl Runner {
     }
 }
 
-/// Lowered code is run as it is, faults and all.
 fn is_lowered(root: Op<'_>) -> bool {
-    let is_source = |op: Op<'_>| {
-        matches!(op.name(), "gpu.launch" | "gpu.func") || op.name() == "scf.forall" && op.has("mapping")
-    };
-    let has_source_ops = |device: Op<'_>| {
-        device.any(|op| op != device && !matches!(op.old_dialect(), "llvm" | "nvvm" | "rocdl"))
-    };
-    !root.any(is_source) && !root.device_modules().into_iter().any(has_source_ops)
+    !root.any(is_source_kernel) && root.device_modules().into_iter().all(holds_only_lowered_ops)
+}
+
+fn is_source_kernel(op: Op<'_>) -> bool {
+    match op.typed() {
+        Typed::GpuLaunch(_) | Typed::GpuFunc(_) => true,
+        Typed::ScfForall(forall) => forall.mapping().is_some(),
+        _ => false,
+    }
+}
+
+fn holds_only_lowered_ops(device: Op<'_>) -> bool {
+    !device.any(|op| op != device && !matches!(op.dialect(), Dialect::Llvm | Dialect::Nvvm | Dialect::Rocdl))
 }

@@ -1,123 +1,128 @@
 //! Joins the passes' reports into an explanation.
 
-use super::{Barrier, IdRange, Kernel, Loop, SharedBuffer, WideMath, svg::Picture};
+use super::{Barrier, IdRange, Kernel, Loop, SharedBuffer, WideMath, picture::Picture};
 use crate::{
     Position,
-    manifest::{self, Formula},
+    manifest::{self, Formula, Launch},
 };
-use warpbound_driver::{KernelReport, Lowered};
-use warpbound_map::LoopReport;
+use warpbound_driver::{IdReport, KernelReport};
+use warpbound_indices::Wide;
+use warpbound_map::{BarrierReport, BufferReport, LoopReport, Report};
 use warpbound_plan::{BarrierKind, Unit};
+
+/// `mapping` is `None` for a kernel that had no mapped loops.
+pub fn kernel(
+    described: &manifest::Kernel,
+    report: &KernelReport,
+    mapping: Option<&Report>,
+    warp_size: u64,
+) -> Kernel {
+    let [grid_reason, block_reason] = match mapping {
+        Some(mapping) => mapping.reasons,
+        None if described.launches.is_empty() => ["as declared; this module has no launch of it"; 2],
+        None => ["as the source launches it"; 2],
+    };
+    let mut kernel = Kernel {
+        name: described.name.clone(),
+        location: place(&report.position),
+        grid: sizes(described.grid, &described.launches, |launch| &launch.grid),
+        grid_reason: grid_reason.into(),
+        block: sizes(described.block, &described.launches, |launch| &launch.block),
+        block_reason: block_reason.into(),
+        ids: report.ids.iter().map(id_range).collect(),
+        loops: Vec::new(),
+        barriers: Vec::new(),
+        shared_bytes: described.shared_bytes,
+        shared_buffers: Vec::new(),
+        wide_math: report.wide.iter().map(wide_math).collect(),
+    };
+    if let Some(mapping) = mapping {
+        let block = described.block.unwrap_or([1; 3]);
+        kernel.loops = mapping.loops.iter().map(|report| mapped_loop(report, block, warp_size)).collect();
+        kernel.barriers = mapping.barriers.iter().map(barrier).collect();
+        kernel.shared_buffers = mapping.buffers.iter().map(shared_buffer).collect();
+    }
+    kernel
+}
+
+/// A grid or block: the constant one, or else the formulas of the only launch.
+fn sizes(
+    constant: Option<[u64; 3]>,
+    launches: &[Launch],
+    of_launch: fn(&Launch) -> &[Formula; 3],
+) -> [Formula; 3] {
+    match (constant, launches) {
+        (Some(sizes), _) => sizes.map(|size| Formula::Constant(size as i64)),
+        (None, [only]) => of_launch(only).clone(),
+        (None, _) => [const { Formula::Unknown }; 3],
+    }
+}
 
 fn place(position: &Option<Position>) -> Option<String> {
     position.as_ref().map(ToString::to_string)
 }
 
-pub fn kernel(
-    described: &manifest::Kernel,
-    report: &KernelReport,
-    lowered: &Lowered,
-    warp_size: u64,
-) -> Kernel {
-    let mapping = report.mapping.and_then(|i| lowered.mappings.get(i));
-    let sizes = |constant: Option<[u64; 3]>, launched: fn(&manifest::Launch) -> &[Formula; 3]| match (
-        constant,
-        &described.launches[..],
-    ) {
-        (Some(sizes), _) => sizes.map(|size| Formula::Constant(size as i64)),
-        (None, [only]) => launched(only).clone(),
-        (None, _) => [Formula::Unknown, Formula::Unknown, Formula::Unknown],
-    };
-    let as_written = if described.launches.is_empty() {
-        "as declared; this module has no launch of it"
-    } else {
-        "as the source launches it"
-    };
-    let [grid_reason, block_reason] =
-        mapping.map_or([as_written; 2], |mapping| mapping.reasons).map(String::from);
-    let block = described.block.unwrap_or([1; 3]);
-    let barrier = |found: &warpbound_map::BarrierReport| Barrier {
-        scope: match found.kind {
-            BarrierKind::Block => Unit::Block,
-            BarrierKind::Named => Unit::Warpgroup,
-            BarrierKind::Warp => Unit::Warp,
-        }
-        .to_string(),
-        dependence: found.reason.clone(),
-        from: place(&found.between[0]),
-        to: place(&found.between[1]),
-    };
-    let buffer = |found: &warpbound_map::BufferReport| SharedBuffer {
-        location: place(&found.position),
-        holds_results: found.holds_results,
-        unit: found.unit.to_string(),
-        bytes: found.bytes,
-        copies: found.copies,
-    };
-    Kernel {
-        name: described.name.clone(),
-        location: place(&report.position),
-        grid: sizes(described.grid, |launch| &launch.grid),
-        grid_reason,
-        block: sizes(described.block, |launch| &launch.block),
-        block_reason,
-        ids: report
-            .ids
-            .iter()
-            .map(|id| IdRange {
-                name: id.id.to_string(),
-                min: id.range.lo as u64,
-                max: id.range.hi as u64,
-                source: id.source.into(),
-            })
-            .collect(),
-        loops: mapping
-            .iter()
-            .flat_map(|mapping| &mapping.loops)
-            .map(|found| mapped_loop(found, block, warp_size))
-            .collect(),
-        barriers: mapping.iter().flat_map(|mapping| &mapping.barriers).map(barrier).collect(),
-        shared_bytes: described.shared_bytes,
-        shared_buffers: mapping.iter().flat_map(|mapping| &mapping.buffers).map(buffer).collect(),
-        wide_math: report
-            .wide
-            .iter()
-            .map(|wide| WideMath {
-                location: place(&wide.position),
-                op: wide.op.clone(),
-                reason: wide.reason.clone(),
-            })
-            .collect(),
+fn id_range(report: &IdReport) -> IdRange {
+    IdRange {
+        name: report.id.to_string(),
+        min: report.range.lo as u64,
+        max: report.range.hi as u64,
+        source: report.source.to_string(),
     }
 }
 
-fn mapped_loop(found: &LoopReport, block: [u64; 3], warp_size: u64) -> Loop {
-    let (active_units, available_units) =
-        found.layout.as_ref().map_or((1, 1), |layout| layout.active_and_available());
-    let idle_threads = match (found.parent, &found.layout) {
-        (None, _) => (available_units - active_units).saturating_mul(block.iter().product()),
-        (_, None) => 0,
-        (Some(parent), _) => {
-            parent.threads
-                - active_units
-                    * if found.is_narrowed { warp_size } else { found.mapping.unit.width(warp_size) }
+fn wide_math(wide: &Wide) -> WideMath {
+    WideMath { location: place(&wide.position), op: wide.op.clone(), reason: wide.reason.clone() }
+}
+
+fn barrier(report: &BarrierReport) -> Barrier {
+    let scope = match report.kind {
+        BarrierKind::Block => Unit::Block,
+        BarrierKind::Named => Unit::Warpgroup,
+        BarrierKind::Warp => Unit::Warp,
+    };
+    let [from, to] = &report.between;
+    Barrier { scope: scope.to_string(), dependence: report.reason.clone(), from: place(from), to: place(to) }
+}
+
+fn shared_buffer(report: &BufferReport) -> SharedBuffer {
+    SharedBuffer {
+        location: place(&report.position),
+        holds_results: report.holds_results,
+        unit: report.unit.to_string(),
+        bytes: report.bytes,
+        copies: report.copies,
+    }
+}
+
+fn mapped_loop(report: &LoopReport, block: [u64; 3], warp_size: u64) -> Loop {
+    // A loop that has no layout runs in sequence, on the one unit that it is in.
+    let layout = report.layout.as_ref();
+    let (active_units, available_units) = layout.map_or((1, 1), |layout| layout.active_and_available());
+    let idle_threads = match report.parent {
+        None => (available_units - active_units).saturating_mul(block.iter().product()),
+        Some(_) if layout.is_none() => 0,
+        Some(parent) => {
+            let working = if report.is_narrowed { warp_size } else { report.mapping.unit.width(warp_size) };
+            parent.threads - active_units * working
         }
     };
+    let is_over_grid = report.parent.is_none();
+    let picture = match layout {
+        Some(layout) if !is_over_grid => Picture::of(&report.mapping, layout, block),
+        _ => Picture::default(),
+    };
     Loop {
-        location: place(&found.position),
-        unit: found.mapping.unit.to_string(),
-        within: found.parent.map_or("grid".into(), |parent| parent.unit.to_string()),
-        counts: found.mapping.dims.iter().map(|dim| dim.1.constant()).collect(),
+        location: place(&report.position),
+        unit: report.mapping.unit.to_string(),
+        within: report.parent.map_or("grid".into(), |parent| parent.unit.to_string()),
+        counts: report.mapping.dims.iter().map(|(_, count)| count.constant()).collect(),
         active_units,
         available_units,
         idle_threads,
-        strides: found.layout.as_ref().is_none_or(|layout| layout.strides()),
-        is_narrowed: found.is_narrowed,
-        picture: found
-            .layout
-            .as_ref()
-            .filter(|_| found.parent.is_some())
-            .map(|layout| Picture::of(&found.mapping, layout, block))
-            .unwrap_or_default(),
+        strides: layout.is_none_or(|layout| layout.strides()),
+        is_narrowed: report.is_narrowed,
+        is_over_grid,
+        picture,
     }
 }

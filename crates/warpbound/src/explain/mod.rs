@@ -15,19 +15,37 @@
 //! ```
 
 mod gather;
+mod picture;
 mod svg;
 mod text;
 
-use crate::{Diagnostic, Error, Options, compile::lower_copy, manifest::Formula};
+use crate::{
+    Diagnostic, Error, Options,
+    compile::{Description, lower_copy},
+    manifest::Formula,
+};
 use melior::ir::Module;
 use serde::Serialize;
 
+/// The version of the JSON form.
+const VERSION: u32 = 1;
+
 /// Explains every kernel of a module, which stays as it is.
 pub fn explain(module: &Module<'_>, options: impl Into<Options>) -> Result<Explanation, Error> {
-    let (_, lowered, manifest, warnings) = lower_copy(module, &options.into())?;
-    let kernel = |(described, report)| gather::kernel(described, report, &lowered, manifest.warp_size.into());
-    let kernels = manifest.kernels.iter().zip(&lowered.kernels).map(kernel).collect();
-    Ok(Explanation { version: 1, chip: manifest.chip, warp_size: manifest.warp_size, kernels, warnings })
+    let lowered = lower_copy(module, &options.into())?;
+    let Description { reports, manifest } = lowered.value;
+    let mut kernels = Vec::new();
+    for (described, report) in manifest.kernels.iter().zip(&reports.kernels) {
+        let mapping = report.mapping.and_then(|position| reports.mappings.get(position));
+        kernels.push(gather::kernel(described, report, mapping, manifest.warp_size.into()));
+    }
+    Ok(Explanation {
+        version: VERSION,
+        chip: manifest.chip,
+        warp_size: manifest.warp_size,
+        kernels,
+        warnings: lowered.warnings,
+    })
 }
 
 /// All kernels. It displays as text. Sentences in it are for people, and their wording may change;
@@ -126,8 +144,11 @@ pub struct Loop {
     pub strides: bool,
     /// Whether only the first warp of each warpgroup works, so that its threads can meet.
     pub is_narrowed: bool,
+    /// Whether it is spread over the grid, and not within a block.
     #[serde(skip)]
-    picture: svg::Picture,
+    is_over_grid: bool,
+    #[serde(skip)]
+    picture: picture::Picture,
 }
 
 /// One barrier.

@@ -16,8 +16,11 @@
 //! # Ok::<(), warpbound::Error>(())
 //! ```
 
+mod derive;
 mod describe;
 mod formula;
+mod launches;
+mod parameters;
 
 pub use formula::{Formula, Operator};
 
@@ -136,12 +139,11 @@ impl Manifest {
             Error::new(ErrorKind::InvalidInput, format!("this is not a launch manifest: {error}"))
         };
         let json: serde_json::Value = serde_json::from_str(text).map_err(invalid)?;
-        match json["version"].as_u64() {
-            Some(version) if version > VERSION.into() => Err(Error::new(
-                ErrorKind::InvalidInput,
-                format!("the manifest has version {version}, above the newest known, {VERSION}"),
-            )),
-            _ => serde_json::from_value(json).map_err(invalid),
+        let version = json["version"].as_u64().unwrap_or_default();
+        if version > VERSION.into() {
+            let message = format!("the manifest has version {version}, above the newest known, {VERSION}");
+            return Err(Error::new(ErrorKind::InvalidInput, message));
         }
+        serde_json::from_value(json).map_err(invalid)
     }
 }

@@ -1,0 +1,66 @@
+//! Handing a lowered module to LLVM, and placing LLVM's errors in the source.
+
+use crate::{Emit, Error, ErrorKind, Options, manifest::Manifest};
+use melior::ir::Module;
+use warpbound_ir::{Op, Root, capture, inspect_op};
+use warpbound_llvm::{self as llvm, Program};
+use warpbound_ops::prelude::*;
+
+/// The code of all kernels. The manifest gets the names that they have there.
+pub fn emit(module: &mut Module<'_>, options: &Options, manifest: &mut Manifest) -> Result<Vec<u8>, Error> {
+    let program = link(module, options)?;
+    for (kernel, symbol) in manifest.kernels.iter_mut().zip(&program.kernel_symbols) {
+        kernel.name.clone_from(symbol);
+    }
+    let code = match options.emit {
+        Emit::Assembly => program.assembly(),
+        Emit::Binary => program.binary(),
+        _ => Ok(program.llvm_ir().into_bytes()),
+    };
+    code.map_err(|error| located(module, &error))
+}
+
+fn link(module: &mut Module<'_>, options: &Options) -> Result<Program, Error> {
+    let linked = capture(module.context(), || {
+        let mut root = Root::of(module);
+        if options.debug_locations {
+            root.edit(warpbound_driver::add_line_tables);
+        }
+        root.edit(|op| Program::link(&op.device_modules(), options.target()))
+    });
+    linked.result.map_err(|error| match error {
+        llvm::Error::Translation => Error::of(ErrorKind::Backend, linked.diagnostics),
+        _ => located(module, &error),
+    })
+}
+
+/// Places an error at the first use of the symbol that it is about, or else at the first kernel.
+fn located(module: &Module<'_>, error: &llvm::Error) -> Error {
+    let kind = match error {
+        llvm::Error::Missing(_) => ErrorKind::Missing,
+        llvm::Error::Undefined(_) => ErrorKind::Refused,
+        _ => ErrorKind::Backend,
+    };
+    let message = error.to_string();
+    let suspects: Vec<&str> = match error {
+        llvm::Error::Undefined(symbol) => vec![symbol],
+        // LLVM and the vendors' tools name a symbol only in their prose.
+        _ => message.split([' ', ',', '\'']).collect(),
+    };
+    let position = inspect_op(&module.as_operation(), |root| {
+        let devices = root.device_modules();
+        let culprit = match first_user(&devices, &suspects) {
+            Some(user) => user,
+            // No kernel is to blame for a tool that is not installed.
+            None if kind == ErrorKind::Missing => return None,
+            None => *devices.first()?,
+        };
+        culprit.location().position()
+    });
+    Error::at(kind, position, message)
+}
+
+fn first_user<'a>(devices: &[Op<'a>], symbols: &[&str]) -> Option<Op<'a>> {
+    let mut ops = devices.iter().flat_map(|device| device.all());
+    ops.find(|op| op.symbol_refs().iter().any(|name| symbols.contains(name)))
+}
