@@ -1,163 +1,202 @@
-//! The table of chips.
+//! The table of chips. A chip is one row, and all else about it follows from its generation.
 
 use crate::{Limits, Vendor};
 
+/// Every chip, in the order that they are listed to the user.
+pub static ALL: &[Chip] = &[
+    Nvidia { name: "sm_20", generation: 20, ptx: 32, shared_kib: 48 }.chip(),
+    Nvidia { name: "sm_21", generation: 21, ptx: 32, shared_kib: 48 }.chip(),
+    Nvidia { name: "sm_30", generation: 30, ptx: 63, shared_kib: 48 }.chip(),
+    Nvidia { name: "sm_32", generation: 32, ptx: 63, shared_kib: 48 }.chip(),
+    Nvidia { name: "sm_35", generation: 35, ptx: 63, shared_kib: 48 }.chip(),
+    Nvidia { name: "sm_37", generation: 37, ptx: 63, shared_kib: 48 }.chip(),
+    Nvidia { name: "sm_50", generation: 50, ptx: 63, shared_kib: 48 }.chip(),
+    Nvidia { name: "sm_52", generation: 52, ptx: 63, shared_kib: 48 }.chip(),
+    Nvidia { name: "sm_53", generation: 53, ptx: 63, shared_kib: 48 }.chip(),
+    Nvidia { name: "sm_60", generation: 60, ptx: 63, shared_kib: 48 }.chip(),
+    Nvidia { name: "sm_61", generation: 61, ptx: 63, shared_kib: 48 }.chip(),
+    Nvidia { name: "sm_62", generation: 62, ptx: 63, shared_kib: 48 }.chip(),
+    Nvidia { name: "sm_70", generation: 70, ptx: 63, shared_kib: 96 }.chip(),
+    Nvidia { name: "sm_72", generation: 72, ptx: 63, shared_kib: 96 }.chip(),
+    Nvidia { name: "sm_75", generation: 75, ptx: 63, shared_kib: 64 }.chip(),
+    Nvidia { name: "sm_80", generation: 80, ptx: 70, shared_kib: 163 }.chip(),
+    Nvidia { name: "sm_86", generation: 86, ptx: 71, shared_kib: 99 }.chip(),
+    Nvidia { name: "sm_87", generation: 87, ptx: 74, shared_kib: 163 }.chip(),
+    Nvidia { name: "sm_88", generation: 88, ptx: 90, shared_kib: 99 }.chip(),
+    Nvidia { name: "sm_89", generation: 89, ptx: 78, shared_kib: 99 }.chip(),
+    Nvidia { name: "sm_90", generation: 90, ptx: 78, shared_kib: 227 }.chip(),
+    Nvidia { name: "sm_90a", generation: 90, ptx: 80, shared_kib: 227 }.chip(),
+    Nvidia { name: "sm_100", generation: 100, ptx: 86, shared_kib: 227 }.chip(),
+    Nvidia { name: "sm_100a", generation: 100, ptx: 86, shared_kib: 227 }.chip(),
+    Nvidia { name: "sm_100f", generation: 100, ptx: 88, shared_kib: 227 }.chip(),
+    Nvidia { name: "sm_101", generation: 101, ptx: 86, shared_kib: 227 }.chip(),
+    Nvidia { name: "sm_101a", generation: 101, ptx: 86, shared_kib: 227 }.chip(),
+    Nvidia { name: "sm_101f", generation: 101, ptx: 88, shared_kib: 227 }.chip(),
+    Nvidia { name: "sm_103", generation: 103, ptx: 88, shared_kib: 227 }.chip(),
+    Nvidia { name: "sm_103a", generation: 103, ptx: 88, shared_kib: 227 }.chip(),
+    Nvidia { name: "sm_103f", generation: 103, ptx: 88, shared_kib: 227 }.chip(),
+    Nvidia { name: "sm_110", generation: 110, ptx: 90, shared_kib: 227 }.chip(),
+    Nvidia { name: "sm_110a", generation: 110, ptx: 90, shared_kib: 227 }.chip(),
+    Nvidia { name: "sm_110f", generation: 110, ptx: 90, shared_kib: 227 }.chip(),
+    Nvidia { name: "sm_120", generation: 120, ptx: 87, shared_kib: 99 }.chip(),
+    Nvidia { name: "sm_120a", generation: 120, ptx: 87, shared_kib: 99 }.chip(),
+    Nvidia { name: "sm_120f", generation: 120, ptx: 88, shared_kib: 99 }.chip(),
+    Nvidia { name: "sm_121", generation: 121, ptx: 88, shared_kib: 99 }.chip(),
+    Nvidia { name: "sm_121a", generation: 121, ptx: 88, shared_kib: 99 }.chip(),
+    Nvidia { name: "sm_121f", generation: 121, ptx: 88, shared_kib: 99 }.chip(),
+    Amd { name: "gfx801", generation: 80, shared_kib: 64 }.chip(),
+    Amd { name: "gfx802", generation: 80, shared_kib: 64 }.chip(),
+    Amd { name: "gfx803", generation: 80, shared_kib: 64 }.chip(),
+    Amd { name: "gfx805", generation: 80, shared_kib: 64 }.chip(),
+    Amd { name: "gfx810", generation: 81, shared_kib: 64 }.chip(),
+    Amd { name: "gfx900", generation: 90, shared_kib: 64 }.chip(),
+    Amd { name: "gfx902", generation: 90, shared_kib: 64 }.chip(),
+    Amd { name: "gfx904", generation: 90, shared_kib: 64 }.chip(),
+    Amd { name: "gfx906", generation: 90, shared_kib: 64 }.chip(),
+    Amd { name: "gfx908", generation: 90, shared_kib: 64 }.chip(),
+    Amd { name: "gfx909", generation: 90, shared_kib: 64 }.chip(),
+    Amd { name: "gfx90a", generation: 90, shared_kib: 64 }.chip(),
+    Amd { name: "gfx90c", generation: 90, shared_kib: 64 }.chip(),
+    Amd { name: "gfx9-generic", generation: 90, shared_kib: 64 }.family(),
+    Amd { name: "gfx942", generation: 94, shared_kib: 64 }.chip(),
+    Amd { name: "gfx950", generation: 95, shared_kib: 160 }.chip(),
+    Amd { name: "gfx9-4-generic", generation: 94, shared_kib: 64 }.family(),
+    Amd { name: "gfx1010", generation: 101, shared_kib: 64 }.chip(),
+    Amd { name: "gfx1011", generation: 101, shared_kib: 64 }.chip(),
+    Amd { name: "gfx1012", generation: 101, shared_kib: 64 }.chip(),
+    Amd { name: "gfx1013", generation: 101, shared_kib: 64 }.chip(),
+    Amd { name: "gfx10-1-generic", generation: 101, shared_kib: 64 }.family(),
+    Amd { name: "gfx1030", generation: 103, shared_kib: 64 }.chip(),
+    Amd { name: "gfx1031", generation: 103, shared_kib: 64 }.chip(),
+    Amd { name: "gfx1032", generation: 103, shared_kib: 64 }.chip(),
+    Amd { name: "gfx1033", generation: 103, shared_kib: 64 }.chip(),
+    Amd { name: "gfx1034", generation: 103, shared_kib: 64 }.chip(),
+    Amd { name: "gfx1035", generation: 103, shared_kib: 64 }.chip(),
+    Amd { name: "gfx1036", generation: 103, shared_kib: 64 }.chip(),
+    Amd { name: "gfx10-3-generic", generation: 103, shared_kib: 64 }.family(),
+    Amd { name: "gfx1100", generation: 110, shared_kib: 64 }.chip(),
+    Amd { name: "gfx1101", generation: 110, shared_kib: 64 }.chip(),
+    Amd { name: "gfx1102", generation: 110, shared_kib: 64 }.chip(),
+    Amd { name: "gfx1103", generation: 110, shared_kib: 64 }.chip(),
+    Amd { name: "gfx1150", generation: 115, shared_kib: 64 }.chip(),
+    Amd { name: "gfx1151", generation: 115, shared_kib: 64 }.chip(),
+    Amd { name: "gfx1152", generation: 115, shared_kib: 64 }.chip(),
+    Amd { name: "gfx1153", generation: 115, shared_kib: 64 }.chip(),
+    Amd { name: "gfx11-generic", generation: 110, shared_kib: 64 }.family(),
+    Amd { name: "gfx1200", generation: 120, shared_kib: 64 }.chip(),
+    Amd { name: "gfx1201", generation: 120, shared_kib: 64 }.chip(),
+    Amd { name: "gfx12-generic", generation: 120, shared_kib: 64 }.family(),
+    Amd { name: "gfx1250", generation: 125, shared_kib: 320 }.chip(),
+    Amd { name: "gfx1251", generation: 125, shared_kib: 320 }.chip(),
+];
+
+/// All that is known of one chip.
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Chip {
+    /// As LLVM spells it.
     pub name: &'static str,
+    /// Who makes it.
     pub vendor: Vendor,
+    /// Its major version times ten, plus its minor version.
     pub generation: u32,
-    /// The oldest PTX version, times ten, that has the chip and its lane operations.
-    pub ptx: u32,
-    /// The default comes first.
+    /// The PTX version to emit, times ten; `None` if it does not run PTX.
+    pub ptx: Option<u32>,
+    /// The warp sizes that it runs. The default comes first.
     pub warp_sizes: &'static [u32],
+    /// The versions of AMD's code object that it loads. The default comes first.
+    pub code_object_versions: &'static [u32],
+    /// What it allows a launch.
     pub limits: Limits,
 }
 
 const KIB: u64 = 1024;
 
-const fn nvidia(name: &'static str, generation: u32, ptx: u32, shared_kib: u64) -> Chip {
-    let limits = Limits {
-        block: [1024, 1024, 64],
-        block_total: 1024,
-        grid: [if generation < 30 { 65535 } else { i32::MAX as u64 }, 65535, 65535],
-        work_items: None,
-        static_shared_bytes: 48 * KIB,
-        shared_bytes: shared_kib * KIB,
-        // Eight is only the portable size; a kernel may opt in to sixteen.
-        cluster_total: if generation >= 90 { Some(16) } else { None },
-    };
-    Chip { name, vendor: Vendor::Nvidia, generation, ptx, warp_sizes: &[32], limits }
+/// Eight is only the portable size; a kernel may opt in to sixteen.
+const MOST_BLOCKS_IN_CLUSTER: u64 = 16;
+
+/// What sets one of NVIDIA's chips apart.
+struct Nvidia {
+    /// As LLVM spells it.
+    name: &'static str,
+    /// The compute capability, times ten.
+    generation: u32,
+    /// The oldest PTX version, times ten, that has the chip and its lane operations.
+    ptx: u32,
+    /// The shared memory of a block that opts in to all of it.
+    shared_kib: u64,
 }
 
-const fn amd(name: &'static str, generation: u32, shared_kib: u64) -> Chip {
-    let limits = Limits {
-        block: [1024; 3],
-        block_total: 1024,
-        grid: [u32::MAX as u64; 3],
-        work_items: Some(u32::MAX as u64),
-        static_shared_bytes: shared_kib * KIB,
-        shared_bytes: shared_kib * KIB,
-        cluster_total: if generation >= 125 { Some(16) } else { None },
-    };
-    let warp_sizes: &[u32] = match generation {
-        ..100 => &[64],
-        100..125 => &[32, 64],
-        125.. => &[32],
-    };
-    Chip { name, vendor: Vendor::Amd, generation, ptx: 0, warp_sizes, limits }
-}
+impl Nvidia {
+    const KEPLER: u32 = 30;
+    const HOPPER: u32 = 90;
 
-pub static ALL: &[Chip] = &[
-    nvidia("sm_20", 20, 32, 48),
-    nvidia("sm_21", 21, 32, 48),
-    nvidia("sm_30", 30, 63, 48),
-    nvidia("sm_32", 32, 63, 48),
-    nvidia("sm_35", 35, 63, 48),
-    nvidia("sm_37", 37, 63, 48),
-    nvidia("sm_50", 50, 63, 48),
-    nvidia("sm_52", 52, 63, 48),
-    nvidia("sm_53", 53, 63, 48),
-    nvidia("sm_60", 60, 63, 48),
-    nvidia("sm_61", 61, 63, 48),
-    nvidia("sm_62", 62, 63, 48),
-    nvidia("sm_70", 70, 63, 96),
-    nvidia("sm_72", 72, 63, 96),
-    nvidia("sm_75", 75, 63, 64),
-    nvidia("sm_80", 80, 70, 163),
-    nvidia("sm_86", 86, 71, 99),
-    nvidia("sm_87", 87, 74, 163),
-    nvidia("sm_88", 88, 90, 99),
-    nvidia("sm_89", 89, 78, 99),
-    nvidia("sm_90", 90, 78, 227),
-    nvidia("sm_90a", 90, 80, 227),
-    nvidia("sm_100", 100, 86, 227),
-    nvidia("sm_100a", 100, 86, 227),
-    nvidia("sm_100f", 100, 88, 227),
-    nvidia("sm_101", 101, 86, 227),
-    nvidia("sm_101a", 101, 86, 227),
-    nvidia("sm_101f", 101, 88, 227),
-    nvidia("sm_103", 103, 88, 227),
-    nvidia("sm_103a", 103, 88, 227),
-    nvidia("sm_103f", 103, 88, 227),
-    nvidia("sm_110", 110, 90, 227),
-    nvidia("sm_110a", 110, 90, 227),
-    nvidia("sm_110f", 110, 90, 227),
-    nvidia("sm_120", 120, 87, 99),
-    nvidia("sm_120a", 120, 87, 99),
-    nvidia("sm_120f", 120, 88, 99),
-    nvidia("sm_121", 121, 88, 99),
-    nvidia("sm_121a", 121, 88, 99),
-    nvidia("sm_121f", 121, 88, 99),
-    amd("gfx801", 80, 64),
-    amd("gfx802", 80, 64),
-    amd("gfx803", 80, 64),
-    amd("gfx805", 80, 64),
-    amd("gfx810", 81, 64),
-    amd("gfx900", 90, 64),
-    amd("gfx902", 90, 64),
-    amd("gfx904", 90, 64),
-    amd("gfx906", 90, 64),
-    amd("gfx908", 90, 64),
-    amd("gfx909", 90, 64),
-    amd("gfx90a", 90, 64),
-    amd("gfx90c", 90, 64),
-    amd("gfx9-generic", 90, 64),
-    amd("gfx942", 94, 64),
-    amd("gfx950", 95, 160),
-    amd("gfx9-4-generic", 94, 64),
-    amd("gfx1010", 101, 64),
-    amd("gfx1011", 101, 64),
-    amd("gfx1012", 101, 64),
-    amd("gfx1013", 101, 64),
-    amd("gfx10-1-generic", 101, 64),
-    amd("gfx1030", 103, 64),
-    amd("gfx1031", 103, 64),
-    amd("gfx1032", 103, 64),
-    amd("gfx1033", 103, 64),
-    amd("gfx1034", 103, 64),
-    amd("gfx1035", 103, 64),
-    amd("gfx1036", 103, 64),
-    amd("gfx10-3-generic", 103, 64),
-    amd("gfx1100", 110, 64),
-    amd("gfx1101", 110, 64),
-    amd("gfx1102", 110, 64),
-    amd("gfx1103", 110, 64),
-    amd("gfx1150", 115, 64),
-    amd("gfx1151", 115, 64),
-    amd("gfx1152", 115, 64),
-    amd("gfx1153", 115, 64),
-    amd("gfx11-generic", 110, 64),
-    amd("gfx1200", 120, 64),
-    amd("gfx1201", 120, 64),
-    amd("gfx12-generic", 120, 64),
-    amd("gfx1250", 125, 320),
-    amd("gfx1251", 125, 320),
-];
-
-/// Names that people know their GPU by, which are nothing like its chip's.
-const PRODUCTS: &[(&str, &str)] = &[
-    ("rtx20", "sm_75"),
-    ("rtx30", "sm_86"),
-    ("rtx40", "sm_89"),
-    ("rtx50", "sm_120"),
-    ("l4", "sm_89"),
-    ("v100", "sm_70"),
-    ("t4", "sm_75"),
-    ("a100", "sm_80"),
-    ("h100", "sm_90"),
-    ("h200", "sm_90"),
-    ("b200", "sm_100"),
-    ("mi100", "gfx908"),
-    ("mi250", "gfx90a"),
-    ("mi300", "gfx942"),
-];
-
-pub fn nearest(name: &str) -> &'static str {
-    let typed: String = name.chars().filter(|&c| c != ' ').take(32).collect::<String>().to_lowercase();
-    if let Some(product) = PRODUCTS.iter().find(|product| typed.starts_with(product.0)) {
-        return product.1;
+    const fn chip(self) -> Chip {
+        let Self { name, generation, ptx, shared_kib } = self;
+        let grid_x = if generation >= Self::KEPLER { i32::MAX as u64 } else { 65535 };
+        let limits = Limits {
+            block: [1024, 1024, 64],
+            block_total: 1024,
+            grid: [grid_x, 65535, 65535],
+            work_items: None,
+            static_shared_bytes: 48 * KIB,
+            shared_bytes: shared_kib * KIB,
+            cluster_total: if generation >= Self::HOPPER { Some(MOST_BLOCKS_IN_CLUSTER) } else { None },
+        };
+        Chip {
+            name,
+            vendor: Vendor::Nvidia,
+            generation,
+            ptx: Some(ptx),
+            warp_sizes: &[32],
+            code_object_versions: &[],
+            limits,
+        }
     }
-    let closest = ALL.iter().min_by_key(|chip| strsim::damerau_levenshtein(&typed, chip.name));
-    closest.map_or("sm_90", |chip| chip.name)
+}
+
+/// What sets one of AMD's chips apart.
+struct Amd {
+    /// As LLVM spells it.
+    name: &'static str,
+    /// The number in the name, without its last digit, which is the stepping.
+    generation: u32,
+    /// The shared memory (LDS) of a block.
+    shared_kib: u64,
+}
+
+impl Amd {
+    const GFX10: u32 = 100;
+    const GFX1250: u32 = 125;
+
+    const fn chip(self) -> Chip {
+        let Self { name, generation, shared_kib } = self;
+        let limits = Limits {
+            block: [1024; 3],
+            block_total: 1024,
+            grid: [u32::MAX as u64; 3],
+            work_items: Some(u32::MAX as u64),
+            static_shared_bytes: shared_kib * KIB,
+            shared_bytes: shared_kib * KIB,
+            cluster_total: if generation >= Self::GFX1250 { Some(MOST_BLOCKS_IN_CLUSTER) } else { None },
+        };
+        let warp_sizes: &[u32] = match generation {
+            ..Self::GFX10 => &[64],
+            Self::GFX10..Self::GFX1250 => &[32, 64],
+            Self::GFX1250.. => &[32],
+        };
+        Chip {
+            name,
+            vendor: Vendor::Amd,
+            generation,
+            ptx: None,
+            warp_sizes,
+            code_object_versions: &[6, 5, 4],
+            limits,
+        }
+    }
+
+    /// A generic target, whose code runs on a family of chips. Only version 6 can describe one.
+    const fn family(self) -> Chip {
+        Chip { code_object_versions: &[6], ..self.chip() }
+    }
 }

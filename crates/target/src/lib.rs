@@ -5,6 +5,7 @@
 
 mod chips;
 mod limits;
+mod suggest;
 
 pub use limits::{AXES, Limits, Violation};
 
@@ -23,16 +24,22 @@ pub enum Vendor {
 
 impl fmt::Display for Vendor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(["NVIDIA", "AMD"][*self as usize])
+        f.write_str(match self {
+            Self::Nvidia => "NVIDIA",
+            Self::Amd => "AMD",
+        })
     }
 }
 
 /// A chip, with the warp size and ABI to compile for. It displays as the chip's name alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Target {
+    /// Its row of the table.
     chip: &'static Chip,
+    /// One of the chip's warp sizes.
     warp_size: u32,
-    code_object_version: u32,
+    /// One of the chip's code object versions, if it has any.
+    code_object_version: Option<u32>,
 }
 
 /// Why a target does not exist.
@@ -49,7 +56,7 @@ pub enum TargetError {
         nearest: &'static str,
     },
     /// The chip has no warps of this size.
-    #[error("{chip} has no warp size {size}; it has {}", .sizes.iter().map(u32::to_string).collect::<Vec<_>>().join(" and "))]
+    #[error("{chip} has no warp size {size}; it has {}", listed(.sizes))]
     #[non_exhaustive]
     WarpSize {
         /// The chip's name.
@@ -72,18 +79,34 @@ pub enum TargetError {
     },
 }
 
+/// Such as "32 and 64".
+fn listed(sizes: &[u32]) -> String {
+    let words: Vec<_> = sizes.iter().map(u32::to_string).collect();
+    words.join(" and ")
+}
+
 impl Target {
     /// The chip of this name, such as `sm_90` or `gfx942`, with its default warp size.
     pub fn new(name: &str) -> Result<Self, TargetError> {
         match chips::ALL.iter().find(|chip| chip.name == name) {
-            Some(chip) => Ok(Self { chip, warp_size: chip.warp_sizes[0], code_object_version: 6 }),
-            None => Err(TargetError::UnknownChip { name: name.to_owned(), nearest: chips::nearest(name) }),
+            Some(chip) => Ok(Self::with_defaults(chip)),
+            None => {
+                Err(TargetError::UnknownChip { name: name.to_owned(), nearest: suggest::nearest_chip(name) })
+            }
         }
     }
 
     /// Every known chip.
     pub fn all() -> impl Iterator<Item = Self> {
-        chips::ALL.iter().filter_map(|chip| Self::new(chip.name).ok())
+        chips::ALL.iter().map(Self::with_defaults)
+    }
+
+    fn with_defaults(chip: &'static Chip) -> Self {
+        Self {
+            chip,
+            warp_size: chip.warp_sizes[0],
+            code_object_version: chip.code_object_versions.first().copied(),
+        }
     }
 
     /// Chooses wave32 or wave64 on a chip that has both.
@@ -97,11 +120,10 @@ impl Target {
 
     /// Chooses AMD's code object version: 4, 5 or the default, 6.
     pub fn with_code_object_version(self, version: u32) -> Result<Self, TargetError> {
-        let oldest = if self.chip().ends_with("generic") { 6 } else { 4 };
-        if !self.is_amd() || !(oldest..=6).contains(&version) {
+        if !self.chip.code_object_versions.contains(&version) {
             return Err(TargetError::CodeObjectVersion { chip: self.chip(), version });
         }
-        Ok(Self { code_object_version: version, ..self })
+        Ok(Self { code_object_version: Some(version), ..self })
     }
 
     /// The chip's name.
@@ -126,7 +148,7 @@ impl Target {
 
     /// AMD's code object version; `None` on NVIDIA.
     pub fn code_object_version(self) -> Option<u32> {
-        self.is_amd().then_some(self.code_object_version)
+        self.code_object_version
     }
 
     /// What the chip allows a launch.
@@ -136,15 +158,20 @@ impl Target {
 
     /// LLVM's target triple.
     pub fn triple(self) -> &'static str {
-        if self.is_amd() { "amdgcn-amd-amdhsa" } else { "nvptx64-nvidia-cuda" }
+        match self.vendor() {
+            Vendor::Nvidia => "nvptx64-nvidia-cuda",
+            Vendor::Amd => "amdgcn-amd-amdhsa",
+        }
     }
 
     /// LLVM's target features: the PTX version, or the wave size where the chip has a choice.
     pub fn features(self) -> String {
-        match (self.vendor(), self.chip.warp_sizes.len()) {
-            (Vendor::Nvidia, _) => format!("+ptx{}", self.chip.ptx),
-            (Vendor::Amd, 1) => String::new(),
-            (Vendor::Amd, _) => format!("+wavefrontsize{}", self.warp_size),
+        if let Some(version) = self.chip.ptx {
+            format!("+ptx{version}")
+        } else if self.chip.warp_sizes.len() > 1 {
+            format!("+wavefrontsize{}", self.warp_size)
+        } else {
+            String::new()
         }
     }
 
@@ -199,15 +226,29 @@ mod tests {
     }
 
     #[test]
+    fn code_object_versions_follow_the_chip() -> Result<(), TargetError> {
+        assert_eq!(Target::new("gfx942")?.code_object_version(), Some(6));
+        assert_eq!(Target::new("gfx942")?.with_code_object_version(4)?.code_object_version(), Some(4));
+        assert_eq!(Target::new("sm_90")?.code_object_version(), None);
+        assert!(Target::new("sm_90")?.with_code_object_version(6).is_err());
+        for target in Target::all().filter(|target| target.vendor() == Vendor::Amd) {
+            let is_generic = target.chip().ends_with("generic");
+            assert_eq!(target.with_code_object_version(5).is_err(), is_generic, "{target}");
+        }
+        Ok(())
+    }
+
+    #[test]
     fn limits_are_inclusive_and_never_wrap() -> Result<(), TargetError> {
-        let (old, new, amd) =
-            (Target::new("sm_20")?.limits(), Target::new("sm_90")?.limits(), Target::new("gfx942")?.limits());
-        assert_eq!(old.check([65536, 1, 1], [1; 3]).len(), 1);
-        assert_eq!(new.check([(1 << 31) - 1, 65535, 65535], [16, 1, 64]), []);
+        let fermi = Target::new("sm_20")?.limits();
+        let hopper = Target::new("sm_90")?.limits();
+        let amd = Target::new("gfx942")?.limits();
+        assert_eq!(fermi.check([65536, 1, 1], [1; 3]).len(), 1);
+        assert_eq!(hopper.check([(1 << 31) - 1, 65535, 65535], [16, 1, 64]), []);
         assert_eq!(amd.check([(1 << 22) - 1, 70000, 1], [1024, 1, 1]), []);
         assert_eq!(amd.check([1 << 22, 1, 1], [1024, 1, 1])[0].actual, 1 << 32);
-        assert_eq!(new.check([1; 3], [u64::MAX; 3]).len(), 3);
-        assert_eq!(new.check([0, 1, 1], [33, 32, 1]).len(), 2);
+        assert_eq!(hopper.check([1; 3], [u64::MAX; 3]).len(), 3);
+        assert_eq!(hopper.check([0, 1, 1], [33, 32, 1]).len(), 2);
         Ok(())
     }
 }

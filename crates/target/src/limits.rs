@@ -53,22 +53,6 @@ impl fmt::Display for Violation {
 
 impl std::error::Error for Violation {}
 
-fn outside(what: impl Fn() -> String, actual: i128, most: u64) -> Option<Violation> {
-    let limit = actual.clamp(1, most.into());
-    (limit != actual).then(|| Violation { what: what(), actual, limit: limit as u64 })
-}
-
-fn check_shape(name: &str, sizes: [i128; 3], most: [u64; 3], total: Option<u64>) -> Vec<Violation> {
-    let mut found: Vec<_> =
-        (0..3).filter_map(|d| outside(|| format!("{name} size {}", AXES[d]), sizes[d], most[d])).collect();
-    if let (true, Some(total)) = (found.is_empty(), total) {
-        let product = sizes.iter().product();
-        let [x, y, z] = sizes;
-        found.extend(outside(|| format!("total {name} size {x} x {y} x {z}"), product, total));
-    }
-    found
-}
-
 impl Limits {
     /// Every limit that a launch of this grid and block breaks.
     pub fn check(&self, grid: [u64; 3], block: [u64; 3]) -> Vec<Violation> {
@@ -78,15 +62,19 @@ impl Limits {
     /// `check` for sizes from the IR, which can be negative.
     #[doc(hidden)]
     pub fn check_signed<T: Into<i128>>(&self, grid: [T; 3], block: [T; 3]) -> Vec<Violation> {
-        let (grid, block) = (grid.map(Into::into), block.map(Into::into));
+        let grid = grid.map(Into::into);
+        let block = block.map(Into::into);
         let mut found = check_shape("block", block, self.block, Some(self.block_total));
         found.extend(check_shape("grid", grid, self.grid, None));
-        if let (true, Some(most)) = (found.is_empty(), self.work_items) {
-            found.extend((0..3).filter_map(|d| {
+        // Only legal sizes are multiplied, so no fault is reported twice and no product overflows.
+        if found.is_empty()
+            && let Some(most) = self.work_items
+        {
+            for (axis, name) in AXES.iter().enumerate() {
                 let what =
-                    || format!("grid size {} times block size {} along {}", grid[d], block[d], AXES[d]);
-                outside(what, grid[d] * block[d], most)
-            }));
+                    || format!("grid size {} times block size {} along {name}", grid[axis], block[axis]);
+                found.extend(check_size(what, grid[axis] * block[axis], most));
+            }
         }
         found
     }
@@ -96,6 +84,7 @@ impl Limits {
         self.check_signed_cluster(cluster)
     }
 
+    /// `check_cluster` for sizes from the IR, which can be negative.
     #[doc(hidden)]
     pub fn check_signed_cluster(&self, cluster: [impl Into<i128>; 3]) -> Vec<Violation> {
         let most = self.cluster_total.unwrap_or(1);
@@ -104,6 +93,28 @@ impl Limits {
 
     /// The largest grid for blocks of this shape.
     pub fn grid_for(&self, block: [u64; 3]) -> [u64; 3] {
-        [0, 1, 2].map(|d| self.grid[d].min(self.work_items.map_or(u64::MAX, |most| most / block[d].max(1))))
+        let Some(work_items) = self.work_items else { return self.grid };
+        std::array::from_fn(|axis| self.grid[axis].min(work_items / block[axis].max(1)))
     }
+}
+
+/// Checks the size along each axis and, if those are legal, their product.
+fn check_shape(shape: &str, sizes: [i128; 3], most: [u64; 3], most_in_all: Option<u64>) -> Vec<Violation> {
+    let mut found = Vec::new();
+    for (axis, name) in AXES.iter().enumerate() {
+        found.extend(check_size(|| format!("{shape} size {name}"), sizes[axis], most[axis]));
+    }
+    if found.is_empty()
+        && let Some(most) = most_in_all
+    {
+        let [x, y, z] = sizes;
+        found.extend(check_size(|| format!("total {shape} size {x} x {y} x {z}"), x * y * z, most));
+    }
+    found
+}
+
+/// A size must lie between 1 and `most`. `what` names it, if it does not.
+fn check_size(what: impl FnOnce() -> String, actual: i128, most: u64) -> Option<Violation> {
+    let nearest_legal = actual.clamp(1, most.into());
+    (nearest_legal != actual).then(|| Violation { what: what(), actual, limit: nearest_legal as u64 })
 }
