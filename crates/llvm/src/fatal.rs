@@ -1,4 +1,7 @@
 //! LLVM's unrecoverable errors, after which its handler must not return.
+//!
+//! Unwinding through C++ is no way out either. So LLVM runs on a stack of its own, as a coroutine,
+//! and the handler suspends that for ever.
 
 use crate::Error;
 use corosensei::{Coroutine, CoroutineResult, Yielder, stack::DefaultStack};
@@ -19,6 +22,7 @@ thread_local! {
     static EXIT: Cell<*const Yielder<(), String>> = const { Cell::new(null()) };
 }
 
+/// LLVM's handler: leaves the [`contained`] work, or else the process.
 extern "C" fn leave(reason: *const c_char) {
     // SAFETY: LLVM passes a C string.
     let reason = unsafe { CStr::from_ptr(reason) }.to_string_lossy();
@@ -35,7 +39,8 @@ extern "C" fn leave(reason: *const c_char) {
     }
 }
 
-/// Makes those that nothing contains end the process with a message and status 1, not a signal.
+/// Makes an unrecoverable error that Warpbound does not catch end the process with a message and
+/// status 1, not a signal.
 pub fn exit_on_fatal_error() {
     static HANDLER: Once = Once::new();
     // SAFETY: the handler is a plain function.
@@ -45,16 +50,10 @@ pub fn exit_on_fatal_error() {
 /// Runs `work`, and abandons it at an unrecoverable error. What it owns is then leaked, since LLVM
 /// may have left that half changed; so it must own every LLVM object that it uses.
 pub(crate) fn contained<T: 'static>(work: impl FnOnce() -> Result<T, Error> + 'static) -> Result<T, Error> {
-    struct Restore(*const Yielder<(), String>);
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            EXIT.set(self.0);
-        }
-    }
     exit_on_fatal_error();
     let stack = DefaultStack::new(STACK_BYTES)
         .map_err(|error| Error::Backend(format!("no stack for LLVM: {error}")))?;
-    let _outer = Restore(EXIT.get());
+    let _restore = RestoreExit { outer: EXIT.get() };
     let mut coroutine = Coroutine::with_stack(stack, |exit, ()| {
         EXIT.set(exit);
         work()
@@ -66,5 +65,17 @@ pub(crate) fn contained<T: 'static>(work: impl FnOnce() -> Result<T, Error> + 's
             std::mem::forget(coroutine);
             Err(Error::Backend(reason))
         }
+    }
+}
+
+/// Puts [`EXIT`] back when it is dropped, so even after a panic.
+struct RestoreExit {
+    /// The way out of the work around this work, or null.
+    outer: *const Yielder<(), String>,
+}
+
+impl Drop for RestoreExit {
+    fn drop(&mut self) {
+        EXIT.set(self.outer);
     }
 }

@@ -1,6 +1,6 @@
 //! LLVM's optimizer and GPU back ends.
 
-use crate::{Error, Module, module::take_message};
+use crate::{Error, Module, context::take_message};
 use llvm_sys::{
     analysis::{LLVMVerifierFailureAction, LLVMVerifyModule},
     core::*,
@@ -16,29 +16,31 @@ use std::{
 };
 use warpbound_target::Target;
 
+/// What a back end can emit.
+#[derive(Clone, Copy)]
+pub enum Form {
+    /// PTX or AMDGCN, as text.
+    Assembly,
+    /// An ELF file that is not linked yet.
+    Object,
+}
+
+/// LLVM's back end for one target.
 pub struct Machine {
+    /// Owned.
     raw: LLVMTargetMachineRef,
+    /// The target's triple.
     triple: CString,
 }
 
 impl Machine {
     pub fn new(target: Target) -> Result<Self, Error> {
-        static BACK_ENDS: Once = Once::new();
-        // SAFETY: these only fill LLVM's registry, once.
-        BACK_ENDS.call_once(|| unsafe {
-            LLVMInitializeNVPTXTargetInfo();
-            LLVMInitializeNVPTXTarget();
-            LLVMInitializeNVPTXTargetMC();
-            LLVMInitializeNVPTXAsmPrinter();
-            LLVMInitializeAMDGPUTargetInfo();
-            LLVMInitializeAMDGPUTarget();
-            LLVMInitializeAMDGPUTargetMC();
-            LLVMInitializeAMDGPUAsmPrinter();
-            LLVMInitializeAMDGPUAsmParser();
-        });
-        let [triple, chip, features] = [target.triple(), target.chip(), &target.features()]
-            .map(|text| CString::new(text).unwrap_or_default());
-        let (mut back_end, mut error) = (null_mut(), null_mut());
+        register_back_ends();
+        let triple = CString::new(target.triple()).unwrap_or_default();
+        let chip = CString::new(target.chip()).unwrap_or_default();
+        let features = CString::new(target.features()).unwrap_or_default();
+        let mut back_end = null_mut();
+        let mut error = null_mut();
         // SAFETY: the strings outlive the calls, and the back end is used only if it was found.
         unsafe {
             if LLVMGetTargetFromTriple(triple.as_ptr(), &mut back_end, &mut error) != 0 {
@@ -53,7 +55,7 @@ impl Machine {
                 LLVMRelocMode::LLVMRelocDefault,
                 LLVMCodeModel::LLVMCodeModelDefault,
             );
-            LLVMSetTargetMachineAsmVerbosity(raw, 1);
+            LLVMSetTargetMachineAsmVerbosity(raw, true.into());
             Ok(Self { raw, triple })
         }
     }
@@ -69,19 +71,11 @@ impl Machine {
         }
     }
 
+    /// Verifies a module, and runs LLVM's `-O3` on it.
     pub fn optimize(&self, module: &mut Module) -> Result<(), Error> {
-        // SAFETY: both are alive, only verified IR is optimized, and each message is freed once.
+        verify(module)?;
+        // SAFETY: both are alive, the IR is verified, and the message is freed once.
         unsafe {
-            let mut message = null_mut();
-            let broken = LLVMVerifyModule(
-                module.to_raw(),
-                LLVMVerifierFailureAction::LLVMReturnStatusAction,
-                &mut message,
-            );
-            let message = take_message(message);
-            if broken != 0 {
-                return Err(Error::Backend(format!("invalid LLVM IR: {message}")));
-            }
             let options = LLVMCreatePassBuilderOptions();
             let error = LLVMRunPasses(module.to_raw(), c"default<O3>".as_ptr(), self.raw, options);
             LLVMDisposePassBuilderOptions(options);
@@ -92,35 +86,31 @@ impl Machine {
                 return Err(Error::Backend(text));
             }
         }
-        module.outcome(false)
+        module.check_errors()
     }
 
-    pub fn assembly(&self, module: &mut Module) -> Result<Vec<u8>, Error> {
-        self.emit(module, LLVMCodeGenFileType::LLVMAssemblyFile)
-    }
-
-    pub fn object(&self, module: &mut Module) -> Result<Vec<u8>, Error> {
-        self.emit(module, LLVMCodeGenFileType::LLVMObjectFile)
-    }
-
-    fn emit(&self, module: &mut Module, kind: LLVMCodeGenFileType) -> Result<Vec<u8>, Error> {
-        let (mut error, mut buffer) = (null_mut(), null_mut());
+    /// Generates code for an optimized module.
+    pub fn emit(&self, module: &mut Module, form: Form) -> Result<Vec<u8>, Error> {
+        let kind = match form {
+            Form::Assembly => LLVMCodeGenFileType::LLVMAssemblyFile,
+            Form::Object => LLVMCodeGenFileType::LLVMObjectFile,
+        };
+        let mut error = null_mut();
+        let mut buffer = null_mut();
         // SAFETY: both are alive, and the buffer is copied before it is freed.
         let code = unsafe {
-            if LLVMTargetMachineEmitToMemoryBuffer(self.raw, module.to_raw(), kind, &mut error, &mut buffer)
-                != 0
-            {
+            let status =
+                LLVMTargetMachineEmitToMemoryBuffer(self.raw, module.to_raw(), kind, &mut error, &mut buffer);
+            if status != 0 {
                 return Err(Error::Backend(take_message(error)));
             }
-            let code = std::slice::from_raw_parts(
-                LLVMGetBufferStart(buffer).cast::<u8>(),
-                LLVMGetBufferSize(buffer),
-            )
-            .to_vec();
+            let start = LLVMGetBufferStart(buffer).cast::<u8>();
+            let code = std::slice::from_raw_parts(start, LLVMGetBufferSize(buffer)).to_vec();
             LLVMDisposeMemoryBuffer(buffer);
             code
         };
-        module.outcome(false).map(|()| code)
+        module.check_errors()?;
+        Ok(code)
     }
 }
 
@@ -129,4 +119,33 @@ impl Drop for Machine {
         // SAFETY: the machine is ours.
         unsafe { LLVMDisposeTargetMachine(self.raw) }
     }
+}
+
+fn register_back_ends() {
+    static BACK_ENDS: Once = Once::new();
+    // SAFETY: these only fill LLVM's registry, once.
+    BACK_ENDS.call_once(|| unsafe {
+        LLVMInitializeNVPTXTargetInfo();
+        LLVMInitializeNVPTXTarget();
+        LLVMInitializeNVPTXTargetMC();
+        LLVMInitializeNVPTXAsmPrinter();
+        LLVMInitializeAMDGPUTargetInfo();
+        LLVMInitializeAMDGPUTarget();
+        LLVMInitializeAMDGPUTargetMC();
+        LLVMInitializeAMDGPUAsmPrinter();
+        LLVMInitializeAMDGPUAsmParser();
+    });
+}
+
+fn verify(module: &Module) -> Result<(), Error> {
+    let on_failure = LLVMVerifierFailureAction::LLVMReturnStatusAction;
+    let mut message = null_mut();
+    // SAFETY: the module is alive.
+    let status = unsafe { LLVMVerifyModule(module.to_raw(), on_failure, &mut message) };
+    // SAFETY: the verifier hands over a message even if it finds nothing.
+    let message = unsafe { take_message(message) };
+    if status != 0 {
+        return Err(Error::Backend(format!("invalid LLVM IR: {message}")));
+    }
+    Ok(())
 }

@@ -1,0 +1,123 @@
+//! The functions and globals of an LLVM module.
+
+use crate::context::take_message;
+use llvm_sys::{LLVMCallConv, LLVMLinkage, LLVMTypeKind, LLVMVisibility, core::*, prelude::*};
+use std::marker::PhantomData;
+use warpbound_ops::Space;
+
+/// A function or global of a module.
+#[derive(Clone, Copy)]
+pub struct Symbol<'m> {
+    /// Never null.
+    raw: LLVMValueRef,
+    /// Borrows the module that owns it.
+    _module: PhantomData<&'m ()>,
+}
+
+impl Symbol<'_> {
+    /// `None` for null, which ends a list.
+    ///
+    /// # Safety
+    /// Any other `raw` must be a function or global of a module that outlives the result.
+    pub(crate) unsafe fn wrap(raw: LLVMValueRef) -> Option<Self> {
+        (!raw.is_null()).then_some(Self { raw, _module: PhantomData })
+    }
+
+    /// The C API's handle.
+    pub fn to_raw(self) -> LLVMValueRef {
+        self.raw
+    }
+
+    /// Its name.
+    pub fn name(self) -> String {
+        let mut length = 0;
+        // SAFETY: the symbol is alive, and LLVM gives a non-null name of that length.
+        let name =
+            unsafe { std::slice::from_raw_parts(LLVMGetValueName2(self.raw, &mut length).cast(), length) };
+        String::from_utf8_lossy(name).into_owned()
+    }
+
+    /// LLVM adds a suffix if the module has the name already.
+    pub(crate) fn rename(self, name: &str) {
+        // SAFETY: the symbol is alive, and LLVM copies the name.
+        unsafe { LLVMSetValueName2(self.raw, name.as_ptr().cast(), name.len()) }
+    }
+
+    /// Whether it is used here and defined elsewhere.
+    pub fn is_needed(self) -> bool {
+        // SAFETY: the symbol is alive.
+        self.is_declaration() && unsafe { !LLVMGetFirstUse(self.raw).is_null() }
+    }
+
+    /// Whether it is defined here and visible elsewhere.
+    pub fn is_exported(self) -> bool {
+        // The linker joins appending globals, such as `llvm.used`, so their names never clash.
+        !self.is_declaration() && !self.is_local() && self.linkage() != LLVMLinkage::LLVMAppendingLinkage
+    }
+
+    /// Whether only this module can see it.
+    pub(crate) fn is_local(self) -> bool {
+        matches!(self.linkage(), LLVMLinkage::LLVMInternalLinkage | LLVMLinkage::LLVMPrivateLinkage)
+    }
+
+    fn is_declaration(self) -> bool {
+        // SAFETY: the symbol is alive.
+        unsafe { LLVMIsDeclaration(self.raw) != 0 }
+    }
+
+    fn linkage(self) -> LLVMLinkage {
+        // SAFETY: the symbol is alive.
+        unsafe { LLVMGetLinkage(self.raw) }
+    }
+
+    /// Whether it is a kernel of either vendor.
+    pub fn is_kernel(self) -> bool {
+        let kernels =
+            [LLVMCallConv::LLVMPTXKernelCallConv as u32, LLVMCallConv::LLVMAMDGPUKERNELCallConv as u32];
+        // SAFETY: the symbol is alive, and only a function is asked for its convention.
+        unsafe {
+            !LLVMIsAFunction(self.raw).is_null() && kernels.contains(&LLVMGetFunctionCallConv(self.raw))
+        }
+    }
+
+    /// Whether it is a global in shared memory.
+    pub fn is_shared(self) -> bool {
+        // SAFETY: the symbol is alive, and every symbol is a pointer.
+        let space = unsafe { LLVMGetPointerAddressSpace(LLVMTypeOf(self.raw)) };
+        Space::numbered(space) == Space::Workgroup
+    }
+
+    /// The type of the function or of the global's contents, as text.
+    pub(crate) fn value_type(self) -> String {
+        // SAFETY: the symbol is alive, and the text is ours.
+        unsafe { take_message(LLVMPrintTypeToString(LLVMGlobalGetValueType(self.raw))) }
+    }
+
+    /// Hides it from other modules.
+    pub(crate) fn internalize(self) {
+        // SAFETY: the symbol is alive.
+        unsafe {
+            LLVMSetVisibility(self.raw, LLVMVisibility::LLVMDefaultVisibility);
+            LLVMSetLinkage(self.raw, LLVMLinkage::LLVMInternalLinkage);
+        }
+    }
+
+    /// Lets the linker leave it out unless it is used.
+    pub(crate) fn make_optional(self) {
+        // SAFETY: the symbol is alive.
+        unsafe { LLVMSetLinkage(self.raw, LLVMLinkage::LLVMLinkOnceODRLinkage) }
+    }
+
+    /// Defines a declared integer global as a constant.
+    pub(crate) fn define_constant(self, value: u64) {
+        // SAFETY: the symbol is alive, and its kind and type are checked before they are used.
+        unsafe {
+            let ty = LLVMGlobalGetValueType(self.raw);
+            if LLVMGetTypeKind(ty) == LLVMTypeKind::LLVMIntegerTypeKind {
+                LLVMSetInitializer(self.raw, LLVMConstInt(ty, value, 0));
+                LLVMSetGlobalConstant(self.raw, 1);
+                self.internalize();
+            }
+        }
+    }
+}
