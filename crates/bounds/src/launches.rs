@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use warpbound_analysis::ranges::{Facts, Range, launch_sizes};
 use warpbound_ir::{Op, Symbols, Value};
-use warpbound_ops::prelude::*;
+use warpbound_ops::{OpKind, Typed, gpu, prelude::*};
 
 /// The ranges of one launch's operands.
 #[derive(Clone, Debug)]
@@ -20,53 +20,120 @@ pub struct Launch {
     pub shared_bytes: Range,
 }
 
+/// One op that launches a kernel.
+pub struct LaunchSite<'a> {
+    /// The `gpu.launch` or `gpu.launch_func`.
+    pub op: Op<'a>,
+    /// The ranges of its operands.
+    pub launch: Launch,
+    /// The module that a `gpu.launch_func` names, if that lies under the root.
+    pub device: Option<Op<'a>>,
+}
+
 /// Every launch at or under one op.
 pub struct Launches<'a> {
-    /// Each `gpu.launch` and `gpu.launch_func`, with the `gpu.module` that the second names.
+    /// In order.
+    pub sites: Vec<LaunchSite<'a>>,
+    /// [`Self::sites`], as tuples.
     pub all: Vec<(Op<'a>, Launch, Option<Op<'a>>)>,
 }
 
 impl<'a> Launches<'a> {
     /// Finds them.
     pub fn under(root: Op<'a>) -> Self {
-        let mut found = Vec::new();
+        let mut ops = Vec::new();
         root.walk_while(&mut |op| {
-            found.extend(matches!(op.name(), "gpu.launch" | "gpu.launch_func").then_some(op));
-            op.name() != "gpu.module"
+            let kind = op.kind();
+            if matches!(kind, OpKind::GpuLaunch | OpKind::GpuLaunchFunc) {
+                ops.push(op);
+            }
+            kind != OpKind::GpuModule
         });
-        let (mut facts, mut tables) = (None::<(Op<'a>, Facts<'a>)>, FxHashMap::default());
-        let read = |op: Op<'a>| {
-            let mut range = |value: Value<'a>| {
-                value.constant().map(Range::exactly).unwrap_or_else(|| {
-                    let scope = op.ancestors().find(|op| op.is_function() || op.is_module()).unwrap_or(op);
-                    facts.take_if(|(analysed, _)| *analysed != scope);
-                    facts.get_or_insert_with(|| (scope, Facts::of(scope))).1.range(value)
-                })
-            };
-            let [grid, block, cluster] =
-                launch_sizes(op).map(|sizes| sizes.map(|sizes| sizes.map(&mut range)));
-            let shared_bytes =
-                op.old_operand_groups()[10].first().map_or(Range::exactly(0), |&bytes| range(bytes));
-            let path = op.attr("kernel").and_then(|kernel| kernel.old_symbol_path());
-            let container = op.ancestors().find(|op| op.is_module()).filter(|&module| root.contains(module));
-            let device = container.zip(path).and_then(|(module, path)| {
-                tables.entry(module).or_insert_with(|| Symbols::of(module)).get(path.0)
-            });
-            let kernel = path.map(|path| path.1.to_owned()).unwrap_or_default();
-            Some((op, Launch { kernel, grid: grid?, block: block?, cluster, shared_bytes }, device))
-        };
-        Self { all: found.into_iter().filter_map(read).collect() }
+        let mut reader = Reader { root, analysed: None, symbols: FxHashMap::default() };
+        let sites: Vec<_> = ops.into_iter().filter_map(|op| reader.read(op)).collect();
+        let all = sites.iter().map(|site| (site.op, site.launch.clone(), site.device)).collect();
+        Self { sites, all }
     }
 
     /// The launches of each of these modules' kernels.
     pub fn by_device(&self, devices: &[Op<'a>]) -> Vec<Vec<Launch>> {
         let positions: FxHashMap<_, _> = devices.iter().enumerate().map(|(i, &device)| (device, i)).collect();
         let mut lists = vec![Vec::new(); devices.len()];
-        for (_, launch, device) in &self.all {
-            if let Some(&i) = device.and_then(|device| positions.get(&device)) {
-                lists[i].push(launch.clone());
+        for site in &self.sites {
+            if let Some(device) = site.device
+                && let Some(&position) = positions.get(&device)
+            {
+                lists[position].push(site.launch.clone());
             }
         }
         lists
+    }
+}
+
+/// Reads launches in order, and keeps what the next one may need again.
+struct Reader<'a> {
+    /// Nothing outside it is looked up.
+    root: Op<'a>,
+    /// The last function that launched with a size which is not a constant.
+    analysed: Option<Analysed<'a>>,
+    /// The symbols of each module that holds a launch.
+    symbols: FxHashMap<Op<'a>, Symbols<'a>>,
+}
+
+/// A piece of host code with the ranges of its values.
+struct Analysed<'a> {
+    /// A function, or a module for code outside any.
+    scope: Op<'a>,
+    /// The ranges.
+    facts: Facts<'a>,
+}
+
+impl<'a> Reader<'a> {
+    fn read(&mut self, op: Op<'a>) -> Option<LaunchSite<'a>> {
+        let [grid, block, cluster] = launch_sizes(op);
+        let mut range = |value| self.range_of(value, op);
+        let mut launch = Launch {
+            kernel: String::new(),
+            grid: grid?.map(&mut range),
+            block: block?.map(&mut range),
+            cluster: cluster.map(|sizes| sizes.map(&mut range)),
+            shared_bytes: dynamic_shared_bytes(op).map_or(Range::exactly(0), &mut range),
+        };
+        let mut device = None;
+        if let Some(call) = op.cast::<gpu::LaunchFunc>()
+            && let Some(path) = call.kernel().symbol_path()
+        {
+            launch.kernel = path.leaf.to_owned();
+            device = self.look_up(path.root, op);
+        }
+        Some(LaunchSite { op, launch, device })
+    }
+
+    /// The range of an operand of `launch`. Most are constants, which need no analysis.
+    fn range_of(&mut self, operand: Value<'a>, launch: Op<'a>) -> Range {
+        if let Some(constant) = operand.constant() {
+            return Range::exactly(constant);
+        }
+        let scope = launch.ancestors().find(|op| op.is_function() || op.is_module()).unwrap_or(launch);
+        self.analysed.take_if(|analysed| analysed.scope != scope);
+        let analysed = self.analysed.get_or_insert_with(|| Analysed { scope, facts: Facts::of(scope) });
+        analysed.facts.range(operand)
+    }
+
+    /// The symbol of this name in the module around `launch`.
+    fn look_up(&mut self, name: &str, launch: Op<'a>) -> Option<Op<'a>> {
+        let module = launch.ancestors().find(|op| op.is_module())?;
+        if !self.root.contains(module) {
+            return None;
+        }
+        self.symbols.entry(module).or_insert_with(|| Symbols::of(module)).get(name)
+    }
+}
+
+fn dynamic_shared_bytes(launch: Op<'_>) -> Option<Value<'_>> {
+    match launch.typed() {
+        Typed::GpuLaunch(launch) => launch.dynamic_shared_memory_size(),
+        Typed::GpuLaunchFunc(launch) => launch.dynamic_shared_memory_size(),
+        _ => None,
     }
 }

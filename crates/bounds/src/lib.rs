@@ -4,26 +4,40 @@
 //! are the meet of the chip's limits, what it declares, and what the driver will enforce of its
 //! launches. A private function's are the hull of its callers', taken once for each strongly
 //! connected component of the call graph. Precision is lost only at that hull.
+//!
+//! [`Analysis`] finds the bounds, [`launch_faults`] checks launches against them, and
+//! [`write_bounds`] puts them in the IR. [`TargetChoice`] says which chip the IR is for, and
+//! [`infer_amdgpu_attributes`] runs on lowered code.
 
 #![forbid(unsafe_code)]
 
 mod amdgpu;
 mod analysis;
 mod annotate;
-mod attributes;
 mod bounds;
-mod graph;
+mod declarations;
+mod functions;
 mod launches;
+mod narrowing;
+mod options;
+mod passthrough;
+mod range_attrs;
+mod scope;
 mod shared;
+mod sizes;
 mod targets;
+mod vendor;
 mod verify;
 
 pub use amdgpu::infer_amdgpu_attributes;
-pub use analysis::{Analysis, GridBounds, Options, Scope};
-pub use annotate::{annotate_lowered, range_attr, write_bounds};
-pub use attributes::{is_uniform, set_string_attr, string_attr};
+pub use analysis::Analysis;
+pub use annotate::{annotate_lowered, write_bounds};
 pub use bounds::Bounds;
-pub use launches::{Launch, Launches};
+pub use launches::{Launch, LaunchSite, Launches};
+pub use options::{GridBounds, Options};
+pub use range_attrs::{constant_range, range_attr};
+pub use scope::{IdRead, Scope};
 pub use shared::static_shared_bytes;
+pub use sizes::Source;
 pub use targets::{TargetChoice, attach_target, check_attached};
-pub use verify::verify_launches;
+pub use verify::{MissingSizes, launch_faults, verify_launches};

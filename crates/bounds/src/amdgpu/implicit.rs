@@ -1,100 +1,169 @@
 //! Which implicit arguments are read through the pointer to them.
+//!
+//! The implicit arguments lie in memory after a kernel's own. Some of them are hidden inputs, which
+//! the driver leaves out if the kernel does without.
 
 use super::{
-    is_exact,
-    needs::{Needs, forwarded, input},
+    flow::edges,
+    inputs::{Abi, Input, Inputs, Needs},
 };
-use crate::graph::{CallGraph, direct_callee};
+use crate::functions::has_final_body;
 use rustc_hash::FxHashMap;
-use warpbound_ir::{Op, Value};
-use warpbound_ops::prelude::*;
+use std::ops::Range;
+use warpbound_analysis::calls::CallGraph;
+use warpbound_ir::{Use, Value};
+use warpbound_ops::{Typed, llvm, prelude::*};
 
-/// The offset of each eight-byte argument under code object version 4, and under 5 and 6.
-const ARGUMENTS: [(&str, Option<i64>, i64); 6] = [
-    ("hostcall-ptr", Some(24), 80),
-    ("multigrid-sync-arg", Some(48), 88),
-    ("heap-ptr", None, 96),
-    ("default-queue", Some(32), 104),
-    ("completion-action", Some(40), 112),
-    ("queue-ptr", None, 200),
+/// An implicit argument that is a hidden input.
+struct Argument {
+    /// Which one.
+    input: Input,
+    /// Where it starts, in bytes.
+    offset: i64,
+}
+
+/// Each of them is a pointer.
+const ARGUMENT_BYTES: i64 = 8;
+
+const VERSION_4_ARGUMENTS: &[Argument] = &[
+    Argument { input: Input::HostcallPtr, offset: 24 },
+    Argument { input: Input::DefaultQueue, offset: 32 },
+    Argument { input: Input::CompletionAction, offset: 40 },
+    Argument { input: Input::MultigridSyncArg, offset: 48 },
+];
+
+const VERSION_5_ARGUMENTS: &[Argument] = &[
+    Argument { input: Input::HostcallPtr, offset: 80 },
+    Argument { input: Input::MultigridSyncArg, offset: 88 },
+    Argument { input: Input::HeapPtr, offset: 96 },
+    Argument { input: Input::DefaultQueue, offset: 104 },
+    Argument { input: Input::CompletionAction, offset: 112 },
+    Argument { input: Input::QueuePtr, offset: 200 },
 ];
 
 /// A pointer with more offsets than this is being stepped in a loop.
 const MOST_OFFSETS: usize = 16;
 
-pub fn arguments_read<'a>(pointer: Value<'a>, graph: &CallGraph<'a>, version: u32) -> Needs {
-    let arguments = || {
-        ARGUMENTS
-            .iter()
-            .filter_map(|&(name, old, new)| Some((input(name), if version >= 5 { new } else { old? })))
-    };
-    let (mut needs, mut work, mut seen) =
-        (Needs::default(), vec![(pointer, 0i64)], FxHashMap::<_, Vec<_>>::default());
-    while let Some((pointer, offset)) = work.pop() {
-        let offsets = seen.entry(pointer).or_default();
-        if offsets.contains(&offset) {
+/// Among the constant indices of a `getelementptr`, this stands for the next dynamic one.
+const DYNAMIC_INDEX: i64 = i32::MIN as i64;
+
+/// The arguments that are loaded through `start`, which points to the first. If the pointer goes where
+/// it cannot be followed, any of them may be.
+pub fn arguments_read<'a>(start: Value<'a>, graph: &CallGraph<'a>, abi: Abi) -> Needs {
+    let arguments = if abi.has_version_5_layout() { VERSION_5_ARGUMENTS } else { VERSION_4_ARGUMENTS };
+    let mut needs = Needs::NOTHING;
+    let mut offsets_seen = FxHashMap::<_, Vec<_>>::default();
+    let mut work = vec![Pointer { value: start, offset: 0 }];
+    while let Some(pointer) = work.pop() {
+        let offsets = offsets_seen.entry(pointer.value).or_default();
+        if offsets.contains(&pointer.offset) {
             continue;
         }
-        offsets.push(offset);
-        let is_followed = offsets.len() <= MOST_OFFSETS;
-        for (user, position) in pointer.old_uses() {
-            let mut follow = || {
-                match user.name() {
-                    "llvm.load" => {
-                        let end = offset.checked_add(user.result(0).ty().old_layout()?.0 as i64)?;
-                        needs.certain |= arguments()
-                            .filter(|&(_, start)| offset < start + 8 && start < end)
-                            .fold(0, |all, (bit, _)| all | bit);
-                    }
-                    "llvm.getelementptr" => {
-                        work.push((user.result(0), offset.checked_add(constant_offset(user)?)?))
-                    }
-                    "llvm.addrspacecast" | "llvm.bitcast" | "llvm.select" => {
-                        work.push((user.result(0), offset))
-                    }
-                    "llvm.icmp" => {}
-                    "llvm.call" => {
-                        let callee = graph.functions[graph.position(direct_callee(user)?)?];
-                        work.push((
-                            *is_exact(callee).then(|| callee.body().arguments())?.get(position)?,
-                            offset,
-                        ));
-                    }
-                    _ => {
-                        let successors = Some(user.successors()).filter(|blocks| !blocks.is_empty())?;
-                        for (i, block) in successors.into_iter().enumerate() {
-                            let passed = forwarded(user, i)?.into_iter().zip(block.arguments());
-                            work.extend(passed.filter(|pair| pair.0 == pointer).map(|pair| (pair.1, offset)));
-                        }
-                    }
-                }
-                Some(())
-            };
-            if !is_followed || follow().is_none() {
-                needs.possible = arguments().fold(0, |all, (bit, _)| all | bit);
+        offsets.push(pointer.offset);
+        let is_stepped = offsets.len() > MOST_OFFSETS;
+        for operand in pointer.value.uses() {
+            let effect = if is_stepped { None } else { pointer.effect_of(operand, graph) };
+            match effect {
+                Some(Effect::Loads(bytes)) => needs.certain |= inputs_within(arguments, bytes),
+                Some(Effect::Derives(pointers)) => work.extend(pointers),
+                None => needs.possible = Inputs::of(arguments.iter().map(|argument| argument.input)),
             }
         }
     }
     needs
 }
 
-/// The bytes that a `getelementptr` with constant indices adds.
-fn constant_offset(gep: Op<'_>) -> Option<i64> {
-    let mut operands = gep.operands().into_iter().skip(1);
-    let indices = gep
-        .ints("rawConstantIndices")?
-        .into_iter()
-        .map(|index| if index == i32::MIN.into() { operands.next()?.constant() } else { Some(index) });
-    let (mut ty, mut offset) = (gep.attr("elem_type")?.as_type()?, 0i64);
-    for (level, index) in indices.enumerate() {
-        let step = if level == 0 {
-            index?.checked_mul(ty.old_layout()?.0 as i64)?
-        } else {
-            let start;
-            (ty, start) = ty.old_member(u64::try_from(index?).ok()?)?;
-            start as i64
+/// A pointer into the implicit arguments.
+#[derive(Clone, Copy)]
+struct Pointer<'a> {
+    /// The value that holds it.
+    value: Value<'a>,
+    /// From their start, in bytes.
+    offset: i64,
+}
+
+/// What an op does with such a pointer.
+enum Effect<'a> {
+    /// It reads these bytes of the arguments.
+    Loads(Range<i64>),
+    /// It reads nothing, and gives these pointers.
+    Derives(Vec<Pointer<'a>>),
+}
+
+impl<'a> Pointer<'a> {
+    /// What one use of it does; `None` if that is not known.
+    fn effect_of(self, operand: Use<'a>, graph: &CallGraph<'a>) -> Option<Effect<'a>> {
+        let copy_in = |value| Pointer { value, offset: self.offset };
+        let derived = match operand.user.typed() {
+            Typed::LlvmLoad(load) => {
+                let bytes = load.res().ty().layout()?.bytes;
+                return Some(Effect::Loads(self.offset..self.offset.checked_add(bytes as i64)?));
+            }
+            Typed::LlvmGetelementptr(gep) => {
+                vec![Pointer { value: gep.res(), offset: self.offset.checked_add(constant_offset(gep)?)? }]
+            }
+            Typed::LlvmAddrspacecast(cast) => vec![copy_in(cast.res())],
+            Typed::LlvmBitcast(cast) => vec![copy_in(cast.res())],
+            Typed::LlvmSelect(select) => vec![copy_in(select.res())],
+            Typed::LlvmIcmp(_) => Vec::new(),
+            Typed::LlvmCall(call) => vec![copy_in(parameter_of(call, operand.position, graph)?)],
+            _ => block_arguments_of(operand)?.into_iter().map(copy_in).collect(),
         };
-        offset = offset.checked_add(step)?;
+        Some(Effect::Derives(derived))
+    }
+}
+
+/// The parameter that a direct call's operand becomes, if the body that will run is in this module.
+fn parameter_of<'a>(call: llvm::Call<'a>, position: usize, graph: &CallGraph<'a>) -> Option<Value<'a>> {
+    let callee = graph.functions[graph.position(call.callee()?)?];
+    if !has_final_body(callee) {
+        return None;
+    }
+    callee.body().arguments().get(position).copied()
+}
+
+/// The arguments that a branch passes this operand's value to; `None` if its user is another op.
+fn block_arguments_of(operand: Use<'_>) -> Option<Vec<Value<'_>>> {
+    let mut found = Vec::new();
+    for edge in edges(operand.user)? {
+        for (passed, argument) in edge.values.into_iter().zip(edge.block.arguments()) {
+            if passed == operand.value() {
+                found.push(argument);
+            }
+        }
+    }
+    Some(found)
+}
+
+/// The arguments that share a byte with `bytes`.
+fn inputs_within(arguments: &[Argument], bytes: Range<i64>) -> Inputs {
+    let overlaps =
+        |argument: &&Argument| bytes.start < argument.offset + ARGUMENT_BYTES && argument.offset < bytes.end;
+    Inputs::of(arguments.iter().filter(overlaps).map(|argument| argument.input))
+}
+
+/// The bytes that a `getelementptr` adds, if its indices are constants.
+fn constant_offset(gep: llvm::Getelementptr<'_>) -> Option<i64> {
+    let indices = constant_indices(gep)?;
+    let Some((&elements, path)) = indices.split_first() else { return Some(0) };
+    // The first index steps over whole elements, and each later one picks a member.
+    let mut ty = gep.elem_type();
+    let mut offset = elements.checked_mul(ty.layout()?.bytes as i64)?;
+    for &index in path {
+        let member = ty.member(u64::try_from(index).ok()?)?;
+        offset = offset.checked_add(member.offset as i64)?;
+        ty = member.ty;
     }
     Some(offset)
+}
+
+fn constant_indices(gep: llvm::Getelementptr<'_>) -> Option<Vec<i64>> {
+    let mut dynamic = gep.dynamic_indices().into_iter();
+    let mut indices = gep.raw_constant_indices();
+    for index in &mut indices {
+        if *index == DYNAMIC_INDEX {
+            *index = dynamic.next()?.constant()?;
+        }
+    }
+    Some(indices)
 }
