@@ -14,7 +14,10 @@ mod handles;
 mod ids;
 mod lanes;
 mod library;
+mod meanings;
 mod mutation;
+mod offload;
+mod routes;
 mod simulator;
 mod support;
 mod views;
@@ -29,6 +32,9 @@ fn main() -> ExitCode {
         ids::tests,
         attributes::tests,
         views::tests,
+        meanings::tests,
+        offload::tests,
+        routes::tests,
         lanes::tests,
         library::tests,
         builders::tests,

@@ -43,6 +43,12 @@ pub struct Input {
     /// AMD's code object version: 4, 5 or 6
     #[arg(long, value_name = "VERSION")]
     code_object_version: Option<u32>,
+    /// Make kernels of the host's parallel work [default: for a module with no GPU code]
+    #[arg(long, overrides_with = "no_offload")]
+    offload: bool,
+    /// Leave the host's parallel work on the host
+    #[arg(long)]
+    no_offload: bool,
     /// The block of every mapped nest [default: inferred]
     #[arg(long, value_name = "X,Y,Z", value_parser = parse_sizes)]
     pub block: Option<[u64; 3]>,
@@ -91,6 +97,9 @@ impl Input {
             .grid_bounds(self.grid_bounds.into())
             .bare_pointers(self.bare_pointers)
             .every_thread(self.every_thread);
+        if self.offload || self.no_offload {
+            options = options.offload(self.offload);
+        }
         if let Some(block) = self.block {
             options = options.block(block);
         }

@@ -7,6 +7,7 @@ use warpbound_target::Vendor;
 /// Runs the whole pipeline on what is at or under `root`.
 pub fn lower(root: &mut Root<'_>, settings: &Settings) -> Result<Lowered, Failed> {
     stages::check_lowerable(root)?;
+    stages::offload_if_asked(root, settings)?;
     let mappings = stages::map_loops(root, settings)?;
     stages::outline_kernels(root, settings)?;
     stages::sequentialize_host_loops(root);

@@ -8,6 +8,8 @@ use warpbound_lower::Conversion;
 pub struct Settings {
     /// The chip.
     pub target: TargetChoice,
+    /// Moves the host's parallel work into mapped loops first.
+    pub offloads: bool,
     /// For mapping. Its target is filled in from the one above.
     pub mapping: warpbound_map::Options,
     /// For bounds.

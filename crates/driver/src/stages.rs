@@ -19,6 +19,11 @@ pub fn check_lowerable(root: &mut Root<'_>) -> Result<(), Failed> {
     root.edit(warpbound_legalize::check_lowerable)
 }
 
+/// Turns the host's parallel work into mapped loops, and its tensors into buffers.
+pub fn offload_if_asked(root: &mut Root<'_>, settings: &Settings) -> Result<(), Failed> {
+    if settings.offloads { warpbound_schedule::offload(root) } else { Ok(()) }
+}
+
 /// Spreads each mapped `scf.forall` over the threads of a launch.
 pub fn map_loops(root: &mut Root<'_>, settings: &Settings) -> Result<Vec<warpbound_map::Report>, Failed> {
     root.edit(|op| {

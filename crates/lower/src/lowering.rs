@@ -25,7 +25,7 @@ static BACKENDS: [Registered; 2] = [
 ];
 
 /// Who converts the ops that are neither ids, lane ops nor native math.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Conversion {
     /// We do where we can, which is faster, and stock does otherwise.
     #[default]

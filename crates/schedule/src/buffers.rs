@@ -6,10 +6,9 @@
 use crate::{DIALECTS, temporaries};
 use rustc_hash::{FxHashMap, FxHashSet};
 use warpbound_ir::{Builder, DYNAMIC, Failed, NamedAttr, Op, Root, Value};
-use warpbound_ops::{attrs, builtin, func, memref, prelude::*};
+use warpbound_ops::{attrs, func, memref, prelude::*};
 
-/// The stock pass that [`bufferize`] runs.
-pub const BUFFERIZE_PASS: &str = "one-shot-bufferize{bufferize-function-boundaries \
+pub(crate) const BUFFERIZE_PASS: &str = "one-shot-bufferize{bufferize-function-boundaries \
     function-boundary-type-conversion=identity-layout-map allow-return-allocs-from-loops}";
 
 /// For each public function, by name, the positions of its results that are tensors.
@@ -20,7 +19,7 @@ pub fn bufferize(root: &mut Root<'_>) -> Result<(), Failed> {
     if !root.edit(|module| module.any(has_tensor)) {
         return Ok(());
     }
-    let results = root.edit(prepare)?;
+    let results = root.edit(prepare);
     root.run_passes(BUFFERIZE_PASS)?;
     root.edit(|module| {
         for function in functions(module) {
@@ -43,12 +42,7 @@ fn functions(module: Op<'_>) -> Vec<func::Func<'_>> {
     defined.filter_map(|op| op.cast()).collect()
 }
 
-fn prepare(module: Op<'_>) -> Result<TensorResults, Failed> {
-    if !module.is::<builtin::Module>() {
-        return Err(module
-            .error("tensors can only be offloaded when the pass runs on their builtin.module")
-            .emit());
-    }
+fn prepare(module: Op<'_>) -> TensorResults {
     module.context().load(DIALECTS);
     let mut results = TensorResults::default();
     for function in functions(module) {
@@ -62,7 +56,7 @@ fn prepare(module: Op<'_>) -> Result<TensorResults, Failed> {
             results.insert(function.sym_name().to_owned(), positions.collect());
         }
     }
-    Ok(results)
+    results
 }
 
 fn forbid_writing_arguments(function: func::Func<'_>) {

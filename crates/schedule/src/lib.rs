@@ -17,30 +17,44 @@ mod read;
 mod sizes;
 mod temporaries;
 
-pub use buffers::{BUFFERIZE_PASS, bufferize};
+pub use buffers::bufferize;
 pub use host::has_gpu_code;
 
 use read::Program;
 use rustc_hash::FxHashSet;
-use warpbound_ir::{Block, Failed, Op, Root};
-use warpbound_ops::{Dialect, prelude::*};
+use warpbound_ir::{Block, Context, Failed, Op, Root};
+use warpbound_ops::{Dialect, builtin, prelude::*};
 
 /// The dialects that scheduling creates ops of.
-pub const DIALECTS: &[Dialect] =
+const DIALECTS: &[Dialect] =
     &[Dialect::Arith, Dialect::Bufferization, Dialect::Gpu, Dialect::Memref, Dialect::Scf, Dialect::Tensor];
 
 /// Moves the parallel work of a module's host code into mapped loops, and leaves no tensor.
 /// Work that stays on the host gets a warning.
 pub fn offload(root: &mut Root<'_>) -> Result<(), Failed> {
     root.edit(|module| {
-        module.context().load(DIALECTS);
+        if !module.is::<builtin::Module>() {
+            return Err(module
+                .error("code can only be offloaded when the pass runs on its builtin.module")
+                .emit());
+        }
         let work = host::parallel_work(module);
+        if !work.is_empty() {
+            module.context().load(DIALECTS);
+        }
         let is_work: FxHashSet<_> = work.iter().copied().collect();
         for block in blocks_of(&work) {
             schedule_block(block, &is_work);
         }
-    });
+        Ok(())
+    })?;
     bufferize(root)
+}
+
+/// Loads all that [`offload`] may need. A pass must do so before any thread starts.
+pub fn load_dialects(context: Context<'_>) {
+    context.load(DIALECTS);
+    context.load_for_passes(buffers::BUFFERIZE_PASS);
 }
 
 /// In the order written.

@@ -12,7 +12,6 @@ use melior::ir::Module;
 use warpbound_bounds::TargetChoice;
 use warpbound_driver::Lowered;
 use warpbound_ir::{Locations, Op, Root, inspect_op};
-use warpbound_ops::prelude::*;
 
 /// Code, and how to launch it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -76,23 +75,28 @@ pub(crate) fn lower_copy<'c>(
     module: &Module<'c>,
     options: &Options,
 ) -> Result<Changed<'c, Description>, Error> {
-    let mut settings = options.settings();
+    let mut settings = options.clone().offload(false).settings();
     settings.mapping.reports = true;
+    let offloads = inspect_op(&module.as_operation(), |op| options.offloads(op));
+    let mut has_gpu_code = false;
     let lowered = on_copy(module, |root| {
+        if offloads {
+            warpbound_schedule::offload(root)?;
+        }
+        // Asked before lowering, since a mapped loop that never runs leaves no kernel.
+        has_gpu_code = root.edit(warpbound_schedule::has_gpu_code);
         let reports = warpbound_driver::lower(root, &settings)?;
         let manifest = root.edit(|op| Manifest::describe(op, &reports.kernels, options.target()));
         Ok(Description { reports, manifest })
     })?;
-    // A mapped loop that never runs leaves no kernel, and is GPU code all the same.
-    let has_gpu_code = !lowered.value.reports.kernels.is_empty()
-        || inspect_op(&lowered.module.as_operation(), |op| !op.device_modules().is_empty())
-        || inspect_op(&module.as_operation(), |op| op.any(warpbound_map::is_mapped));
     if !has_gpu_code {
-        return Err(Error::at(
-            ErrorKind::Refused,
-            inspect_op(&module.as_operation(), start_of),
+        let mut message = String::from(
             "there is no GPU code here: no scf.forall with a #gpu mapping, no gpu.launch and no gpu.module",
-        ));
+        );
+        if offloads {
+            message += ", nor an elementwise linalg op on tensors to offload";
+        }
+        return Err(Error::at(ErrorKind::Refused, inspect_op(&module.as_operation(), start_of), message));
     }
     Ok(lowered)
 }

@@ -85,4 +85,11 @@ pub mod internal {
     pub use warpbound_driver::passes::register as register_passes;
     pub use warpbound_ir::{LLVM_BIN, opt::Driver};
     pub use warpbound_llvm::exit_on_fatal_error;
+
+    /// Sends the ops that we would convert ourselves through stock's conversion, so that the two
+    /// routes can be tested against each other.
+    pub fn through_stock(mut options: crate::Options) -> crate::Options {
+        options.conversion = warpbound_driver::Conversion::Stock;
+        options
+    }
 }

@@ -2,7 +2,8 @@
 
 use crate::{GridBounds, Target};
 use warpbound_bounds::TargetChoice;
-use warpbound_driver::Settings;
+use warpbound_driver::{Conversion, Settings};
+use warpbound_ir::Op;
 
 /// The form of compiled code.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -32,6 +33,8 @@ pub enum Emit {
 pub struct Options {
     target: Target,
     pub(crate) emit: Emit,
+    /// `None` leaves it to the module.
+    offload: Option<bool>,
     block: Option<[u64; 3]>,
     grid: Option<[u64; 3]>,
     sync_after_distribute: bool,
@@ -39,6 +42,7 @@ pub struct Options {
     grid_bounds: GridBounds,
     bare_pointers: bool,
     pub(crate) debug_locations: bool,
+    pub(crate) conversion: Conversion,
 }
 
 impl Options {
@@ -47,6 +51,7 @@ impl Options {
         Self {
             target,
             emit: Emit::default(),
+            offload: None,
             block: None,
             grid: None,
             sync_after_distribute: true,
@@ -54,6 +59,7 @@ impl Options {
             grid_bounds: GridBounds::default(),
             bare_pointers: false,
             debug_locations: false,
+            conversion: Conversion::default(),
         }
     }
 
@@ -65,6 +71,14 @@ impl Options {
     /// The form of the code that [`compile`](crate::compile) returns.
     pub fn emit(self, emit: Emit) -> Self {
         Self { emit, ..self }
+    }
+
+    /// Whether the host's parallel work, such as linalg ops on tensors, becomes kernels.
+    ///
+    /// By default it does when a module with no GPU code is compiled, run or explained. It does not
+    /// in [`lower`](crate::lower) and its pass.
+    pub fn offload(self, offload: bool) -> Self {
+        Self { offload: Some(offload), ..self }
     }
 
     /// The block of every mapped nest. Loops that do not match it idle or stride.
@@ -102,11 +116,18 @@ impl Options {
         Self { debug_locations, ..self }
     }
 
+    /// Whether compiling, running or explaining this module offloads.
+    pub(crate) fn offloads(&self, module: Op<'_>) -> bool {
+        self.offload.unwrap_or_else(|| !warpbound_schedule::has_gpu_code(module))
+    }
+
     /// The same, as the pipeline takes them.
     pub(crate) fn settings(&self) -> Settings {
         let mut settings = Settings {
             target: TargetChoice::of(self.target),
+            offloads: self.offload == Some(true),
             bare_pointers: self.bare_pointers,
+            conversion: self.conversion,
             ..Settings::default()
         };
         settings.mapping.block = self.block.map(signed);
@@ -126,6 +147,7 @@ impl Options {
             PassOption::new("every-thread", self.every_thread),
             PassOption::new("grid-bounds", format!("{:?}", self.grid_bounds).to_lowercase()),
             PassOption::new("bare-pointers", self.bare_pointers),
+            PassOption::new("offload", self.offload == Some(true)),
         ];
         if let Some(version) = self.target.code_object_version() {
             options.push(PassOption::new("code-object-version", version));

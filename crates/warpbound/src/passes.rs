@@ -33,6 +33,8 @@ macro_rules! passes {
 passes! {
     /// `--wb-lower`: the whole pipeline.
     lower "wb-lower"
+    /// `--wb-offload`: fuses the host's parallel work into mapped loops, and bufferizes.
+    offload "wb-offload"
     /// `--wb-map-forall`: maps every forall with a `#gpu` mapping, and creates its launch.
     map_forall "wb-map-forall"
     /// `--wb-verify-launches`: checks launches and declared bounds.

@@ -37,7 +37,7 @@ use crate::{ErrorKind, Options, copy::on_copy, error::reported};
 use error::translate;
 use melior::ir::Module;
 use std::{fmt, sync::Arc};
-use warpbound_ir::{Op, Root};
+use warpbound_ir::{Failed, Op, Root};
 use warpbound_ops::{Dialect, Typed, prelude::*};
 use warpbound_sim::{Entry, Executable, Mode, Settings};
 
@@ -214,7 +214,10 @@ impl Runner {
     }
 
     fn execute(&self, module: &Module<'_>, mode: Mode) -> Result<Outcome, Error> {
-        let checked = on_copy(module, |root| root.edit(warpbound_driver::check_lowerable))?;
+        let checked = on_copy(module, |root| {
+            root.edit(warpbound_driver::check_lowerable)?;
+            self.replace_tensors(root, mode)
+        })?;
         let mut module = checked.module;
         let mut warnings = checked.warnings;
 
@@ -224,7 +227,7 @@ impl Runner {
 
         // Lowered code is run as it is, faults and all.
         if !matches!(mode, Mode::Sequential) && !Root::of(&mut module).edit(is_lowered) {
-            warnings = crate::lower(&mut module, &self.options)?;
+            warnings.extend(crate::lower(&mut module, self.options.clone().offload(false))?);
         }
         reported(module.context(), ErrorKind::Refused, || {
             Root::of(&mut module).edit(warpbound_driver::prepare_for_cpu)
@@ -234,6 +237,15 @@ impl Runner {
         let mut outcome = program.run(arguments, &self.settings).map_err(translate)?;
         outcome.warnings = warnings;
         Ok(outcome)
+    }
+
+    /// With offloading on, the sequential meaning is that of the ops as written: none is fused.
+    fn replace_tensors(&self, root: &mut Root<'_>, mode: Mode) -> Result<(), Failed> {
+        match mode {
+            _ if !root.edit(|module| self.options.offloads(module)) => Ok(()),
+            Mode::Sequential => warpbound_schedule::bufferize(root),
+            _ => warpbound_schedule::offload(root),
+        }
     }
 }
 

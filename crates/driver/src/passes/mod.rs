@@ -7,7 +7,7 @@ mod steps;
 use crate::{settings::Settings, stages};
 use options::{
     BARE_POINTERS, BLOCK_DIMS, CHIP, CODE_OBJECT_VERSION, EVERY_THREAD, GRID_BOUNDS, GRID_DIMS, MAX_BLOCK,
-    SYNC_AFTER_DISTRIBUTE, WAVE_SIZE,
+    OFFLOAD, SYNC_AFTER_DISTRIBUTE, WAVE_SIZE,
 };
 use std::sync::Once;
 use warpbound_bounds::TargetChoice;
@@ -32,9 +32,17 @@ pub static PASSES: &[Pass] = &[
             EVERY_THREAD,
             GRID_BOUNDS,
             BARE_POINTERS,
+            OFFLOAD,
         ],
-        prepare: load_for_conversion,
+        prepare: load_for_pipeline,
         run: |root, arguments| run(root, arguments, steps::lower),
+    },
+    Pass {
+        name: "wb-offload",
+        help: "Fuse the host's parallel work into mapped scf.forall loops, and bufferize",
+        options: &[CHIP, WAVE_SIZE, CODE_OBJECT_VERSION],
+        prepare: load_for_pipeline,
+        run: |root, arguments| run(root, arguments, |root, _| warpbound_schedule::offload(root)),
     },
     Pass {
         name: "wb-map-forall",
@@ -161,6 +169,12 @@ fn load_for_conversion(context: Context<'_>) {
     load_own(context);
     let passes = [warpbound_lower::all_stock_passes(), warpbound_legalize::structured_passes()];
     context.load_for_passes(&passes.join(","));
+}
+
+/// For a pass that also offloads.
+fn load_for_pipeline(context: Context<'_>) {
+    load_for_conversion(context);
+    warpbound_schedule::load_dialects(context);
 }
 
 /// For a pass that runs transform scripts.

@@ -20,6 +20,7 @@ pub const EVERY_THREAD: PassOption =
 pub const GRID_BOUNDS: PassOption =
     text("grid-bounds", "What to assume of grids: declared, launches or hardware");
 pub const BARE_POINTERS: PassOption = flag("bare-pointers", "Pass each memref as one pointer");
+pub const OFFLOAD: PassOption = flag("offload", "First move the host's parallel work into kernels");
 pub const MAX_BLOCK: PassOption = text("max-block", "The most threads along X,Y,Z of any launch");
 
 /// An option that takes a value.
@@ -43,6 +44,7 @@ pub fn parse(arguments: &Arguments) -> Result<Settings, String> {
     settings.bounds.grid_bounds = grid_bounds(arguments)?;
     settings.bounds.max_block = max_block(arguments)?;
     settings.bare_pointers = is_set(arguments, BARE_POINTERS);
+    settings.offloads = is_set(arguments, OFFLOAD);
     Ok(settings)
 }
 
