@@ -3,11 +3,10 @@
 use crate::{
     Array, Entry, Error, Launch,
     cuda::{Driver, Gpu},
-    entry::Bound,
+    entry::{Bound, Returned, return_through_parameters},
     host,
     instrument::{Side, describe_kernels, global_symbol, instrument},
     jit::Code,
-    results::{self, Returned},
     runtime::{
         Device, Machine, Shape, Thunk,
         memory::{Kind, Memory, address_of},
@@ -160,7 +159,7 @@ impl<'e> Executable<'e> {
             lone_kernel = Some((index, tables.sites.len() as u32));
             tables.sites.push(Site { position: tables.kernels[index].position, role: Role::Plain });
         } else {
-            let start = root.edit(|root| results::return_through_parameters(root, entry));
+            let start = root.edit(|root| return_through_parameters(root, &entry.name, &entry.results));
             diagnosed(context, || root.guarded(|root| host::lower(root, &tables.kernels)))?;
             let mut part = root.edit(|root| translate(context, root, &linked, &mut tables.positions))?;
             instrument(&mut part, Side::Host, &[(start, ENTRY_THUNK.into())], &mut tables)?;
@@ -213,10 +212,14 @@ impl<'e> Executable<'e> {
         let (mut slots, mut buffers) = (Vec::new(), Vec::new());
         let given = arguments.len();
         for returned in &self.entry.results {
-            arguments.extend(returned.storage().map_err(Error::Input)?.map(|array| (array, true)));
+            if let Returned::Buffer { element, shape } = returned {
+                let array = Array::generate(*element, shape, || 0)
+                    .map_err(|error| Error::Input(error.to_string()))?;
+                arguments.push(Bound { array, is_buffer: true });
+            }
         }
         let is_bare = parameters == Some(arguments.len());
-        for (index, (array, is_buffer)) in arguments.iter_mut().enumerate() {
+        for (index, Bound { array, is_buffer }) in arguments.iter_mut().enumerate() {
             if !*is_buffer {
                 slots.extend(array.words().map(Slot::new));
                 continue;
@@ -260,14 +263,14 @@ impl<'e> Executable<'e> {
             }
         };
         for (index, id) in buffers {
-            arguments[index].0.bytes = machine.memory.free(id);
+            arguments[index].array.bytes = machine.memory.free(id);
         }
-        let mut arguments: Vec<_> = arguments.into_iter().map(|(array, _)| array).collect();
+        let mut arguments: Vec<_> = arguments.into_iter().map(|bound| bound.array).collect();
         let (mut copies, mut numbers) = (arguments.split_off(given).into_iter(), slots.iter());
         let results = self.entry.results.iter().filter_map(|returned| match *returned {
-            Returned::Number(element) => Some(Array::of_bits(element, numbers.next()?.0[0])),
+            Returned::Number(element) => Some(Array::of_bits(element, numbers.next()?.word)),
             Returned::Argument(index) => arguments.get(index).cloned(),
-            Returned::Buffer(..) => copies.next(),
+            Returned::Buffer { .. } => copies.next(),
         });
         Ok(Outcome {
             results: results.collect(),
@@ -285,8 +288,8 @@ impl CudaCode {
             return Err(Error::Input(format!("the CUDA driver cannot run code for {target}")));
         }
         let driver = Rc::new(Driver::open()?);
-        let (program, diagnostics) =
-            warpbound_ir::old_capture(context, || llvm::Program::link(devices, target));
+        let warpbound_ir::Captured { result: program, diagnostics } =
+            warpbound_ir::capture(context, || llvm::Program::link(devices, target));
         let mut program = program.map_err(|error| match error {
             llvm::Error::Translation => Error::Refused(diagnostics),
             error => error.into(),

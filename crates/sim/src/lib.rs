@@ -4,27 +4,22 @@
 //! `host` and `translate` take MLIR to LLVM IR, `instrument` makes that call `runtime` for every
 //! access, id and barrier, and `jit` loads it.
 
-mod argument;
-mod array;
+mod abi;
 mod cuda;
-mod element;
+mod data;
 mod entry;
 mod error;
 mod executable;
 mod host;
 mod instrument;
 mod jit;
-mod npy;
-mod results;
 mod runtime;
 mod sequential;
 mod tables;
 mod translate;
 
-pub use argument::Argument;
-pub use array::{Array, ArrayError};
-pub use element::{Element, Native};
-pub use entry::Entry;
+pub use data::{Array, ArrayError, Element, Native};
+pub use entry::{Argument, Bound, Entry};
 pub use error::{Error, Fault, FaultKind};
 pub use executable::{Executable, Mode, Outcome, Progress, Settings};
 pub use runtime::Launch;

@@ -3,23 +3,7 @@
 use crate::FaultKind;
 use warpbound_ir::Position;
 
-/// The bytes that each argument of a launch, or of the entry, has to itself.
-pub const SLOT_BYTES: usize = 64;
-/// A launch's slots begin with its grid, block, cluster and dynamic shared bytes.
-pub const LAUNCH_SLOTS: usize = 10;
-
-/// One argument, at the start of its bytes.
-#[derive(Clone, Copy)]
-#[repr(C, align(64))]
-pub struct Slot(pub [u64; SLOT_BYTES / 8]);
-
-impl Slot {
-    pub fn new(bits: u64) -> Self {
-        let mut words = [0; SLOT_BYTES / 8];
-        words[0] = bits;
-        Self(words)
-    }
-}
+pub use crate::abi::{LAUNCH_SLOTS, SLOT_BYTES, Slot};
 
 #[derive(Default)]
 pub struct Tables {

@@ -1,80 +1,96 @@
 //! Translates MLIR to LLVM IR that keeps each op's source position.
+//!
+//! LLVM keeps lines only under a subprogram, and loses files and fused locations. So positions go
+//! in a list, and each op's line becomes one more than its index there, or zero if it has none.
 
-use crate::Error;
+use crate::error::Error;
 use melior::ContextRef;
 use mlir_sys::*;
-use warpbound_ir::{Context, Failed, Op, Position, old_capture, report};
+use warpbound_ir::{Context, Failed, Location, Op, Position, capture, captured::Diagnostic};
 use warpbound_llvm::Module;
-use warpbound_ops::prelude::*;
+use warpbound_ops::{Dialect, llvm, prelude::*};
 
 /// Runs `work`, and turns what MLIR reports on the way into an error.
 pub fn diagnosed<T>(context: ContextRef<'_>, work: impl FnOnce() -> Result<T, Failed>) -> Result<T, Error> {
-    let (result, diagnostics) = old_capture(context, work);
-    result.map_err(|Failed| Error::Refused(diagnostics))
+    let captured = capture(context, work);
+    captured.result.map_err(|Failed| Error::Refused(captured.diagnostics))
 }
 
-/// Translates a lowered module. Each instruction's line is one more than its index in `positions`.
+/// Translates a lowered module into the LLVM context of `sibling`, and adds to `positions`.
 pub fn translate(
     context: ContextRef<'_>,
     module: Op<'_>,
     sibling: &Module,
     positions: &mut Vec<Position>,
 ) -> Result<Module, Error> {
-    diagnosed(context, || {
-        let left =
-            module.find(|op| !op.is_module() && !matches!(op.old_dialect(), "llvm" | "nvvm" | "rocdl"));
-        // A leftover cast only bridges to the op that is really to blame.
-        let blamed = left.iter().find(|op| op.old_dialect() != "builtin").or(left.first());
-        report(blamed.map(|op| {
-            op.error(format!("the simulator cannot model '{}', which does not lower to LLVM", op.name()))
-        }))
-    })?;
+    diagnosed(context, || refuse_unlowered(module))?;
     number_positions(module, positions);
-    diagnosed(context, || sibling.translate_sibling(module).map_err(|_| Failed)).map_err(|mut error| {
-        if let Error::Refused(diagnostics) = &mut error {
-            for diagnostic in diagnostics {
-                let index =
-                    diagnostic.position.take().and_then(|position| (position.line as usize).checked_sub(1));
-                diagnostic.position = index.and_then(|index| positions.get(index)).cloned();
-                diagnostic.notes.clear();
-            }
-        }
-        error
-    })
+    let mut captured = capture(context, || sibling.translate_sibling(module));
+    for diagnostic in &mut captured.diagnostics {
+        restore_position(diagnostic, positions);
+    }
+    captured.result.map_err(|_| Error::Refused(captured.diagnostics))
 }
 
-/// LLVM keeps lines only under a subprogram, and loses files and fused locations; so the line
-/// becomes an index.
+/// The index in the list of positions that a line stands for.
+pub fn position_index(line: u32) -> Option<usize> {
+    (line as usize).checked_sub(1)
+}
+
+fn refuse_unlowered(module: Op<'_>) -> Result<(), Failed> {
+    let translates = |op: Op<'_>| matches!(op.dialect(), Dialect::Llvm | Dialect::Nvvm | Dialect::Rocdl);
+    let left = module.find(|op| !op.is_module() && !translates(op));
+    // A leftover cast only bridges to the op that is really to blame.
+    let blamed = left.iter().find(|op| op.dialect() != Dialect::Builtin).or(left.first());
+    let Some(op) = blamed else { return Ok(()) };
+    Err(op.error(format!("the simulator cannot model '{}', which does not lower to LLVM", op.name())).emit())
+}
+
+fn restore_position(diagnostic: &mut Diagnostic, positions: &[Position]) {
+    let index = diagnostic.position.as_ref().and_then(|numbered| position_index(numbered.line));
+    diagnostic.position = index.and_then(|index| positions.get(index)).cloned();
+    diagnostic.notes.clear();
+}
+
 fn number_positions(module: Op<'_>, positions: &mut Vec<Position>) {
-    let context = module.context();
-    let (mut last, mut functions) = (None, 0);
+    // A run of ops with one location shares a line.
+    let mut last_location = None;
+    let mut line = 0;
+    let mut functions = 0;
     module.walk_while(&mut |op| {
         let location = op.location();
-        if last.is_none_or(|(known, _)| known != location) {
-            let line = location.position().map_or(0, |position| {
-                positions.push(position);
-                positions.len() as u32
-            });
-            last = Some((location, line));
+        if last_location != Some(location) {
+            last_location = Some(location);
+            line = add_position(location, positions);
         }
-        let (file, line) =
-            (MlirStringRef { data: c"f".as_ptr(), length: 1 }, last.map_or(0, |(_, line)| line));
-        // SAFETY: the op is ours to change, and all handles are of its context.
-        unsafe {
-            let mut numbered = mlirLocationFileLineColGet(context.to_raw(), file, line, 0);
-            if op.name() == "llvm.func" && op.region(0).entry().is_some() {
-                functions += 1;
-                numbered = mlirLocationFusedGet(
-                    context.to_raw(),
-                    1,
-                    &numbered,
-                    subprogram(context, line, functions),
-                );
-            }
-            mlirOperationSetLocation(op.to_raw(), numbered);
+        let mut scope = None;
+        if op.is::<llvm::Func>() && op.is_defined_function() {
+            functions += 1;
+            scope = Some(subprogram(op.context(), line, functions));
         }
+        set_line(op, line, scope);
         true
     });
+}
+
+/// The line that stands for a location.
+fn add_position(location: Location<'_>, positions: &mut Vec<Position>) -> u32 {
+    let Some(position) = location.position() else { return 0 };
+    positions.push(position);
+    positions.len() as u32
+}
+
+fn set_line(op: Op<'_>, line: u32, scope: Option<MlirAttribute>) {
+    let context = op.context().to_raw();
+    let file = MlirStringRef { data: c"f".as_ptr(), length: 1 };
+    // SAFETY: the op is ours to change, and all handles are of its context.
+    unsafe {
+        let mut location = mlirLocationFileLineColGet(context, file, line, 0);
+        if let Some(scope) = scope {
+            location = mlirLocationFusedGet(context, 1, &location, scope);
+        }
+        mlirOperationSetLocation(op.to_raw(), location);
+    }
 }
 
 /// A definition that differs from those of other `ordinal`s. It and its unit have no distinct ids,
@@ -82,23 +98,34 @@ fn number_positions(module: Op<'_>, positions: &mut Vec<Position>) {
 fn subprogram(context: Context<'_>, line: u32, ordinal: u32) -> MlirAttribute {
     const LANGUAGE_C: u32 = 2;
     const IS_DEFINITION: u64 = 8;
-    let [file, ty] = [r#"#llvm.di_file<"f" in "">"#, "#llvm.di_subroutine_type<>"]
-        .map(|text| context.parse_attr(text).to_raw());
-    let (name, context, none) = (context.string("f").to_raw(), context.to_raw(), std::ptr::null());
-    let (emission, table) = (
-        MlirLLVMDIEmissionKind_MlirLLVMDIEmissionKindLineTablesOnly,
-        MlirLLVMDINameTableKind_MlirLLVMDINameTableKindDefault,
-    );
+    let file = context.parse_attr(r#"#llvm.di_file<"f" in "">"#).to_raw();
+    let ty = context.parse_attr("#llvm.di_subroutine_type<>").to_raw();
+    let name = context.string("f").to_raw();
+    let context = context.to_raw();
+    let emission = MlirLLVMDIEmissionKind_MlirLLVMDIEmissionKindLineTablesOnly;
+    let name_table = MlirLLVMDINameTableKind_MlirLLVMDINameTableKindDefault;
+    let is_optimized = false;
+    let is_recursive = false;
+    let no_items = std::ptr::null();
     // SAFETY: each attribute is of the kind asked for, or null where it may be absent.
     unsafe {
-        let null = mlirAttributeGetNull();
-        let unit =
-            mlirLLVMDICompileUnitAttrGet(context, null, LANGUAGE_C, file, name, false, emission, table, name);
+        let no_id = mlirAttributeGetNull();
+        let unit = mlirLLVMDICompileUnitAttrGet(
+            context,
+            no_id,
+            LANGUAGE_C,
+            file,
+            name,
+            is_optimized,
+            emission,
+            name_table,
+            name,
+        );
         mlirLLVMDISubprogramAttrGet(
             context,
-            null,
-            false,
-            null,
+            no_id,
+            is_recursive,
+            no_id,
             unit,
             file,
             name,
@@ -109,9 +136,9 @@ fn subprogram(context: Context<'_>, line: u32, ordinal: u32) -> MlirAttribute {
             IS_DEFINITION,
             ty,
             0,
-            none,
+            no_items,
             0,
-            none,
+            no_items,
         )
     }
 }

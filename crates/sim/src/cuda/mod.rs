@@ -67,7 +67,7 @@ impl Gpu {
         }
         let mut arguments = arguments.to_vec();
         for (argument, _) in arguments.iter_mut().zip(are_pointers).filter(|(_, is_pointer)| **is_pointer) {
-            argument.0[0] = self.device_address(argument.0[0], memory)?;
+            argument.word = self.device_address(argument.word, memory)?;
         }
         let mut times = Vec::new();
         // The first of these is the warm-up. Each starts from the same data as the real run.

@@ -12,9 +12,6 @@ use crate::{
 };
 use llvm_sys::{LLVMIntPredicate::LLVMIntNE, LLVMOpcode};
 
-/// Host code launches kernel K by calling `wb.launch.K.` and any suffix.
-pub const LAUNCH_PREFIX: &str = "wb.launch.";
-
 /// Functions that the runtime serves, with the arguments that it takes.
 const SERVED: [(&str, Hook, &[usize]); 11] = [
     ("llvm.memcpy.", hooks::COPY, &[0, 1, 2]),
@@ -51,10 +48,8 @@ impl Instrumenter<'_> {
         if let Some((_, hook, taken)) = served {
             let operands: Vec<_> = taken.iter().map(|&index| arguments[index]).collect();
             self.replace_by_hook(call, *hook, Role::Plain, &operands);
-        } else if let Some(kernel) =
-            name.strip_prefix(LAUNCH_PREFIX).filter(|_| matches!(self.side, Side::Host))
-        {
-            self.visit_launch(call, kernel.split('.').next().and_then(|index| index.parse().ok()));
+        } else if crate::abi::is_launch_symbol(&name) && matches!(self.side, Side::Host) {
+            self.visit_launch(call, crate::abi::launched_kernel(&name));
         } else if name == "llvm.assume" {
             let is_false = Value(llvm!(LLVMBuildNot(self.builder, arguments[0].0, UNNAMED)));
             self.fault_if(is_false, FaultKind::BrokenPromise, "an assumption is false");

@@ -10,7 +10,6 @@ mod ir;
 mod kernels;
 mod math;
 
-pub use calls::LAUNCH_PREFIX;
 pub use kernels::describe_kernels;
 
 use crate::{

@@ -38,9 +38,9 @@ pub struct Shape {
 impl Shape {
     /// Reads the slots that come before a kernel's arguments.
     pub(super) fn read(slots: &[Slot]) -> Self {
-        let sizes = |first: usize| [0, 1, 2].map(|d| slots[first + d].0[0] as i64);
+        let sizes = |first: usize| [0, 1, 2].map(|d| slots[first + d].word as i64);
         let cluster = Some(sizes(6)).filter(|&cluster| cluster != [0; 3]);
-        Self { grid: sizes(0), block: sizes(3), cluster, dynamic_shared_bytes: slots[9].0[0] as u32 }
+        Self { grid: sizes(0), block: sizes(3), cluster, dynamic_shared_bytes: slots[9].word as u32 }
     }
 
     fn first_problem(&self, kernel: &Kernel, target: Target) -> Option<String> {

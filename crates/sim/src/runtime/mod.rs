@@ -16,7 +16,7 @@ pub use launch::{Launch, Shape};
 use crate::{
     Error, Fault, FaultKind, Progress, Settings,
     cuda::Gpu,
-    tables::{Meeting, Role, Slot, Tables},
+    tables::{Meeting, Role, Tables},
 };
 use memory::Memory;
 use races::Races;
@@ -24,8 +24,7 @@ use scheduler::Fiber;
 use std::rc::Rc;
 use warpbound_target::Target;
 
-/// Compiled code that takes its arguments from slots, and leaves its results in them.
-pub type Thunk = unsafe extern "C" fn(*mut Slot);
+pub use crate::abi::Thunk;
 /// The result of a step that may end the run.
 pub type Step<T> = Result<T, Error>;
 

@@ -30,10 +30,29 @@ pub enum Element {
 use Element::*;
 
 impl Element {
-    /// The element that MLIR spells so.
+    pub(super) const ALL: [Self; 9] = [I1, I8, I16, I32, I64, F16, BF16, F32, F64];
+
+    /// The element that MLIR spells so, with any signedness.
     pub(crate) fn named(name: &str) -> Option<Self> {
-        let name = if name == "index" { "i64" } else { name.trim_start_matches(['s', 'u']) };
-        [I1, I8, I16, I32, I64, F16, BF16, F32, F64].into_iter().find(|element| element.to_string() == name)
+        if name == "index" {
+            return Some(I64);
+        }
+        let signless = name.trim_start_matches(['s', 'u']);
+        Self::ALL.into_iter().find(|element| element.name() == signless)
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            I1 => "i1",
+            I8 => "i8",
+            I16 => "i16",
+            I32 => "i32",
+            I64 => "i64",
+            F16 => "f16",
+            BF16 => "bf16",
+            F32 => "f32",
+            F64 => "f64",
+        }
     }
 
     /// The bytes that one takes.
@@ -50,9 +69,13 @@ impl Element {
         matches!(self, F16 | BF16 | F32 | F64)
     }
 
+    /// The value of an integer's bits. A boolean is 0 or 1, and any other is signed.
     fn integer(self, bits: u64) -> i64 {
-        let spare = 64 - 8 * self.size();
-        if self == I1 { bits as i64 & 1 } else { (bits as i64) << spare >> spare }
+        if self == I1 {
+            return bits as i64 & 1;
+        }
+        let spare_bits = 64 - 8 * self.size();
+        ((bits as i64) << spare_bits) >> spare_bits
     }
 
     /// The value of these bits. Integers count as signed.
@@ -66,6 +89,7 @@ impl Element {
         }
     }
 
+    /// The bits of the nearest value.
     pub(crate) fn encode(self, value: f64) -> u64 {
         match self {
             F16 => f16::from_f64(value).to_bits().into(),
@@ -76,22 +100,35 @@ impl Element {
         }
     }
 
-    /// The bits of a literal. An integer may be written signed or unsigned.
+    /// The bits of a literal, unless it is malformed or out of range.
     pub(crate) fn parse(self, text: &str) -> Option<u64> {
-        if self.is_float() {
-            // Only a literal that says so is infinite.
-            let fits = |bits: &u64| !self.decode(*bits).is_infinite() || text.to_lowercase().contains("inf");
-            return text.parse().ok().map(|value| self.encode(value)).filter(fits);
-        }
-        let value = match (text, text.strip_prefix("0x")) {
-            ("true" | "false", _) if self == I1 => i128::from(text == "true"),
-            (_, Some(digits)) => i128::from_str_radix(digits, 16).ok()?,
-            _ => text.parse().ok()?,
-        };
-        let count = if self == I1 { 2 } else { 1i128 << (8 * self.size()) };
-        (-count / 2..count).contains(&value).then_some((value & (count - 1)) as u64)
+        if self.is_float() { self.parse_float(text) } else { self.parse_integer(text) }
     }
 
+    fn parse_float(self, text: &str) -> Option<u64> {
+        let bits = self.encode(text.parse().ok()?);
+        // Only a literal that says so is infinite.
+        let overflows = self.decode(bits).is_infinite() && !text.to_lowercase().contains("inf");
+        (!overflows).then_some(bits)
+    }
+
+    fn parse_integer(self, text: &str) -> Option<u64> {
+        let value = match text {
+            "false" if self == I1 => 0,
+            "true" if self == I1 => 1,
+            _ => match text.strip_prefix("0x") {
+                Some(digits) => i128::from_str_radix(digits, 16).ok()?,
+                None => text.parse().ok()?,
+            },
+        };
+        let width = if self == I1 { 1 } else { 8 * self.size() };
+        let count = 1i128 << width;
+        // It may be written signed or unsigned.
+        let fits = (-count / 2..count).contains(&value);
+        fits.then_some((value & (count - 1)) as u64)
+    }
+
+    /// The value of these bits, as text.
     pub(crate) fn format(self, bits: u64) -> String {
         match self {
             F64 => format!("{:?}", self.decode(bits)),
@@ -101,28 +138,35 @@ impl Element {
     }
 
     /// Whether two values are equal, floats within `tolerance` of the larger or of 1.
-    pub(crate) fn agree(self, a: u64, b: u64, tolerance: Option<f64>) -> bool {
-        let usual = match self {
+    pub(crate) fn agree(self, left: u64, right: u64, tolerance: Option<f64>) -> bool {
+        let usual_tolerance = match self {
             F16 => 2e-3,
             BF16 => 2e-2,
             F32 => 1e-5,
             F64 => 1e-12,
-            _ => return self.integer(a) == self.integer(b),
+            _ => return self.integer(left) == self.integer(right),
         };
-        let (a, b) = (self.decode(a), self.decode(b));
-        let is_near = (a - b).is_finite()
-            && (a - b).abs() <= tolerance.unwrap_or(usual) * a.abs().max(b.abs()).max(1.0);
-        a == b || a.is_nan() && b.is_nan() || is_near
+        floats_agree(self.decode(left), self.decode(right), tolerance.unwrap_or(usual_tolerance))
     }
+}
+
+fn floats_agree(left: f64, right: f64, tolerance: f64) -> bool {
+    if left == right || (left.is_nan() && right.is_nan()) {
+        return true;
+    }
+    let distance = (left - right).abs();
+    let scale = left.abs().max(right.abs()).max(1.0);
+    distance.is_finite() && distance <= tolerance * scale
 }
 
 impl fmt::Display for Element {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&format!("{self:?}").to_lowercase())
+        f.write_str(self.name())
     }
 }
 
 pub(crate) mod sealed {
+    /// How a [`super::Native`] value becomes bits. No other crate can name this, or implement that.
     pub trait Bits: Copy {
         const ELEMENT: super::Element;
         fn into_word(self) -> u64;
@@ -133,6 +177,7 @@ pub(crate) mod sealed {
 /// A Rust type that is an [`Element`]: `bool`, the integers of 8 to 64 bits, `f32` and `f64`.
 pub trait Native: sealed::Bits {}
 
+/// Each row is a type, its element, and its conversions to and from a word.
 macro_rules! native {
     ($($ty:ty: $element:ident, $into:expr, $from:expr;)*) => {$(
         impl Native for $ty {}

@@ -1,0 +1,8 @@
+//! The numbers that programs take and give. Nothing here knows MLIR or a device.
+
+mod array;
+mod element;
+mod npy;
+
+pub use array::{Array, ArrayError, element_count, type_name};
+pub use element::{Element, Native};

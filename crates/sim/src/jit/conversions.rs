@@ -1,0 +1,43 @@
+//! Conversions of 16-bit floats that the back end may call and older C libraries lack.
+
+use half::{bf16, f16};
+use std::ffi::CStr;
+
+/// A function for compiled code to link against.
+pub struct Conversion {
+    pub symbol: &'static CStr,
+    pub address: *const (),
+}
+
+pub const ALL: [Conversion; 5] = [
+    Conversion { symbol: c"__truncsfbf2", address: single_to_brain as _ },
+    Conversion { symbol: c"__truncdfbf2", address: double_to_brain as _ },
+    Conversion { symbol: c"__truncsfhf2", address: single_to_half as _ },
+    Conversion { symbol: c"__truncdfhf2", address: double_to_half as _ },
+    Conversion { symbol: c"__extendhfsf2", address: half_to_single as _ },
+];
+
+/// A 16-bit float travels in the low bits of a float register.
+fn in_register(bits: u16) -> f32 {
+    f32::from_bits(bits.into())
+}
+
+extern "C" fn single_to_brain(value: f32) -> f32 {
+    in_register(bf16::from_f32(value).to_bits())
+}
+
+extern "C" fn double_to_brain(value: f64) -> f32 {
+    in_register(bf16::from_f64(value).to_bits())
+}
+
+extern "C" fn single_to_half(value: f32) -> f32 {
+    in_register(f16::from_f32(value).to_bits())
+}
+
+extern "C" fn double_to_half(value: f64) -> f32 {
+    in_register(f16::from_f64(value).to_bits())
+}
+
+extern "C" fn half_to_single(register: f32) -> f32 {
+    f16::from_bits(register.to_bits() as u16).to_f32()
+}
