@@ -52,3 +52,8 @@ pub fn launched_kernel(name: &str) -> Option<usize> {
     let numbers = name.strip_prefix(LAUNCH_PREFIX)?;
     numbers.split('.').next()?.parse().ok()
 }
+
+/// The name under which the initial contents of the global at an index of the tables are loaded.
+pub fn global_symbol(index: usize) -> String {
+    format!("wb.global.{index}")
+}

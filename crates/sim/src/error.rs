@@ -7,7 +7,7 @@ use warpbound_ir::{Position, captured::Diagnostic};
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// The module cannot be run, for reasons that have a place in it.
-    #[error("{}", .0.iter().map(Diagnostic::to_string).collect::<Vec<_>>().join("\n"))]
+    #[error("{}", one_per_line(.0))]
     Refused(Vec<Diagnostic>),
     /// The entry, an argument or a size does not fit the module.
     #[error("{0}")]
@@ -21,6 +21,11 @@ pub enum Error {
     /// LLVM made no code.
     #[error(transparent)]
     Backend(#[from] warpbound_llvm::Error),
+}
+
+fn one_per_line(diagnostics: &[Diagnostic]) -> String {
+    let lines: Vec<_> = diagnostics.iter().map(Diagnostic::to_string).collect();
+    lines.join("\n")
 }
 
 /// The kind of a [`Fault`].

@@ -1,6 +1,6 @@
 //! The CUDA driver's API, loaded at run time.
 
-use crate::Error;
+use crate::error::Error;
 use libloading::Library;
 use std::{
     ffi::{CStr, c_char, c_int, c_uint, c_void},
@@ -8,12 +8,19 @@ use std::{
 };
 
 const LIBRARY: &str = "libcuda.so.1";
+const SUCCESS: c_int = 0;
+const FIRST_GPU: c_int = 0;
+
+/// The flags of a call that needs none.
+pub const NO_FLAGS: c_uint = 0;
 
 /// A context, module, function, event or stream.
 pub type Handle = *mut c_void;
 
+/// Defines [`Api`] from the parameters of each function. All give a status.
 macro_rules! api {
     ($($name:ident($($argument:ty),*);)*) => {
+        /// The driver's functions.
         #[allow(non_snake_case)]
         pub struct Api {
             $(pub $name: unsafe extern "C" fn($($argument),*) -> c_int,)*
@@ -21,7 +28,7 @@ macro_rules! api {
 
         impl Api {
             fn find(library: &Library) -> Result<Self, libloading::Error> {
-                // SAFETY: these are the signatures of cuda.h, and `Driver` keeps the library loaded.
+                // SAFETY: these are the signatures of cuda.h, and `load` keeps the library loaded.
                 unsafe { Ok(Self { $($name: *library.get(stringify!($name).as_bytes())?,)* }) }
             }
         }
@@ -56,7 +63,7 @@ api! {
 /// Calls the driver, and turns its status into a result that names the call.
 macro_rules! cuda {
     ($driver:expr, $function:ident($($argument:expr),* $(,)?)) => {{
-        let driver: &crate::cuda::Driver = &$driver;
+        let driver: &$crate::cuda::driver::Driver = &$driver;
         // SAFETY: each handle came from this driver and is not yet released, and each pointer is
         // to live memory of the size that goes with it.
         driver.check(stringify!($function), unsafe { (driver.api.$function)($($argument),*) })
@@ -64,37 +71,49 @@ macro_rules! cuda {
 }
 pub(super) use cuda;
 
+impl Api {
+    fn load() -> Result<Self, libloading::Error> {
+        // SAFETY: loading NVIDIA's library has no conditions.
+        let library = unsafe { Library::new(LIBRARY) }?;
+        let api = Self::find(&library)?;
+        // The driver starts threads, so it must never be unloaded.
+        std::mem::forget(library);
+        Ok(api)
+    }
+}
+
 /// The driver, with the first GPU's context current on this thread.
 pub struct Driver {
-    pub(super) api: Api,
-    device: Option<c_int>,
+    /// For [`cuda!`] to call.
+    pub api: Api,
+    /// The GPU whose context has been retained, and must be released.
+    retained: Option<c_int>,
+    /// Whether that context has been pushed, and must be popped.
     is_current: bool,
 }
 
 impl Driver {
     pub fn open() -> Result<Self, Error> {
-        let missing = |error| {
+        let api = Api::load().map_err(|error| {
             Error::Driver(format!(
                 "no CUDA driver was found ({error}); install NVIDIA's driver, or use the simulator"
             ))
-        };
-        // SAFETY: loading NVIDIA's library has no conditions.
-        let library = unsafe { Library::new(LIBRARY) }.map_err(missing)?;
-        let mut driver = Self { api: Api::find(&library).map_err(missing)?, device: None, is_current: false };
-        // The driver starts threads, so it must never be unloaded.
-        std::mem::forget(library);
-        let (mut device, mut context) = (0, null_mut());
-        cuda!(driver, cuInit(0))?;
-        cuda!(driver, cuDeviceGet(&mut device, 0))?;
+        })?;
+        let mut driver = Self { api, retained: None, is_current: false };
+        let mut device = 0;
+        let mut context = null_mut();
+        cuda!(driver, cuInit(NO_FLAGS))?;
+        cuda!(driver, cuDeviceGet(&mut device, FIRST_GPU))?;
         cuda!(driver, cuDevicePrimaryCtxRetain(&mut context, device))?;
-        driver.device = Some(device);
+        driver.retained = Some(device);
         cuda!(driver, cuCtxPushCurrent_v2(context))?;
         driver.is_current = true;
         Ok(driver)
     }
 
-    pub(super) fn check(&self, call: &str, status: c_int) -> Result<(), Error> {
-        if status == 0 {
+    /// Turns the status that a call gave into a result.
+    pub fn check(&self, call: &str, status: c_int) -> Result<(), Error> {
+        if status == SUCCESS {
             return Ok(());
         }
         let mut text = null();
@@ -103,10 +122,8 @@ impl Driver {
             (self.api.cuGetErrorString)(status, &mut text);
             if text.is_null() { c"unknown error" } else { CStr::from_ptr(text) }
         };
-        Err(Error::Driver(format!(
-            "the CUDA driver failed in {call}: {} (error {status})",
-            reason.to_string_lossy()
-        )))
+        let reason = reason.to_string_lossy();
+        Err(Error::Driver(format!("the CUDA driver failed in {call}: {reason} (error {status})")))
     }
 }
 
@@ -115,7 +132,7 @@ impl Drop for Driver {
         if self.is_current {
             drop(cuda!(self, cuCtxPopCurrent_v2(&mut null_mut())));
         }
-        if let Some(device) = self.device {
+        if let Some(device) = self.retained {
             drop(cuda!(self, cuDevicePrimaryCtxRelease_v2(device)));
         }
     }

@@ -5,37 +5,69 @@ use super::ir::Block;
 use petgraph::{Direction, algo::kosaraju_scc, graphmap::DiGraphMap};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
+/// A part of a function or of a loop.
 pub enum Item {
     Block(Block),
     Loop(Loop),
 }
 
+/// Blocks that can all reach each other.
 pub struct Loop {
+    /// Where each turn begins.
     pub header: Block,
-    /// The source of each edge into the header, and whether it lies in the loop.
-    pub edges: Vec<(Block, bool)>,
+    /// Each edge into the header.
+    pub edges: Vec<Edge>,
+    /// All of it, the header included.
     pub body: Vec<Item>,
 }
 
+/// A way into a loop's header.
+pub struct Edge {
+    pub from: Block,
+    /// Whether it comes from inside the loop.
+    pub is_back_edge: bool,
+}
+
+/// Arranges all blocks of a function.
+pub fn order(blocks: &[Block]) -> Vec<Item> {
+    let numbers: FxHashMap<Block, usize> = blocks.iter().copied().zip(0..).collect();
+    let mut predecessors = vec![Vec::new(); blocks.len()];
+    for (from, block) in blocks.iter().enumerate() {
+        for successor in block.successors() {
+            predecessors[numbers[&successor]].push(from);
+        }
+    }
+    let all: Vec<_> = (0..blocks.len()).collect();
+    Flow { blocks, predecessors }.arrange(&all, None)
+}
+
+/// Some of the blocks, by their numbers, and edges among them.
+type Graph = DiGraphMap<usize, (), FxBuildHasher>;
+
+/// A function's control flow. A block's number is its index.
 struct Flow<'f> {
     blocks: &'f [Block],
     /// For each block, the source of each edge into it.
     predecessors: Vec<Vec<usize>>,
 }
 
-pub fn order(blocks: &[Block]) -> Vec<Item> {
-    let numbers: FxHashMap<_, _> = blocks.iter().copied().zip(0..).collect();
-    let mut predecessors = vec![Vec::new(); blocks.len()];
-    for (from, block) in blocks.iter().enumerate() {
-        block.successors().iter().for_each(|to| predecessors[numbers[to]].push(from));
-    }
-    Flow { blocks, predecessors }.arrange(&(0..blocks.len()).collect::<Vec<_>>(), None)
-}
-
 impl Flow<'_> {
     /// Without the edges into its header, a loop falls apart into blocks and inner loops.
     fn arrange(&self, members: &[usize], header: Option<usize>) -> Vec<Item> {
-        let mut graph = DiGraphMap::<usize, (), FxBuildHasher>::default();
+        let graph = self.graph_of(members, header);
+        let mut items = Vec::new();
+        // The components come last first.
+        for component in kosaraju_scc(&graph).into_iter().rev() {
+            items.push(match component[..] {
+                [only] if !graph.contains_edge(only, only) => Item::Block(self.blocks[only]),
+                _ => Item::Loop(self.arrange_loop(&component, &graph)),
+            });
+        }
+        items
+    }
+
+    fn graph_of(&self, members: &[usize], header: Option<usize>) -> Graph {
+        let mut graph = Graph::default();
         for &member in members {
             graph.add_node(member);
         }
@@ -46,20 +78,22 @@ impl Flow<'_> {
                 }
             }
         }
-        let arrange_component = |component: Vec<usize>| {
-            if component.len() == 1 && !graph.contains_edge(component[0], component[0]) {
-                return Item::Block(self.blocks[component[0]]);
-            }
-            let inside: FxHashSet<_> = component.iter().copied().collect();
-            let is_entered = |&block: &usize| {
-                graph.neighbors_directed(block, Direction::Incoming).any(|from| !inside.contains(&from))
-            };
-            let header = component.iter().copied().find(is_entered).unwrap_or(component[0]);
-            let edges =
-                self.predecessors[header].iter().map(|from| (self.blocks[*from], inside.contains(from)));
-            let body = self.arrange(&component, Some(header));
-            Item::Loop(Loop { header: self.blocks[header], edges: edges.collect(), body })
+        graph
+    }
+
+    /// The header is the first block that is entered from the rest of `graph`. An unreachable loop
+    /// has none, so any block serves.
+    fn arrange_loop(&self, members: &[usize], graph: &Graph) -> Loop {
+        let inside: FxHashSet<_> = members.iter().copied().collect();
+        let is_entered = |&block: &usize| {
+            graph.neighbors_directed(block, Direction::Incoming).any(|from| !inside.contains(&from))
         };
-        kosaraju_scc(&graph).into_iter().rev().map(arrange_component).collect()
+        let header = members.iter().copied().find(is_entered).unwrap_or(members[0]);
+        let edge_from = |from: &usize| Edge { from: self.blocks[*from], is_back_edge: inside.contains(from) };
+        Loop {
+            header: self.blocks[header],
+            edges: self.predecessors[header].iter().map(edge_from).collect(),
+            body: self.arrange(members, Some(header)),
+        }
     }
 }

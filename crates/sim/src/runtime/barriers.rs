@@ -1,135 +1,106 @@
-//! Block and named barriers, and the diagnosis of a block that cannot go on.
+//! Barriers of the whole block, and those with a count of threads.
 
-use super::{Machine, State, Step, Thread};
-use crate::{Error, FaultKind, error::triple, tables::Meeting};
+use super::{
+    machine::{Machine, Step},
+    thread::{Barrier, State, Thread},
+};
+use crate::{
+    error::FaultKind,
+    tables::{Meeting, Vote},
+};
 
-const BARRIER_IDS: u64 = 16;
+const LAST_BARRIER_ID: u64 = 15;
 
-impl Thread {
-    /// The id and thread count of the barrier at which it waits.
-    fn barrier(&self) -> Option<(u64, u64)> {
-        matches!(self.state, State::Waiting(Meeting::Barrier(_)))
-            .then_some((self.operands[0], self.operands[1]))
-    }
-
-    fn waits_with(&self, other: &Self) -> bool {
-        self.barrier() == other.barrier() && self.place().eq(other.place())
-    }
+/// The warps that have wholly reached a barrier.
+#[derive(Default)]
+struct Arrivals {
+    /// Their threads, apart from those that have exited.
+    members: Vec<usize>,
+    /// What they add to the barrier's count: a full warp each.
+    count: u64,
 }
 
 impl Machine {
-    /// Lets all threads go on that can. False once all have ended.
-    pub(super) fn release(&mut self) -> Step<bool> {
-        if !self.threads.iter().any(Thread::is_live) {
-            return Ok(false);
-        }
-        let width = self.warp_size();
-        let mut barriers = Vec::new();
-        for first in (0..self.threads.len()).step_by(width) {
-            self.release_lanes(first)?;
-            let waiter =
-                self.threads[first..].iter().take(width).position(|thread| thread.barrier().is_some());
-            if let Some(waiter) = waiter.map(|lane| first + lane)
-                && barriers
-                    .iter()
-                    .all(|&other: &usize| self.threads[other].barrier() != self.threads[waiter].barrier())
-            {
-                barriers.push(waiter);
-            }
-        }
-        barriers.into_iter().try_for_each(|waiter| self.release_barrier(waiter))?;
-        let can_run = self.threads.iter().any(|thread| thread.state == State::Ready);
-        match self.threads.iter().position(Thread::is_live) {
-            Some(waiter) if !can_run => Err(self.explain_wait(waiter)),
-            live => Ok(live.is_some()),
-        }
-    }
-
-    fn release_barrier(&mut self, waiter: usize) -> Step<()> {
-        let (leader, width) = (&self.threads[waiter], self.warp_size());
-        let (State::Waiting(Meeting::Barrier(vote)), Some((id, count))) = (leader.state, leader.barrier())
-        else {
-            return Ok(());
-        };
-        let misuse = |message| {
-            Err(self.fault_of(Some(waiter), FaultKind::DivergentBarrier, (leader.site, None), message))
-        };
-        if id >= BARRIER_IDS {
-            return misuse(format!("barrier id is {id}, above the limit of {}", BARRIER_IDS - 1));
-        } else if count % width as u64 != 0 {
-            return misuse(format!("barrier count is {count}, no multiple of the warp size {width}"));
-        }
-        let (mut members, mut arrived) = (Vec::new(), 0);
-        for (warp, lanes) in self.threads.chunks(width).enumerate() {
-            // Warps may reach a counted barrier from different places, but the lanes of one may not.
-            let Some(first) = lanes.iter().find(|thread| thread.state != State::Exited) else { continue };
-            let model = if count == 0 { leader } else { first };
-            if first.barrier() == leader.barrier()
-                && lanes.iter().all(|thread| thread.state == State::Exited || thread.waits_with(model))
-            {
-                members.extend(
-                    (0..lanes.len()).filter(|&lane| lanes[lane].is_live()).map(|lane| warp * width + lane),
-                );
-                arrived += width as u64;
-            } else if count == 0 {
-                return Ok(());
-            }
-        }
-        if count != 0 && arrived > count {
-            return misuse(format!(
-                "{arrived} threads reach barrier {id} at once, above its count of {count}"
-            ));
-        } else if arrived < count {
-            return Ok(());
-        }
-        let yes = members.iter().filter(|&&member| self.threads[member].operands[2] != 0).count();
-        for &member in &members {
-            let thread = &mut self.threads[member];
-            (thread.state, thread.answer) = (State::Ready, vote.decide(yes, members.len()));
-        }
-        if count == 0 {
-            self.races.order_block()
-        } else {
-            self.races.order(&members)
+    /// Opens each barrier that has all its threads.
+    pub(super) fn release_barriers(&mut self) -> Step<()> {
+        for leader in self.barrier_leaders() {
+            self.release_barrier(leader)?;
         }
         Ok(())
     }
 
-    fn explain_wait(&self, waiter: usize) -> Error {
-        let (thread, width) = (&self.threads[waiter], self.warp_size());
-        let mut others = self.threads.iter().enumerate();
-        let (kind, what, missing) = match thread.barrier() {
-            Some((id, count)) => {
-                let missing = others.find(|&(index, other)| {
-                    (count == 0 || index / width == waiter / width)
-                        && other.state != State::Exited
-                        && !other.waits_with(thread)
-                });
-                match missing {
-                    Some(_) => (FaultKind::DivergentBarrier, "divergent barrier".to_owned(), missing),
-                    None => (
-                        FaultKind::Deadlock,
-                        format!("deadlock: fewer than {count} threads reach barrier {id}"),
-                        None,
-                    ),
-                }
+    /// One thread for each barrier that may open. A warp reaches a barrier only as a whole, so its
+    /// first waiter speaks for it.
+    fn barrier_leaders(&self) -> Vec<usize> {
+        let mut leaders: Vec<usize> = Vec::new();
+        for (warp, lanes) in self.threads.chunks(self.warp_size).enumerate() {
+            let Some(lane) = lanes.iter().position(|thread| thread.barrier().is_some()) else { continue };
+            let barrier = lanes[lane].barrier();
+            if leaders.iter().all(|&leader| self.threads[leader].barrier() != barrier) {
+                leaders.push(warp * self.warp_size + lane);
             }
-            None => {
-                let mask = thread.operands[0];
-                let missing = others.find(|&(index, other)| {
-                    index / width == waiter / width
-                        && mask >> (index % width) & 1 != 0
-                        && other.is_live()
-                        && (other.state, other.operands[0]) != (thread.state, mask)
-                });
-                (FaultKind::Deadlock, format!("deadlock among the lanes of mask {mask:#x}"), missing)
+        }
+        leaders
+    }
+
+    fn release_barrier(&mut self, leader: usize) -> Step<()> {
+        let thread = &self.threads[leader];
+        let State::Waiting(Meeting::Barrier(vote)) = thread.state else { return Ok(()) };
+        let Some(barrier) = thread.barrier() else { return Ok(()) };
+        let Barrier { id, count } = barrier;
+        let misuse = |message| Err(self.fault_of_waiter(leader, FaultKind::DivergentBarrier, message));
+        if id > LAST_BARRIER_ID {
+            return misuse(format!("barrier id is {id}, above the limit of {LAST_BARRIER_ID}"));
+        }
+        if count % self.warp_size as u64 != 0 {
+            return misuse(format!(
+                "barrier count is {count}, no multiple of the warp size {}",
+                self.warp_size
+            ));
+        }
+        let Some(arrivals) = self.arrivals(thread, barrier) else { return Ok(()) };
+        let arrived = arrivals.count;
+        if !barrier.is_for_whole_block() && arrived > count {
+            return misuse(format!(
+                "{arrived} threads reach barrier {id} at once, above its count of {count}"
+            ));
+        }
+        if arrived >= count {
+            self.open_barrier(barrier, vote, &arrivals.members);
+        }
+        Ok(())
+    }
+
+    /// `None` if the barrier is for the whole block, and a warp is missing.
+    fn arrivals(&self, leader: &Thread, barrier: Barrier) -> Option<Arrivals> {
+        let mut arrivals = Arrivals::default();
+        for (warp, lanes) in self.threads.chunks(self.warp_size).enumerate() {
+            let Some(first) = lanes.iter().find(|thread| !thread.has_exited()) else { continue };
+            // Warps may reach a counted barrier from different places, but the lanes of one may not.
+            let model = if barrier.is_for_whole_block() { leader } else { first };
+            let has_arrived = first.barrier() == Some(barrier)
+                && lanes.iter().all(|thread| thread.has_exited() || thread.waits_with(model));
+            if has_arrived {
+                let live_lanes = (0..lanes.len()).filter(|&lane| lanes[lane].is_live());
+                arrivals.members.extend(live_lanes.map(|lane| warp * self.warp_size + lane));
+                arrivals.count += self.warp_size as u64;
+            } else if barrier.is_for_whole_block() {
+                return None;
             }
-        };
-        let Some((index, other)) = missing else {
-            return self.fault_of(Some(waiter), kind, (thread.site, None), what);
-        };
-        let fate = if other.is_live() { "waits elsewhere" } else { "has returned without reaching it" };
-        let message = format!("{what}: thread {} {fate}", triple(self.thread_id(index)));
-        self.fault_of(Some(waiter), kind, (thread.site, other.is_live().then_some(other.site)), message)
+        }
+        Some(arrivals)
+    }
+
+    fn open_barrier(&mut self, barrier: Barrier, vote: Vote, members: &[usize]) {
+        let in_favour = members.iter().filter(|&&member| self.threads[member].barrier_predicate()).count();
+        let answer = vote.decide(in_favour, members.len());
+        for &member in members {
+            self.threads[member].wake(answer);
+        }
+        if barrier.is_for_whole_block() {
+            self.races.order_block();
+        } else {
+            self.races.order(members);
+        }
     }
 }

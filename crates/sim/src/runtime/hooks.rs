@@ -1,126 +1,102 @@
 //! The functions that instrumented code calls. Each takes a site, then 64-bit words, and gives one.
 
 use super::{
-    Machine, Shape, State,
-    memory::{self, Kind},
-    scheduler::{self, suspend, with},
+    control::{park, suspend, with},
+    launch::launch,
+    machine::{Machine, Step, cost},
+    thread::State,
 };
 use crate::{
-    FaultKind,
-    tables::{Access, LAUNCH_SLOTS, Role, Slot},
+    abi::{LAUNCH_SLOTS, Slot},
+    device::Shape,
+    error::FaultKind,
+    memory::Kind,
+    tables::{Disclaimed, MEETING_OPERANDS, Role, SiteId},
 };
 
 /// A thread that spins lets the others run after this many turns.
 const TIME_SLICE: u64 = 1 << 14;
-/// What a wait costs in steps, so that the limit stands for about the same time in any kernel.
-const WAIT_STEPS: u64 = 8;
 
-/// The address of a function of this module.
+/// A function of this module.
 #[derive(Clone, Copy)]
-pub struct Hook(pub *const ());
+pub struct Hook {
+    pub address: *const (),
+}
 
+/// Defines a [`Hook`] for each `NAME(site, word, ...) { body }`.
 macro_rules! hooks {
     ($($(#[$doc:meta])* $name:ident($site:ident $(, $word:ident)*) $body:block)*) => {$(
         $(#[$doc])*
         pub const $name: Hook = {
             extern "C" fn hook(site: u64 $(, $word: u64)*) -> u64 {
-                let $site = site as u32;
+                let $site = site as SiteId;
                 $body
             }
-            Hook(hook as *const ())
+            Hook { address: hook as *const () }
         };
     )*};
-}
-
-/// Runs a step that has no answer.
-fn perform(work: impl FnOnce(&mut Machine) -> super::Step<()>) -> u64 {
-    with(work);
-    0
-}
-
-fn wait(site: u32, operands: [u64; 4]) -> u64 {
-    with(|machine| {
-        machine.spend(WAIT_STEPS, site)?;
-        if let &Role::Meeting(meeting) = machine.role(site) {
-            let thread = machine.thread();
-            (thread.state, thread.site, thread.operands) = (State::Waiting(meeting), site, operands);
-        }
-        Ok(())
-    });
-    suspend();
-    with(|machine| Ok(machine.thread().answer))
 }
 
 hooks! {
     /// Gives the real address for a load, store or atomic.
     ACCESS(site, address, size) {
-        with(|machine| {
-            let &Role::Access { access, align, space } = machine.role(site) else { return Ok(0) };
-            machine.spend(1, site)?;
-            let real = machine.access(address, size, access, site)?.as_mut_ptr();
-            machine.check_space(address, space, site)?;
-            if address & (align - 1) != 0 {
-                let offset = memory::split(address).1;
-                let message = format!("misaligned {} at byte {offset}, which must be a multiple of {align}", access.name());
-                return Err(machine.fault(FaultKind::Memory, site, message));
-            }
-            Ok(real as u64)
-        })
+        with(|machine| machine.real_address(address, size, site))
     }
 
-    COPY(site, to, from, size) { perform(|machine| machine.copy(to, from, size, site)) }
+    /// `memcpy` and `memmove`.
+    COPY(site, to, from, size) {
+        perform(|machine| machine.copy(to, from, size, site))
+    }
 
-    COPY_MEMREF(site, element, from, to) { perform(|machine| machine.copy_memref(element, from, to, site)) }
+    /// MLIR's `memrefCopy`.
+    COPY_MEMREF(site, element_bytes, from, to) {
+        perform(|machine| machine.copy_memref(element_bytes, from, to, site))
+    }
 
+    /// `memset`.
     FILL(site, to, byte, size) {
-        perform(|machine| {
-            machine.spend(size / 64, site)?;
-            machine.access(to, size, Access::WRITE, site).map(|bytes| bytes.fill(byte as u8))
-        })
+        perform(|machine| machine.fill(to, byte as u8, size, site))
     }
 
-    MALLOC(site, size) { with(|machine| machine.allocate(Kind::Heap, size, site).map(memory::address_of)) }
+    /// `malloc`.
+    MALLOC(site, size) {
+        with(|machine| machine.malloc(size, site))
+    }
 
-    FREE(site, address) { perform(|machine| machine.free(address, site)) }
+    /// `free`.
+    FREE(site, address) {
+        perform(|machine| machine.free(address, site))
+    }
 
-    ALLOCA(site, size, count) { with(|machine| machine.push_buffer(size.saturating_mul(count), site)) }
+    /// `alloca`.
+    ALLOCA(site, element_bytes, count) {
+        with(|machine| machine.push_buffer(element_bytes.saturating_mul(count), site))
+    }
 
+    /// Whether an address is in the stack of a device thread.
     IS_PRIVATE(_site, address) {
-        with(|machine| {
-            let found = machine.memory.allocations.get(memory::split(address).0);
-            Ok(found.is_some_and(|found| found.kind == Kind::Private).into())
-        })
+        with(|machine| Ok(machine.points_into(Kind::Private, address).into()))
     }
 
-    STACK_SAVE(_site) { with(|machine| Ok(machine.thread().buffers.len() as u64)) }
+    /// `llvm.stacksave`, whose token is the number of the thread's stack buffers.
+    STACK_SAVE(_site) {
+        with(|machine| Ok(machine.thread().buffers.len() as u64))
+    }
 
+    /// `llvm.stackrestore`.
     STACK_RESTORE(_site, kept) {
-        perform(|machine| {
-            machine.pop_buffers(kept as usize);
-            Ok(())
-        })
+        update(|machine| machine.pop_buffers(kept as usize))
     }
 
-    /// Comes before a call of a function that does without these AMD inputs.
+    /// Comes before a call of a function that does without these inputs.
     CALL(site, disclaimed) {
-        let depth = (&raw const disclaimed).addr();
-        perform(|machine| {
-            if depth < machine.thread().fiber.stack_floor {
-                let message = format!("stack overflow after {} nested calls", machine.thread().frames.len());
-                return Err(machine.fault(FaultKind::StackOverflow, site, message));
-            }
-            machine.push_frame(site, disclaimed);
-            machine.spend(1, site)
-        })
+        let stack_pointer = (&raw const disclaimed).addr();
+        perform(|machine| machine.enter_call(stack_pointer, Disclaimed { bits: disclaimed }, site))
     }
 
     /// Comes after a call.
     RETURNED(_site) {
-        perform(|machine| {
-            let frame = machine.thread().frames.pop();
-            machine.pop_buffers(frame.map_or(0, |frame| frame.buffers));
-            Ok(())
-        })
+        update(Machine::leave_call)
     }
 
     /// Begins each turn of a loop.
@@ -128,64 +104,80 @@ hooks! {
         let slice_is_over = with(|machine| {
             machine.spend(1, site)?;
             machine.turns += 1;
-            Ok(machine.current.is_some() && machine.turns % TIME_SLICE == 0)
+            Ok(machine.is_on_device() && machine.turns % TIME_SLICE == 0)
         });
         if slice_is_over {
             suspend();
         }
-        0
+        NO_ANSWER
     }
 
-    /// Begins each turn of a loop that holds convergent operations.
-    CONVERGENT_TURN(site, is_repeat) { if is_repeat != 0 { wait(site, [0; 4]) } else { 0 } }
+    /// Begins each turn of a loop that holds convergent operations. Lanes wait before all but the first.
+    CONVERGENT_TURN(site, is_repeat) {
+        if is_repeat != 0 { wait(site, [0; MEETING_OPERANDS]) } else { NO_ANSWER }
+    }
 
-    MEET(site, a, b, c, d) { wait(site, [a, b, c, d]) }
+    /// Waits at the site's meeting, and gives its answer.
+    MEET(site, first, second, third, fourth) {
+        wait(site, [first, second, third, fourth])
+    }
 
+    /// Lets the other threads run.
     SLEEP(_site) {
         suspend();
-        0
+        NO_ANSWER
     }
 
+    /// Ends the thread.
     EXIT(_site) {
-        with(|machine| {
-            machine.thread().state = State::Exited;
-            Ok(())
-        });
-        loop {
-            suspend();
-        }
+        update(|machine| machine.thread().state = State::Exited);
+        park()
     }
 
+    /// Reads the site's register.
     REGISTER(site) {
         with(|machine| match *machine.role(site) {
             Role::Register(register) => machine.read_register(register, site),
-            _ => Ok(0),
+            _ => Ok(NO_ANSWER),
         })
     }
 
-    /// AMD's `mbcnt`: the bits of the low or high half of a mask that are below this lane.
-    COUNT_LANES_BELOW(_site, mask, base, shift) {
-        let lane = with(|machine| Ok(machine.current.unwrap_or(0) % machine.warp_size()));
-        base + u64::from((mask << shift & ((1 << lane) - 1)).count_ones())
+    /// AMD's `mbcnt`: adds to `base` the bits of half a mask, from `first_lane` up, that are below
+    /// this lane.
+    COUNT_LANES_BELOW(_site, half_mask, base, first_lane) {
+        let lane = with(|machine| Ok(machine.lane()));
+        let lower_lanes = (1 << lane) - 1;
+        let counted = (half_mask << first_lane) & lower_lanes;
+        base + u64::from(counted.count_ones())
     }
 
-    RANGE(site, value) { perform(|machine| machine.check_range(value, site)) }
+    /// Checks a value against the site's range.
+    RANGE(site, value) {
+        perform(|machine| machine.check_range(value, site))
+    }
 
-    FLAGS(site, left, right) { perform(|machine| machine.check_flags(left, right, site)) }
+    /// Checks the flags of an integer instruction.
+    FLAGS(site, left, right) {
+        perform(|machine| machine.check_flags(left, right, site))
+    }
 
-    POINTER_STEP(site, from, to) { perform(|machine| machine.check_step(from, to, site)) }
+    /// Checks the flags of a `getelementptr`.
+    POINTER_STEP(site, from, to) {
+        perform(|machine| machine.check_step(from, to, site))
+    }
 
     /// Stops with the site's fault unless `happened` is zero.
     FAULT_IF(site, happened) {
         if happened == 0 {
-            return 0;
+            return NO_ANSWER;
         }
         perform(|machine| match machine.role(site) {
-            Role::Fault(kind, message) => Err(machine.fault(*kind, site, message)),
+            Role::Fault { kind, message } => Err(machine.fault(*kind, site, message)),
             _ => Ok(()),
         })
     }
 
+    /// Stops with the message at `text`.
     ASSERTION_FAILED(site, text) {
         perform(|machine| {
             let message = format!("assertion failed: {}", machine.read_text(text, site)?);
@@ -193,19 +185,56 @@ hooks! {
         })
     }
 
+    /// `puts`.
     PUTS(site, text) {
-        perform(|machine| machine.read_text(text, site).map(|line| machine.print(&(line + "\n"))))
+        perform(|machine| machine.puts(text, site))
     }
 
-    PRINTF(site, format, values) { perform(|machine| machine.printf(format, values, site)) }
+    /// CUDA's `vprintf`.
+    PRINTF(site, format, values) {
+        perform(|machine| machine.printf(format, values, site))
+    }
 
+    /// Runs the kernel at an index of the tables.
     LAUNCH(site, kernel, slots) {
-        let slots = slots as *mut Slot;
+        let slots = slots as *const Slot;
         // SAFETY: the instrumenter passes a real buffer with the sizes and then the kernel's arguments.
         unsafe {
-            let shape = Shape::read(std::slice::from_raw_parts(slots, LAUNCH_SLOTS));
-            scheduler::launch(kernel as usize, shape, slots.add(LAUNCH_SLOTS), site);
+            let shape = Shape::read(&*slots.cast::<[Slot; LAUNCH_SLOTS]>());
+            launch(kernel as usize, shape, slots.add(LAUNCH_SLOTS), site);
         }
-        0
+        NO_ANSWER
     }
+}
+
+/// What a hook gives if it has nothing to say.
+const NO_ANSWER: u64 = 0;
+
+/// Runs a step that has no answer.
+fn perform(work: impl FnOnce(&mut Machine) -> Step<()>) -> u64 {
+    with(work);
+    NO_ANSWER
+}
+
+/// Runs a step that has no answer and cannot fault.
+fn update(work: impl FnOnce(&mut Machine)) -> u64 {
+    perform(|machine| {
+        work(machine);
+        Ok(())
+    })
+}
+
+fn wait(site: SiteId, operands: [u64; MEETING_OPERANDS]) -> u64 {
+    with(|machine| {
+        machine.spend(cost::WAIT, site)?;
+        if let &Role::Meeting(meeting) = machine.role(site) {
+            let thread = machine.thread();
+            thread.state = State::Waiting(meeting);
+            thread.site = site;
+            thread.operands = operands;
+        }
+        Ok(())
+    });
+    suspend();
+    with(|machine| Ok(machine.thread().answer))
 }

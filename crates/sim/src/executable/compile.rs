@@ -1,0 +1,160 @@
+//! Takes a module to code that is loaded on this CPU, and to the tables that describe it.
+
+use crate::{
+    cuda,
+    entry::{Entry, return_through_parameters},
+    error::Error,
+    host,
+    instrument::{Export, Side, describe_kernels, instrument},
+    jit::{self, Code},
+    sequential,
+    settings::Mode,
+    tables::{Role, SiteId, Tables},
+    translate::{diagnosed, translate},
+};
+use melior::ContextRef;
+use std::rc::Rc;
+use warpbound_ir::{Op, Root};
+use warpbound_llvm as llvm;
+use warpbound_ops::prelude::*;
+use warpbound_target::Target;
+
+/// The name of the thunk of a host function that is the entry.
+pub const ENTRY_THUNK: &str = "wb.entry";
+
+/// The name of the thunk of the kernel at an index of the tables.
+pub fn kernel_thunk(index: usize) -> String {
+    format!("wb.kernel.{index}")
+}
+
+/// What every run of a program needs.
+pub struct Compiled {
+    pub tables: Rc<Tables>,
+    /// Host code, and any simulated kernels.
+    pub code: Code,
+    pub kernels: Kernels,
+    pub start: Start,
+}
+
+/// Where a program's kernels are.
+pub enum Kernels {
+    /// Sequential code launches nothing.
+    Absent,
+    /// In the loaded code, as lowered for this chip.
+    Simulated(Target),
+    Cuda(Rc<cuda::Program>),
+}
+
+/// How a run begins.
+#[derive(Clone, Copy)]
+pub enum Start {
+    /// With a call of [`ENTRY_THUNK`].
+    HostFunction,
+    /// With a launch of the kernel at an index of the tables, from a site at its own position.
+    Kernel { index: usize, site: SiteId },
+}
+
+/// Compiles what `mode` needs of a module, which is used up.
+pub fn compile(
+    context: ContextRef<'_>,
+    root: &mut Root<'_>,
+    entry: &Entry,
+    mode: Mode,
+) -> Result<Compiled, Error> {
+    let mut compiler = Compiler { context, tables: Tables::default(), linked: llvm::Module::empty() };
+    jit::configure(&mut compiler.linked)?;
+    let kernels = root.edit(|root| match mode {
+        Mode::Sequential => compiler.remove_kernels(root, entry),
+        Mode::Simulated { target, checks_flags } => {
+            compiler.add_simulated_kernels(root, target, Side::Device { target, checks_flags })
+        }
+        Mode::Cuda(target) => compiler.add_cuda_kernels(root, target),
+    })?;
+    let start = match &entry.device_module {
+        Some(device) => compiler.start_at_kernel(device, &entry.name)?,
+        None => compiler.add_host_code(root, entry)?,
+    };
+    let code = Code::load(&mut compiler.linked)?;
+    Ok(Compiled { tables: Rc::new(compiler.tables), code, kernels, start })
+}
+
+/// Gathers the parts of a program.
+struct Compiler<'c> {
+    context: ContextRef<'c>,
+    tables: Tables,
+    /// All instrumented code so far.
+    linked: llvm::Module,
+}
+
+impl Compiler<'_> {
+    fn remove_kernels(&self, root: Op<'_>, entry: &Entry) -> Result<Kernels, Error> {
+        if entry.device_module.is_some() {
+            let message = format!("kernel '{}' has no sequential meaning to check against", entry.name);
+            return Err(Error::Input(message));
+        }
+        diagnosed(self.context, || sequential::unwrap_launches(root))?;
+        Ok(Kernels::Absent)
+    }
+
+    fn add_simulated_kernels(&mut self, root: Op<'_>, target: Target, side: Side) -> Result<Kernels, Error> {
+        for device in root.device_modules() {
+            let first = self.tables.kernels.len();
+            let part = self.describe_device(device, target)?;
+            let mut exports = Vec::new();
+            for (index, kernel) in self.tables.kernels.iter().enumerate().skip(first) {
+                exports.push(Export { function: kernel.name.clone(), thunk: kernel_thunk(index) });
+            }
+            self.add_instrumented(part, side, &exports)?;
+        }
+        Ok(Kernels::Simulated(target))
+    }
+
+    fn add_cuda_kernels(&mut self, root: Op<'_>, target: Target) -> Result<Kernels, Error> {
+        let devices = root.device_modules();
+        let program = cuda::Program::compile(self.context, &devices, target)?;
+        for device in devices {
+            self.describe_device(device, target)?;
+        }
+        Ok(Kernels::Cuda(Rc::new(program)))
+    }
+
+    /// Adds the kernels of a device module to the tables, and gives its LLVM IR.
+    fn describe_device(&mut self, device: Op<'_>, target: Target) -> Result<llvm::Module, Error> {
+        let part = self.translate(device)?;
+        let name = device.symbol_name().unwrap_or_default();
+        self.tables.kernels.extend(describe_kernels(&part, name, target));
+        Ok(part)
+    }
+
+    fn start_at_kernel(&mut self, device: &str, name: &str) -> Result<Start, Error> {
+        let kernels = &self.tables.kernels;
+        let Some(index) = kernels.iter().position(|kernel| kernel.module == device && kernel.name == name)
+        else {
+            return Err(Error::Input(format!("'{name}' is no lowered kernel")));
+        };
+        let position = kernels[index].position;
+        Ok(Start::Kernel { index, site: self.tables.add_site(position, Role::Plain) })
+    }
+
+    fn add_host_code(&mut self, root: &mut Root<'_>, entry: &Entry) -> Result<Start, Error> {
+        let function = root.edit(|root| return_through_parameters(root, &entry.name, &entry.results));
+        diagnosed(self.context, || root.guarded(|root| host::lower(root, &self.tables.kernels)))?;
+        let part = root.edit(|root| self.translate(root))?;
+        self.add_instrumented(part, Side::Host, &[Export { function, thunk: ENTRY_THUNK.into() }])?;
+        Ok(Start::HostFunction)
+    }
+
+    fn translate(&mut self, module: Op<'_>) -> Result<llvm::Module, Error> {
+        translate(self.context, module, &self.linked, &mut self.tables.positions)
+    }
+
+    fn add_instrumented(
+        &mut self,
+        mut part: llvm::Module,
+        side: Side,
+        exports: &[Export],
+    ) -> Result<(), Error> {
+        instrument(&mut part, side, exports, &mut self.tables)?;
+        Ok(self.linked.link(part)?)
+    }
+}

@@ -1,0 +1,60 @@
+//! Moves global variables into simulated memory.
+
+use super::{instrumenter::Instrumenter, ir::Value};
+use crate::{
+    abi::global_symbol,
+    error::Error,
+    memory::{address_of, allocation_of_global},
+    tables::{Global, Storage},
+};
+use warpbound_ops::Space;
+
+impl Instrumenter<'_> {
+    /// Gives each global a simulated address. The global itself stays only as initial contents.
+    pub fn move_globals(&mut self) -> Result<(), Error> {
+        // All arrays of no size in a module's shared memory are the same bytes.
+        let mut dynamic_shared = None;
+        for global in self.module.globals() {
+            if !global.is_used() {
+                global.delete_global();
+                continue;
+            }
+            let described = self.describe_global(global)?;
+            let storage = described.storage;
+            let index = match storage {
+                Storage::DynamicShared => *dynamic_shared.get_or_insert_with(|| self.add_global(described)),
+                _ => self.add_global(described),
+            };
+            let address = self.word(address_of(allocation_of_global(index)));
+            global.replace_uses(address.to_pointer(global.ty()));
+            if storage == Storage::Initialized {
+                global.rename(&global_symbol(index));
+                global.export();
+            } else {
+                global.delete_global();
+            }
+        }
+        Ok(())
+    }
+
+    fn describe_global(&self, global: Value) -> Result<Global, Error> {
+        let name = global.name();
+        let bytes = self.module.size_of(global.value_type());
+        let storage = match Space::numbered(global.ty().address_space()) {
+            Space::Workgroup if bytes == 0 => Storage::DynamicShared,
+            Space::Workgroup => Storage::Shared,
+            _ if !global.is_defined() => {
+                return Err(Error::Input(format!("global '{name}' is used but has no definition")));
+            }
+            _ if global.starts_undefined() => Storage::Uninitialized,
+            _ => Storage::Initialized,
+        };
+        Ok(Global { name, bytes, storage })
+    }
+
+    /// Returns its index in the tables.
+    fn add_global(&mut self, global: Global) -> usize {
+        self.tables.globals.push(global);
+        self.tables.globals.len() - 1
+    }
+}

@@ -1,0 +1,98 @@
+//! A module's symbols, and the types and sizes of its context and target.
+
+use super::{
+    ffi::{UNNAMED, list, llvm, present},
+    types::Type,
+    value::Value,
+};
+use llvm_sys::{
+    core::{LLVMGetNextFunction, LLVMGetNextGlobal},
+    prelude::{LLVMContextRef, LLVMModuleRef},
+    target::LLVMTargetDataRef,
+};
+
+/// A module that something else owns.
+#[derive(Clone, Copy)]
+pub struct Module {
+    raw: LLVMModuleRef,
+    pub(super) context: LLVMContextRef,
+    layout: LLVMTargetDataRef,
+}
+
+impl Module {
+    pub fn of(owner: &warpbound_llvm::Module) -> Self {
+        let raw = owner.to_raw();
+        Self { raw, context: llvm!(LLVMGetModuleContext(raw)), layout: llvm!(LLVMGetModuleDataLayout(raw)) }
+    }
+
+    /// Defined or not.
+    pub fn functions(self) -> Vec<Value> {
+        list(llvm!(LLVMGetFirstFunction(self.raw)), LLVMGetNextFunction).map(Value::new).collect()
+    }
+
+    /// Defined or not.
+    pub fn globals(self) -> Vec<Value> {
+        list(llvm!(LLVMGetFirstGlobal(self.raw)), LLVMGetNextGlobal).map(Value::new).collect()
+    }
+
+    /// An exported function with no blocks.
+    pub fn add_function(self, name: &str, ty: Type) -> Value {
+        let function = Value::new(llvm!(LLVMAddFunction(self.raw, UNNAMED, ty.raw)));
+        function.rename(name);
+        function
+    }
+
+    /// The function of this name, which is declared if there is none.
+    pub fn function_named(self, name: &str, ty: Type) -> Value {
+        Value::new(llvm!(LLVMGetOrInsertFunction(self.raw, name.as_ptr().cast(), name.len(), ty.raw)))
+    }
+
+    /// A module flag that is a number.
+    pub fn flag(self, key: &str) -> Option<u32> {
+        let flag = present(llvm!(LLVMGetModuleFlag(self.raw, key.as_ptr().cast(), key.len())))?;
+        // Such as `i32 600`.
+        let text = Value::new(llvm!(LLVMMetadataAsValue(self.context, flag))).print();
+        text.rsplit(' ').next()?.parse().ok()
+    }
+
+    pub fn strip_debug_info(self) {
+        llvm!(LLVMStripModuleDebugInfo(self.raw));
+    }
+
+    pub fn void(self) -> Type {
+        Type::new(llvm!(LLVMVoidTypeInContext(self.context)))
+    }
+
+    pub fn int(self, bits: u32) -> Type {
+        Type::new(llvm!(LLVMIntTypeInContext(self.context, bits)))
+    }
+
+    pub fn float(self) -> Type {
+        Type::new(llvm!(LLVMFloatTypeInContext(self.context)))
+    }
+
+    pub fn double(self) -> Type {
+        Type::new(llvm!(LLVMDoubleTypeInContext(self.context)))
+    }
+
+    /// In the default address space.
+    pub fn pointer(self) -> Type {
+        Type::new(llvm!(LLVMPointerTypeInContext(self.context, 0)))
+    }
+
+    /// The bytes from one array element to the next; zero for a type that has no size.
+    pub fn size_of(self, ty: Type) -> u64 {
+        let is_sized = llvm!(LLVMTypeIsSized(ty.raw)) != 0;
+        if is_sized { llvm!(LLVMABISizeOfType(self.layout, ty.raw)) } else { 0 }
+    }
+
+    /// The bytes that a load or store of a type touches.
+    pub fn stored_size_of(self, ty: Type) -> u64 {
+        llvm!(LLVMStoreSizeOfType(self.layout, ty.raw))
+    }
+
+    /// The integer type with as many bits as a scalar or vector.
+    pub fn int_as_wide_as(self, ty: Type) -> Type {
+        self.int(llvm!(LLVMSizeOfTypeInBits(self.layout, ty.raw)) as u32)
+    }
+}

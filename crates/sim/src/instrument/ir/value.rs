@@ -1,0 +1,155 @@
+//! Values of every kind, constants, and blocks.
+
+use super::{
+    ffi::{list, llvm, present, text},
+    types::Type,
+};
+use crate::{jit::take_message, translate::position_index};
+use llvm_sys::{
+    core::{LLVMGetNextInstruction, LLVMGetNextUse},
+    prelude::{LLVMBasicBlockRef, LLVMValueRef},
+};
+use warpbound_llvm::Symbol;
+
+/// An instruction, constant, parameter, function or global.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[repr(transparent)]
+pub struct Value {
+    pub(super) raw: LLVMValueRef,
+}
+
+impl From<Symbol<'_>> for Value {
+    fn from(symbol: Symbol<'_>) -> Self {
+        Self::new(symbol.to_raw())
+    }
+}
+
+impl Value {
+    pub(super) fn new(raw: LLVMValueRef) -> Self {
+        Self { raw }
+    }
+
+    /// A constant of an integer type.
+    pub fn integer(ty: Type, value: u64) -> Self {
+        let sign_extends = false;
+        Self::new(llvm!(LLVMConstInt(ty.raw, value, sign_extends.into())))
+    }
+
+    /// A constant of a float type.
+    pub fn real(ty: Type, value: f64) -> Self {
+        Self::new(llvm!(LLVMConstReal(ty.raw, value)))
+    }
+
+    pub fn zero(ty: Type) -> Self {
+        Self::new(llvm!(LLVMConstNull(ty.raw)))
+    }
+
+    pub fn all_ones(ty: Type) -> Self {
+        Self::new(llvm!(LLVMConstAllOnes(ty.raw)))
+    }
+
+    pub fn poison(ty: Type) -> Self {
+        Self::new(llvm!(LLVMGetPoison(ty.raw)))
+    }
+
+    /// Of an integer constant: the constant pointer with that address.
+    pub fn to_pointer(self, ty: Type) -> Self {
+        Self::new(llvm!(LLVMConstIntToPtr(self.raw, ty.raw)))
+    }
+
+    pub fn ty(self) -> Type {
+        Type::new(llvm!(LLVMTypeOf(self.raw)))
+    }
+
+    pub fn name(self) -> String {
+        let mut length = 0;
+        let start = llvm!(LLVMGetValueName2(self.raw, &mut length));
+        text(start, length)
+    }
+
+    pub fn rename(self, name: &str) {
+        llvm!(LLVMSetValueName2(self.raw, name.as_ptr().cast(), name.len()));
+    }
+
+    pub(super) fn print(self) -> String {
+        let message = llvm!(LLVMPrintValueToString(self.raw));
+        // SAFETY: LLVM hands over a C string.
+        unsafe { take_message(message) }
+    }
+
+    pub fn operand(self, index: u32) -> Self {
+        assert!((index as i32) < llvm!(LLVMGetNumOperands(self.raw)), "no operand {index}");
+        Self::new(llvm!(LLVMGetOperand(self.raw, index)))
+    }
+
+    /// The user of each use.
+    pub fn users(self) -> Vec<Self> {
+        let uses = list(llvm!(LLVMGetFirstUse(self.raw)), LLVMGetNextUse);
+        uses.map(|edge| Self::new(llvm!(LLVMGetUser(edge)))).collect()
+    }
+
+    pub fn is_used(self) -> bool {
+        !llvm!(LLVMGetFirstUse(self.raw)).is_null()
+    }
+
+    /// Makes all its users use `other`.
+    pub fn replace_uses(self, other: Self) {
+        llvm!(LLVMReplaceAllUsesWith(self.raw, other.raw));
+    }
+
+    /// An integer constant of up to 64 bits, sign-extended.
+    pub fn constant(self) -> Option<i64> {
+        self.ty().small_int_bits()?;
+        let constant = present(llvm!(LLVMIsAConstantInt(self.raw)))?;
+        Some(llvm!(LLVMConstIntGetSExtValue(constant)))
+    }
+
+    /// The text of inline assembly.
+    pub fn assembly(self) -> Option<String> {
+        let assembly = present(llvm!(LLVMIsAInlineAsm(self.raw)))?;
+        let mut length = 0;
+        let start = llvm!(LLVMGetInlineAsmAsmString(assembly, &mut length));
+        Some(text(start, length))
+    }
+
+    pub fn is_function(self) -> bool {
+        !llvm!(LLVMIsAFunction(self.raw)).is_null()
+    }
+
+    /// Of an instruction or function: the index of its source position in the tables.
+    pub fn position(self) -> Option<usize> {
+        position_index(llvm!(LLVMGetDebugLocLine(self.raw)))
+    }
+}
+
+/// A basic block.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Block {
+    pub(super) raw: LLVMBasicBlockRef,
+}
+
+impl Block {
+    pub(super) fn new(raw: LLVMBasicBlockRef) -> Self {
+        Self { raw }
+    }
+
+    /// Those that it has at this moment.
+    pub fn instructions(self) -> Vec<Value> {
+        list(self.first().raw, LLVMGetNextInstruction).map(Value::new).collect()
+    }
+
+    pub fn first(self) -> Value {
+        Value::new(llvm!(LLVMGetFirstInstruction(self.raw)))
+    }
+
+    pub fn terminator(self) -> Value {
+        Value::new(llvm!(LLVMGetBasicBlockTerminator(self.raw)))
+    }
+
+    /// One for each edge.
+    pub fn successors(self) -> Vec<Self> {
+        let terminator = self.terminator().raw;
+        let count = llvm!(LLVMGetNumSuccessors(terminator));
+        (0..count).map(|index| Self::new(llvm!(LLVMGetSuccessor(terminator, index)))).collect()
+    }
+}

@@ -1,0 +1,78 @@
+//! The terms in which a vendor's functions are described.
+
+use crate::{
+    instrument::ir::Value,
+    tables::{Meeting, Register, Vote},
+};
+use warpbound_ops::{Id, IdKind};
+
+/// One vendor's ways to ask something of a GPU. Each method gives `None` for what is not modelled.
+pub trait InstructionSet {
+    /// The intrinsic of this full name.
+    fn intrinsic(&self, name: &str) -> Option<Intrinsic>;
+
+    /// A call of a function of the vendor's device library, other than its math.
+    fn library_call(&self, _name: &str, _arguments: &[Value]) -> Option<Intrinsic> {
+        None
+    }
+
+    /// Inline assembly that is a meeting with no operands.
+    fn assembly(&self, _text: &str) -> Option<Meeting> {
+        None
+    }
+}
+
+/// What a call does.
+#[derive(Clone, Copy)]
+pub enum Intrinsic {
+    Register(Register),
+    /// `mbcnt`, for the half of a mask that starts at this lane.
+    CountLanesBelow {
+        first_lane: u64,
+    },
+    Barrier {
+        vote: Vote,
+        operands: BarrierOperands,
+    },
+    /// Its arguments are the meeting's operands.
+    Lanes(Meeting),
+    /// Likewise, but it takes a value and then the mask.
+    LanesWithMaskLast(Meeting),
+    /// Tells whether a pointer is to private memory.
+    IsPrivate,
+    /// Lets other threads run.
+    Sleep,
+    /// Ends the thread.
+    Exit,
+    /// A hint or a fence, which means nothing when one thread runs at a time.
+    Nothing,
+}
+
+/// What a barrier's arguments are, before any predicate.
+#[derive(Clone, Copy)]
+pub enum BarrierOperands {
+    /// None that matter: it is barrier 0, for the whole block.
+    Implied,
+    /// The barrier's id. It is for the whole block.
+    Id,
+    IdAndCount,
+}
+
+/// The register that an id intrinsic of either vendor reads.
+pub fn id_register(name: &str) -> Option<Register> {
+    let Id { kind, axis } = Id::of_intrinsic(name)?;
+    match kind {
+        IdKind::Thread => Some(Register::ThreadId(axis)),
+        IdKind::BlockDim => Some(Register::BlockSize(axis)),
+        IdKind::Block => Some(Register::BlockId(axis)),
+        IdKind::GridDim => Some(Register::GridSize(axis)),
+        IdKind::Lane => Some(Register::LaneId),
+        IdKind::SubgroupSize => Some(Register::WarpSize),
+        IdKind::Cluster => Some(Register::ClusterId(axis)),
+        IdKind::ClusterCount => Some(Register::ClusterCount(axis)),
+        IdKind::ClusterBlock => Some(Register::IdInCluster(axis)),
+        IdKind::ClusterSize => Some(Register::ClusterSize(axis)),
+        // These are computed from the others.
+        IdKind::Global | IdKind::Subgroup | IdKind::SubgroupCount => None,
+    }
+}

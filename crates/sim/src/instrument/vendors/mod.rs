@@ -1,0 +1,27 @@
+//! What each vendor's intrinsics mean.
+
+mod amd;
+mod intrinsic;
+mod nvidia;
+
+pub use intrinsic::{BarrierOperands, InstructionSet, Intrinsic};
+
+use crate::tables::Meeting;
+use amd::Amdgcn;
+use nvidia::Nvvm;
+use warpbound_target::{Target, Vendor};
+
+const ALL: &[&dyn InstructionSet] = &[&Nvvm, &Amdgcn];
+
+/// What a chip's code is written in.
+pub fn instruction_set(target: Target) -> &'static dyn InstructionSet {
+    match target.vendor() {
+        Vendor::Amd => &Amdgcn,
+        _ => &Nvvm,
+    }
+}
+
+/// Whether the result of any vendor's function depends on which lanes call it together.
+pub fn is_convergent(name: &str) -> bool {
+    ALL.iter().any(|set| matches!(set.intrinsic(name), Some(Intrinsic::Lanes(Meeting::Convergent(_)))))
+}

@@ -1,0 +1,192 @@
+//! Simulated memory. An address holds an allocation's number above an offset, so a stray access
+//! cannot land in a neighbour, let alone in the process.
+
+use std::{
+    collections::VecDeque,
+    ops::{Index, IndexMut},
+};
+
+const OFFSET_BITS: u32 = 40;
+const OFFSET_MASK: u64 = (1 << OFFSET_BITS) - 1;
+/// Offset zero sits in the middle of an allocation's addresses, so that negative ones stay in it.
+const BIAS: u64 = 1 << (OFFSET_BITS - 1);
+const MOST_ALLOCATIONS: usize = 1 << (u64::BITS - OFFSET_BITS);
+const MOST_BYTES: u64 = 16 << 30;
+/// A freed number rests until this many more are freed, so that a use after free is seen.
+const QUARANTINE: usize = 4096;
+
+/// What memory holds before it is written.
+pub const UNWRITTEN: u8 = 0xCD;
+
+/// The number of an allocation.
+pub type AllocationId = usize;
+
+/// Where a null pointer points. It is never allocated.
+pub const NULL: AllocationId = 0;
+
+/// The allocation of the global at an index, since globals are allocated first and in order.
+pub fn allocation_of_global(index: usize) -> AllocationId {
+    index + 1
+}
+
+/// The inverse of [`allocation_of_global`].
+pub fn global_of_allocation(id: AllocationId) -> usize {
+    id - 1
+}
+
+/// The address of an allocation's first byte.
+#[inline]
+pub fn address_of(id: AllocationId) -> u64 {
+    ((id as u64) << OFFSET_BITS) | BIAS
+}
+
+/// The allocation that an address belongs to, which need not exist.
+#[inline]
+pub fn allocation_of(address: u64) -> AllocationId {
+    (address >> OFFSET_BITS) as AllocationId
+}
+
+/// How far an address is from the first byte of its allocation.
+#[inline]
+pub fn offset_of(address: u64) -> i64 {
+    (address & OFFSET_MASK) as i64 - BIAS as i64
+}
+
+/// What an allocation is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Freed,
+    /// The entry's argument at this position.
+    Argument(usize),
+    Global,
+    Heap,
+    /// On the stack of host code.
+    Stack,
+    /// On the stack of a device thread.
+    Private,
+    Shared,
+    DynamicShared,
+    /// One of the packets that describe a launch to an AMD kernel.
+    Packet,
+}
+
+/// One buffer.
+pub struct Allocation {
+    pub kind: Kind,
+    pub bytes: Vec<u8>,
+    /// For shared memory, the serial number of the block that its contents belong to.
+    pub block: u64,
+    /// The race detector's: for each page, one more than the index of its shadow, or 0.
+    pub shadows: Vec<u32>,
+}
+
+impl Allocation {
+    fn new(kind: Kind, bytes: Vec<u8>) -> Self {
+        Self { kind, bytes, block: 0, shadows: Vec::new() }
+    }
+}
+
+/// Bytes that lie within one allocation.
+#[derive(Clone, Copy)]
+pub struct Span {
+    pub id: AllocationId,
+    /// The offset of the first.
+    pub start: usize,
+    /// The offset after the last.
+    pub end: usize,
+}
+
+/// An allocation that could not be made.
+#[derive(Debug, thiserror::Error)]
+#[error("no memory for {size} more bytes; a run may use up to {MOST_BYTES}")]
+pub struct OutOfMemory {
+    size: u64,
+}
+
+/// All the memory of one run, indexed by [`AllocationId`].
+pub struct Memory {
+    allocations: Vec<Allocation>,
+    /// The numbers that can be used again, oldest first.
+    freed: VecDeque<AllocationId>,
+    /// The bytes of all live allocations.
+    used: u64,
+}
+
+impl Memory {
+    pub fn new() -> Self {
+        let null = Allocation::new(Kind::Freed, Vec::new());
+        Self { allocations: vec![null], freed: VecDeque::new(), used: 0 }
+    }
+
+    /// Adds an allocation of [`UNWRITTEN`] bytes.
+    pub fn allocate(&mut self, kind: Kind, size: u64) -> Result<AllocationId, OutOfMemory> {
+        let has_room = self.used.saturating_add(size) <= MOST_BYTES;
+        let has_number = self.allocations.len() < MOST_ALLOCATIONS || self.can_reuse_number();
+        let mut bytes = Vec::new();
+        if !has_room || !has_number || bytes.try_reserve_exact(size as usize).is_err() {
+            return Err(OutOfMemory { size });
+        }
+        bytes.resize(size as usize, UNWRITTEN);
+        Ok(self.adopt(kind, bytes))
+    }
+
+    /// Adds an allocation of these bytes, whatever the limits.
+    pub fn adopt(&mut self, kind: Kind, bytes: Vec<u8>) -> AllocationId {
+        self.used += bytes.len() as u64;
+        let allocation = Allocation::new(kind, bytes);
+        if self.can_reuse_number()
+            && let Some(id) = self.freed.pop_front()
+        {
+            self.allocations[id] = allocation;
+            return id;
+        }
+        self.allocations.push(allocation);
+        self.allocations.len() - 1
+    }
+
+    fn can_reuse_number(&self) -> bool {
+        self.freed.len() > QUARANTINE
+    }
+
+    /// Ends an allocation's life, and gives what it held.
+    pub fn free(&mut self, id: AllocationId) -> Vec<u8> {
+        let allocation = &mut self.allocations[id];
+        allocation.kind = Kind::Freed;
+        self.used = self.used.saturating_sub(allocation.bytes.len() as u64);
+        self.freed.push_back(id);
+        std::mem::take(&mut allocation.bytes)
+    }
+
+    /// The allocation that an address belongs to, even if the address lies outside its bytes.
+    #[inline]
+    pub fn owner(&self, address: u64) -> Option<&Allocation> {
+        self.allocations.get(allocation_of(address))
+    }
+
+    /// The `size` bytes from `address`, if its allocation holds all of them.
+    #[inline]
+    pub fn find(&self, address: u64, size: u64) -> Option<Span> {
+        let start = u64::try_from(offset_of(address)).ok()?;
+        let end = start.checked_add(size)?;
+        if end > self.owner(address)?.bytes.len() as u64 {
+            return None;
+        }
+        Some(Span { id: allocation_of(address), start: start as usize, end: end as usize })
+    }
+}
+
+impl Index<AllocationId> for Memory {
+    type Output = Allocation;
+
+    #[inline]
+    fn index(&self, id: AllocationId) -> &Allocation {
+        &self.allocations[id]
+    }
+}
+
+impl IndexMut<AllocationId> for Memory {
+    #[inline]
+    fn index_mut(&mut self, id: AllocationId) -> &mut Allocation {
+        &mut self.allocations[id]
+    }
+}

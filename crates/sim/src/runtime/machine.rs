@@ -1,0 +1,187 @@
+//! The state of a run, its limit on steps, and the making of faults.
+
+use super::{grid::Grid, packets::Packets, races::Races, thread::Thread};
+use crate::{
+    device::{Device, Launch},
+    error::{Error, Fault, FaultKind},
+    memory::Memory,
+    settings::{Progress, Settings},
+    tables::{Role, SiteId, Tables},
+};
+use std::rc::Rc;
+use warpbound_target::Target;
+
+/// Steps between two reports of progress.
+const REPORT_INTERVAL: u64 = 1 << 18;
+/// Stands in where there is no device, and so no warp either.
+const DEFAULT_WARP_SIZE: u32 = 32;
+
+/// The result of a step that may end the run.
+pub type Step<T> = Result<T, Error>;
+
+/// What work costs in steps, so that the limit stands for about the same time in any program. An
+/// access, a call and a loop's turn cost one each.
+pub mod cost {
+    pub const LAUNCH: u64 = 100;
+    pub const THREAD_START: u64 = 4;
+    pub const WAIT: u64 = 8;
+    pub const BYTES_WRITTEN_PER_STEP: u64 = 64;
+    pub const BYTES_ALLOCATED_PER_STEP: u64 = 256;
+}
+
+/// All that changes during a run.
+pub struct Machine {
+    /// Of the program that runs.
+    pub(super) tables: Rc<Tables>,
+    settings: Settings,
+    /// Where kernels run. Sequential code has none, and a launch takes it out while it lasts.
+    pub(super) device: Option<Box<dyn Device>>,
+    /// The device's chip.
+    pub(super) target: Option<Target>,
+    /// The lanes of that chip's warps.
+    pub(super) warp_size: usize,
+    /// Of host and device code alike.
+    pub memory: Memory,
+    pub(super) races: Races,
+    /// The thread that runs host code.
+    host: Thread,
+    /// Those of the running block.
+    pub(super) threads: Vec<Thread>,
+    /// The device thread that is running, if host code is not.
+    pub(super) current: Option<usize>,
+    /// Of the latest launch.
+    pub(super) grid: Grid,
+    /// Likewise, on a chip that has them.
+    pub(super) packets: Option<Packets>,
+    /// Counts the blocks of all launches, from 1.
+    pub(super) block_serial: u64,
+    /// What has been spent of the limit.
+    steps: u64,
+    /// Counts the turns of all loops.
+    pub(super) turns: u64,
+    /// Those that have begun.
+    pub launches: Vec<Launch>,
+    /// What the program has printed.
+    pub printed: String,
+    /// Why a task has parked itself, for whoever resumed it.
+    pub(super) error: Option<Error>,
+}
+
+/// Who is at fault, and where.
+pub(super) struct Culprit {
+    /// `None` for host code.
+    pub thread: Option<usize>,
+    pub site: SiteId,
+    /// Where the other thread of a race or a deadlock is.
+    pub other_site: Option<SiteId>,
+}
+
+impl Machine {
+    /// `memory` holds the program's globals and arguments.
+    pub fn new(
+        tables: Rc<Tables>,
+        settings: Settings,
+        device: Option<Box<dyn Device>>,
+        memory: Memory,
+    ) -> Self {
+        let target = device.as_ref().map(|device| device.target());
+        let warp_size = target.map_or(DEFAULT_WARP_SIZE, Target::warp_size);
+        Self {
+            tables,
+            settings,
+            device,
+            target,
+            warp_size: warp_size as usize,
+            memory,
+            races: Races::new(warp_size),
+            host: Thread::default(),
+            threads: Vec::new(),
+            current: None,
+            grid: Grid::default(),
+            packets: None,
+            block_serial: 0,
+            steps: 0,
+            turns: 0,
+            launches: Vec::new(),
+            printed: String::new(),
+            error: None,
+        }
+    }
+
+    /// Whether a device thread is running, and not host code.
+    #[inline]
+    pub(super) fn is_on_device(&self) -> bool {
+        self.current.is_some()
+    }
+
+    /// The thread that is running.
+    #[inline]
+    pub(super) fn thread(&mut self) -> &mut Thread {
+        match self.current {
+            Some(index) => &mut self.threads[index],
+            None => &mut self.host,
+        }
+    }
+
+    #[inline]
+    pub(super) fn role(&self, site: SiteId) -> &Role {
+        &self.tables.sites[site as usize].role
+    }
+
+    /// Counts work against the limit.
+    #[inline]
+    pub(super) fn spend(&mut self, steps: u64, site: SiteId) -> Step<()> {
+        let before = self.steps;
+        self.steps = before.saturating_add(steps);
+        if self.steps > self.settings.max_steps {
+            return Err(self.out_of_steps(site));
+        }
+        if before / REPORT_INTERVAL != self.steps / REPORT_INTERVAL {
+            self.report_progress();
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn out_of_steps(&self, site: SiteId) -> Error {
+        let message = format!("the run has not ended within the limit of {} steps", self.settings.max_steps);
+        self.fault(FaultKind::StepLimit, site, message)
+    }
+
+    #[cold]
+    fn report_progress(&self) {
+        let Some(report) = &self.settings.progress else { return };
+        report(Progress {
+            steps: self.steps,
+            launches: self.launches.len(),
+            blocks_done: self.grid.blocks_done,
+            blocks: self.grid.blocks(),
+        });
+    }
+
+    /// A fault of the thread that is running.
+    #[cold]
+    pub(super) fn fault(&self, kind: FaultKind, site: SiteId, message: impl Into<String>) -> Error {
+        self.blame(Culprit { thread: self.current, site, other_site: None }, kind, message.into())
+    }
+
+    /// A fault of a device thread, at the place where it waits.
+    #[cold]
+    pub(super) fn fault_of_waiter(&self, waiter: usize, kind: FaultKind, message: String) -> Error {
+        let culprit = Culprit { thread: Some(waiter), site: self.threads[waiter].site, other_site: None };
+        self.blame(culprit, kind, message)
+    }
+
+    /// A fault of any thread.
+    #[cold]
+    pub(super) fn blame(&self, culprit: Culprit, kind: FaultKind, message: String) -> Error {
+        Error::Fault(Box::new(Fault {
+            kind,
+            message,
+            position: self.tables.position(culprit.site),
+            other_position: culprit.other_site.and_then(|site| self.tables.position(site)),
+            block: culprit.thread.map(|_| self.grid.block_id),
+            thread: culprit.thread.map(|index| self.grid.thread_id(index)),
+        }))
+    }
+}

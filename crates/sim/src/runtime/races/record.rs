@@ -1,0 +1,53 @@
+//! One past access, packed into a word so that the history of memory stays small.
+
+use crate::tables::{Access, SiteId};
+
+/// The parts of a record, from its lowest bit up. The time has the upper half.
+const ATOMIC: u64 = 1 << 0;
+const WRITES: u64 = 1 << 1;
+const THREAD_SHIFT: u32 = 2;
+const THREAD_BITS: u32 = 10;
+const SITE_SHIFT: u32 = THREAD_SHIFT + THREAD_BITS;
+const TIME_SHIFT: u32 = 32;
+
+/// Stands for every site whose number does not fit.
+const UNKNOWN_SITE: SiteId = (1 << (TIME_SHIFT - SITE_SHIFT)) - 1;
+
+/// A past access: its time, site, thread and kind. The default is older than any.
+#[derive(Clone, Copy, Default)]
+pub struct Record {
+    bits: u64,
+}
+
+impl Record {
+    #[inline]
+    pub(super) fn new(time: u32, site: SiteId, thread: usize, access: Access) -> Self {
+        let mut bits = u64::from(time) << TIME_SHIFT;
+        bits |= u64::from(site.min(UNKNOWN_SITE)) << SITE_SHIFT;
+        bits |= (thread as u64) << THREAD_SHIFT;
+        bits |= if access.writes { WRITES } else { 0 };
+        bits |= if access.atomic { ATOMIC } else { 0 };
+        Self { bits }
+    }
+
+    #[inline]
+    pub(super) fn time(self) -> u32 {
+        (self.bits >> TIME_SHIFT) as u32
+    }
+
+    pub fn site(self) -> Option<SiteId> {
+        let site = self.bits as u32 >> SITE_SHIFT;
+        (site != UNKNOWN_SITE).then_some(site)
+    }
+
+    /// Its maker's index in the block.
+    #[inline]
+    pub fn thread(self) -> usize {
+        (self.bits >> THREAD_SHIFT) as usize % (1 << THREAD_BITS)
+    }
+
+    #[inline]
+    pub fn access(self) -> Access {
+        Access { writes: self.bits & WRITES != 0, atomic: self.bits & ATOMIC != 0 }
+    }
+}

@@ -1,0 +1,49 @@
+//! What the caller chooses about a run, and hears during it.
+
+use std::sync::Arc;
+use warpbound_target::Target;
+
+/// What a module is taken to mean.
+#[derive(Clone, Copy)]
+pub enum Mode {
+    /// A source module, with every loop run in sequence.
+    Sequential,
+    /// A lowered module, in the simulator.
+    Simulated {
+        /// The chip that it was lowered for.
+        target: Target,
+        /// Whether a broken `nuw`, `nsw`, `nneg` or `disjoint` flag is a fault.
+        checks_flags: bool,
+    },
+    /// A lowered module, on the first GPU of the CUDA driver.
+    Cuda(Target),
+}
+
+/// How far a run has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The steps taken, which count against the limit.
+    pub steps: u64,
+    /// The launches begun.
+    pub launches: usize,
+    /// The finished blocks of the latest launch.
+    pub blocks_done: u64,
+    /// All blocks of the latest launch.
+    pub blocks: u64,
+}
+
+/// What may differ between runs of one executable.
+#[derive(Clone)]
+pub struct Settings {
+    /// The most loop turns, calls, accesses and waits, of all threads together.
+    pub max_steps: u64,
+    /// The grid and block, if the entry is a kernel.
+    pub launch: Option<([u64; 3], [u64; 3])>,
+    /// The dynamic shared memory, if the entry is a kernel.
+    pub dynamic_shared_bytes: u32,
+    /// How often to time each launch on a GPU.
+    pub timed_runs: u32,
+    /// Called now and then.
+    pub progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
+}

@@ -1,0 +1,159 @@
+//! What the instrumenter tells the runtime about a program.
+
+mod meetings;
+mod promises;
+mod registers;
+
+pub use meetings::{LaneOp, MEETING_OPERANDS, Meeting, Reduction, Shuffle, Vote};
+pub use promises::{Arithmetic, FlaggedOp, StepFlags, ValueRange, WrapFlags};
+pub use registers::{Disclaimed, Register};
+
+use crate::error::FaultKind;
+use std::ops::RangeInclusive;
+use warpbound_ir::Position;
+use warpbound_ops::Space;
+
+/// An index in [`Tables::sites`].
+pub type SiteId = u32;
+
+/// All that is known of a program apart from its code.
+#[derive(Default)]
+pub struct Tables {
+    /// Places in the source, which the other tables refer to by index.
+    pub positions: Vec<Position>,
+    /// Within a function, sites are numbered in the order in which a warp would reach them.
+    pub sites: Vec<Site>,
+    /// Of all device modules.
+    pub kernels: Vec<Kernel>,
+    /// Of host and device code. They are the first allocations of a run, in this order.
+    pub globals: Vec<Global>,
+    /// An upper bound on the native stack frame of any function, in bytes.
+    pub largest_frame: usize,
+}
+
+impl Tables {
+    pub fn add_site(&mut self, position: Option<usize>, role: Role) -> SiteId {
+        let id = self.sites.len() as SiteId;
+        self.sites.push(Site { position, role });
+        id
+    }
+
+    /// Where a site is in the source.
+    pub fn position(&self, site: SiteId) -> Option<Position> {
+        let index = self.sites.get(site as usize)?.position?;
+        self.positions.get(index).cloned()
+    }
+}
+
+/// A place where compiled code calls the runtime.
+pub struct Site {
+    /// An index in [`Tables::positions`].
+    pub position: Option<usize>,
+    /// What happens there.
+    pub role: Role,
+}
+
+/// What the runtime needs to know about a site, beyond the operands of the call.
+pub enum Role {
+    /// Nothing.
+    Plain,
+    /// A load, store or atomic.
+    Access {
+        access: Access,
+        /// What the address must be a multiple of: a power of two.
+        align: u64,
+        /// The address space of the pointer.
+        space: Space,
+    },
+    /// A value that is annotated with a range.
+    Range(ValueRange),
+    /// Arithmetic that promises something by a flag.
+    Flags(FlaggedOp),
+    /// A `getelementptr` that does.
+    PointerStep(StepFlags),
+    /// A thread asks about itself.
+    Register(Register),
+    /// A thread waits for others.
+    Meeting(Meeting),
+    /// What to report if the site's condition holds.
+    Fault { kind: FaultKind, message: String },
+}
+
+/// How memory is touched.
+#[derive(Clone, Copy)]
+pub struct Access {
+    /// Whether it may change the bytes.
+    pub writes: bool,
+    /// Two atomic accesses never race.
+    pub atomic: bool,
+}
+
+impl Access {
+    pub const READ: Self = Self { writes: false, atomic: false };
+    pub const WRITE: Self = Self { writes: true, atomic: false };
+    pub const ATOMIC_UPDATE: Self = Self { writes: true, atomic: true };
+
+    /// For messages.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self { atomic: false, writes: false } => "read",
+            Self { atomic: false, writes: true } => "write",
+            Self { atomic: true, writes: false } => "atomic read",
+            Self { atomic: true, writes: true } => "atomic write",
+        }
+    }
+}
+
+/// A kernel, and what it declares about its launches.
+pub struct Kernel {
+    /// The name of its `gpu.module`.
+    pub module: String,
+    /// Its name there.
+    pub name: String,
+    /// An index in [`Tables::positions`].
+    pub position: Option<usize>,
+    /// Each takes one slot of a launch.
+    pub parameters: Vec<Passed>,
+    /// The only block that it allows.
+    pub exact_block: Option<[i64; 3]>,
+    /// How many threads a block may have.
+    pub threads: RangeInclusive<i64>,
+    /// The most blocks along each axis.
+    pub largest_grid: Option<[i64; 3]>,
+    /// The only cluster that it allows, which a launch need not repeat.
+    pub exact_cluster: Option<[i64; 3]>,
+    /// The layout of the packets that describe a launch to it, on a chip that has them.
+    pub code_object_version: Option<u32>,
+}
+
+/// What a kernel's parameter holds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Passed {
+    /// An address, which a device with its own memory has to translate.
+    Pointer,
+    /// Anything else.
+    Value,
+}
+
+/// A global variable.
+pub struct Global {
+    /// As in the source.
+    pub name: String,
+    /// Its size.
+    pub bytes: u64,
+    /// Where it lives.
+    pub storage: Storage,
+}
+
+/// Where a global lives, and what it holds at first.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Storage {
+    /// In ordinary memory, with contents that the loaded code has under [`crate::abi::global_symbol`].
+    Initialized,
+    /// In ordinary memory.
+    Uninitialized,
+    /// In each block's shared memory.
+    Shared,
+    /// Likewise, with a size that each launch gives.
+    DynamicShared,
+}
