@@ -1,7 +1,7 @@
 //! The sizes that host code launches with.
 
 use rustc_hash::FxHashMap;
-use warpbound_analysis::ranges::{Facts, Range, launch_sizes};
+use warpbound_analysis::ranges::{Facts, LaunchSizes, Range};
 use warpbound_ir::{Op, Symbols, Value};
 use warpbound_ops::{OpKind, Typed, gpu, prelude::*};
 
@@ -90,12 +90,12 @@ struct Analysed<'a> {
 
 impl<'a> Reader<'a> {
     fn read(&mut self, op: Op<'a>) -> Option<LaunchSite<'a>> {
-        let [grid, block, cluster] = launch_sizes(op);
+        let LaunchSizes { grid, block, cluster } = LaunchSizes::of(op)?;
         let mut range = |value| self.range_of(value, op);
         let mut launch = Launch {
             kernel: String::new(),
-            grid: grid?.map(&mut range),
-            block: block?.map(&mut range),
+            grid: grid.map(&mut range),
+            block: block.map(&mut range),
             cluster: cluster.map(|sizes| sizes.map(&mut range)),
             shared_bytes: dynamic_shared_bytes(op).map_or(Range::exactly(0), &mut range),
         };

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use warpbound_analysis::calls::CallGraph;
 use warpbound_ir::{Op, Symbols, Type};
-use warpbound_ops::{Space, Typed, attrs, gpu, prelude::*};
+use warpbound_ops::{Space, Typed, kernels::BodyArguments, prelude::*};
 
 /// The static shared memory of each of a module's `kernels` or `gpu.launch`es, with that of all they call.
 pub fn static_shared_bytes<'a>(module: Op<'a>, kernels: impl Iterator<Item = Op<'a>>) -> Vec<u64> {
@@ -97,15 +97,16 @@ fn pieces_in<'a>(scope: Op<'a>, globals: &Globals<'a>) -> Vec<Piece<'a>> {
     pieces
 }
 
-/// The size of the workgroup attributions of a `gpu.func` or `gpu.launch`. They are the first memrefs
-/// among its body's arguments after any parameters, and are shared whatever their types say.
+/// The size of the workgroup attributions of a `gpu.func` or `gpu.launch`, which are shared whatever
+/// their types say.
 fn attributed_bytes(scope: Op<'_>) -> u64 {
-    let Some(count) = scope.int(attrs::gpu::WORKGROUP_ATTRIBUTIONS) else { return 0 };
-    let Some(body) = scope.region(0).entry() else { return 0 };
-    let signature = scope.attr(gpu::Func::FUNCTION_TYPE).and_then(|ty| ty.as_type()?.signature());
-    let parameters = signature.map_or(0, |signature| signature.inputs.len());
-    let buffers = body.arguments().into_iter().skip(parameters).filter_map(|buffer| buffer.ty().memref());
-    buffers.take(count as usize).filter_map(|buffer| buffer.bytes()).fold(0, u64::saturating_add)
+    let arguments = match scope.typed() {
+        Typed::GpuFunc(function) => BodyArguments::of_function(function),
+        Typed::GpuLaunch(launch) => BodyArguments::of_launch(launch),
+        _ => return 0,
+    };
+    let sizes = arguments.shared.iter().filter_map(|buffer| buffer.ty().memref()?.bytes());
+    sizes.fold(0, u64::saturating_add)
 }
 
 /// The size of `op`, if it is a global in shared memory.
