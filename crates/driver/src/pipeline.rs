@@ -1,6 +1,7 @@
 //! The order of the stages.
 
 use crate::{devices::Devices, reports::Lowered, settings::Settings, stages};
+use warpbound_bounds::MissingSizes;
 use warpbound_ir::{Failed, Root};
 use warpbound_target::Vendor;
 
@@ -16,7 +17,7 @@ pub fn lower(root: &mut Root<'_>, settings: &Settings) -> Result<Lowered, Failed
     stages::spell_out_all_views(root)?;
     stages::expand_structured_ops(root)?;
     stages::expand_own_ops(root, &devices)?;
-    stages::verify_launches_before_bounds(root, settings)?;
+    stages::verify_launches(root, settings, MissingSizes::WillBeWritten)?;
 
     let converted = stages::optimize_and_convert(root, &devices, settings)?;
     stages::run_stock_conversion(root, &devices, &converted.routes)?;

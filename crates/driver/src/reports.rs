@@ -94,9 +94,9 @@ struct Read {
 /// Any device function of the module counts as a callee.
 fn describe_ids(kernel: &Scope<'_>, analysis: &Analysis<'_>) -> Vec<IdReport> {
     let mut reads: Vec<_> =
-        kernel.ids.iter().map(|&(_, id, range)| Read { id, range: Some(range) }).collect();
+        kernel.reads.iter().map(|read| Read { id: read.id, range: Some(read.range) }).collect();
     for function in analysis.scopes.iter().filter(|scope| !scope.is_kernel) {
-        reads.extend(function.ids.iter().map(|&(_, id, _)| Read { id, range: None }));
+        reads.extend(function.reads.iter().map(|read| Read { id: read.id, range: None }));
     }
     reads.sort_by_key(|read| (read.id, read.range.map(|range| (range.hi, range.lo))));
 
@@ -105,7 +105,7 @@ fn describe_ids(kernel: &Scope<'_>, analysis: &Analysis<'_>) -> Vec<IdReport> {
         let of_kernel = kernel.bounds.range(id);
         reports.push(match range {
             Some(range) if range != of_kernel => IdReport { id, range, source: "its upper_bound or range" },
-            _ => IdReport { id, range: of_kernel, source: kernel.bounds.source(id) },
+            _ => IdReport { id, range: of_kernel, source: kernel.bounds.source_of(id).as_str() },
         });
     }
     reports.dedup_by_key(|report| (report.id, report.range));

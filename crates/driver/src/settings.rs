@@ -2,6 +2,7 @@
 
 use warpbound_bounds::{GridBounds, TargetChoice};
 use warpbound_lower::Conversion;
+use warpbound_target::Target;
 
 /// The options of every stage.
 #[derive(Clone, Debug, Default)]
@@ -21,9 +22,10 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// Whether a kernel must stay right under any grid that the chip allows.
-    pub(crate) fn allows_any_grid(&self) -> bool {
-        self.bounds.grid_bounds == GridBounds::Hardware
+    /// Those of the optimization of one function's indices.
+    pub(crate) fn indices(&self, target: Option<Target>) -> warpbound_indices::Options {
+        let any_grid = self.bounds.grid_bounds == GridBounds::Hardware;
+        warpbound_indices::Options { target, reports: self.wants_reports(), any_grid }
     }
 
     /// Whether the pipeline describes what it decides.

@@ -9,7 +9,7 @@ use crate::{
     settings::Settings,
 };
 use std::collections::BTreeMap;
-use warpbound_bounds::write_bounds;
+use warpbound_bounds::{MissingSizes, launch_faults, write_bounds};
 use warpbound_ir::{Diagnostic, Failed, Op, Root, report};
 use warpbound_lower::{PRELIMINARY_PASSES, Route};
 use warpbound_ops::{builtin, gpu, llvm, prelude::*};
@@ -84,14 +84,14 @@ pub fn expand_own_ops(root: &mut Root<'_>, devices: &Devices) -> Result<(), Fail
     Ok(())
 }
 
-/// Checks each launch against its kernel and chip, knowing that kernels will still be given the
-/// sizes that they lack.
-pub fn verify_launches_before_bounds(root: &mut Root<'_>, settings: &Settings) -> Result<(), Failed> {
-    let yet_to_write = true;
-    root.edit(|op| {
-        report(warpbound_bounds::verify_launches(op, settings.bounds, yet_to_write, |op| {
-            settings.target.require(op)
-        }))
+/// Checks each launch against its kernel and chip.
+pub fn verify_launches(
+    root: &mut Root<'_>,
+    settings: &Settings,
+    missing_sizes: MissingSizes,
+) -> Result<(), Failed> {
+    root.edit(|root| {
+        report(launch_faults(root, settings.bounds, missing_sizes, |op| settings.target.require(op)))
     })
 }
 
@@ -134,15 +134,10 @@ fn optimize_indices(
     let mut kernels =
         if settings.wants_reports() { reports::describe_kernels(module, &analysis) } else { Vec::new() };
     write_bounds(&analysis, settings.bounds.grid_bounds);
-    let target = Some(device.lowering.target());
+    let options = settings.indices(Some(device.lowering.target()));
     for scope in &analysis.scopes {
         if !scope.op.is::<llvm::Func>() {
-            let wide = warpbound_indices::optimize(
-                scope.op,
-                target,
-                settings.wants_reports(),
-                settings.allows_any_grid(),
-            );
+            let wide = warpbound_indices::optimize_function(scope.op, options);
             reports::add_wide_math(&mut kernels, scope, &wide);
         }
     }

@@ -3,7 +3,7 @@
 //! The ids that no chip has a register for are computed here. Each vendor reads the others.
 
 use warpbound_analysis::ranges::{Range, assume_range};
-use warpbound_bounds::{Bounds, Scope};
+use warpbound_bounds::{Bounds, IdRead, Scope};
 use warpbound_ir::{Builder, Op, Type, Value};
 use warpbound_ops::{Dialect, Id, IdKind, OpKind, Predicate, arith, prelude::*};
 use warpbound_target::Target;
@@ -27,7 +27,7 @@ pub trait IdReads {
 
 /// Replaces the `gpu` id ops of a function, and those of the vendor's that would call a library.
 pub fn lower(scope: &Scope<'_>, target: Target, vendor: &dyn IdReads) {
-    for &(op, id, range) in &scope.ids {
+    for &IdRead { op, id, range } in &scope.reads {
         // Those with one value were folded when the bounds were written.
         let is_erased = op.block().is_none();
         let needs_lowering = match op.dialect() {

@@ -1,7 +1,7 @@
 //! Makes the `gpu.func` for a launch.
 
 use rustc_hash::FxHashMap;
-use warpbound_analysis::ranges::{Facts, Range, WARP_SIZE, assume_range, launch_arguments, launch_sizes};
+use warpbound_analysis::ranges::{Facts, LaunchSizes, Range, WARP_SIZE, assume_range, launch_arguments};
 use warpbound_bounds::GridBounds;
 use warpbound_ir::{Block, Builder, DYNAMIC, NamedAttr, Op, Value};
 use warpbound_ops::{attrs, gpu, kernels::BodyArguments, memref, prelude::*};
@@ -65,9 +65,11 @@ pub fn create<'a>(
     let context = at.context;
     let buffers = BodyArguments::of_launch(launch);
     let types: Vec<_> = captured.iter().map(|value| value.ty()).collect();
-    let [grid, block, cluster] = launch_sizes(*launch).map(constant_sizes);
+    let sizes = LaunchSizes::of(*launch).expect("a launch has sizes");
+    let block = constant_sizes(sizes.block);
+    let cluster = sizes.cluster.and_then(constant_sizes);
     // A kernel that must suit any grid does not declare the one that it is launched with.
-    let grid = grid.filter(|_| grid_bounds != GridBounds::Hardware);
+    let grid = constant_sizes(sizes.grid).filter(|_| grid_bounds != GridBounds::Hardware);
     // A pass that saw the loops on the host has recorded there the warp size that it relied on.
     let warp_size = launch.attr(WARP_SIZE).or(host.op.attr(WARP_SIZE));
 
@@ -96,8 +98,8 @@ pub fn create<'a>(
     kernel
 }
 
-fn constant_sizes(sizes: Option<[Value<'_>; 3]>) -> Option<Vec<i32>> {
-    sizes?.iter().map(|size| i32::try_from(size.constant()?).ok()).collect()
+fn constant_sizes(sizes: [Value<'_>; 3]) -> Option<Vec<i32>> {
+    sizes.iter().map(|size| i32::try_from(size.constant()?).ok()).collect()
 }
 
 /// Gives the parameter for each captured value.

@@ -3,9 +3,14 @@
 //! A pass may run on any op, in the middle of someone else's pipeline. So it also looks for device
 //! code outside any `gpu.module`: in a plain module, in a lone function, or still in its launch.
 
-use crate::{pipeline, reports::Lowered, settings::Settings, stages::fail_with};
+use crate::{
+    pipeline,
+    reports::Lowered,
+    settings::Settings,
+    stages::{self, fail_with},
+};
 use warpbound_analysis::ranges::awaits_mapping;
-use warpbound_bounds::{Analysis, Launches, annotate_lowered, check_attached, write_bounds};
+use warpbound_bounds::{Analysis, Launches, MissingSizes, annotate_lowered, check_attached, write_bounds};
 use warpbound_ir::{Failed, Op, Root, report};
 use warpbound_ops::{Id, builtin, gpu, llvm, prelude::*};
 use warpbound_target::Vendor;
@@ -28,12 +33,7 @@ pub fn convert_to_rocdl(root: &mut Root<'_>, settings: &Settings) -> Result<(), 
 
 /// Checks each launch against its kernel as that stands.
 pub fn verify_launches(root: &mut Root<'_>, settings: &Settings) -> Result<(), Failed> {
-    let yet_to_write = false;
-    root.edit(|op| {
-        report(warpbound_bounds::verify_launches(op, settings.bounds, yet_to_write, |op| {
-            settings.target.require(op)
-        }))
-    })
+    stages::verify_launches(root, settings, MissingSizes::GetDefaults)
 }
 
 /// Writes what is known onto kernels and id ops.
@@ -73,8 +73,7 @@ fn optimize_function(function: Op<'_>, settings: &Settings) -> Result<(), Failed
         Some(module) if module.is::<gpu::Module>() => settings.target.find(module)?,
         _ => None,
     };
-    let reports = false;
-    warpbound_indices::optimize(function, target, reports, settings.allows_any_grid());
+    warpbound_indices::optimize_function(function, settings.indices(target));
     Ok(())
 }
 
@@ -119,9 +118,10 @@ fn for_each_analysis<'a>(
         check_attached(holder, target)?;
         visit(Analysis::of(holder, target, settings.bounds, &own_launches));
     }
-    for &(op, ref launch, _) in &launches.all {
-        if op.is::<gpu::Launch>() && !awaits_mapping(op) {
-            visit(Analysis::of_launch(op, launch, settings.target.require(op)?, settings.bounds));
+    for site in &launches.sites {
+        if site.op.is::<gpu::Launch>() && !awaits_mapping(site.op) {
+            let target = settings.target.require(site.op)?;
+            visit(Analysis::of_launch(site.op, &site.launch, target, settings.bounds));
         }
     }
     report(errors)

@@ -3,15 +3,14 @@
 use super::Nvvm;
 use crate::ids::{IdReads, Reader};
 use warpbound_analysis::ranges::Range;
-use warpbound_bounds::range_attr;
+use warpbound_bounds::constant_range;
 use warpbound_ir::Value;
-use warpbound_ops::{Id, IdKind, ids::RANGE, prelude::*};
+use warpbound_ops::{Dialect, Id, IdKind, ids::RANGE, prelude::*};
 
 impl IdReads for Nvvm {
     fn read<'a>(&self, reader: &Reader<'a, '_>, id: Id, range: Range) -> Value<'a> {
         let register = id.nvvm_op().expect("NVVM reads every id that is not computed");
-        let is_nvvm = true;
-        let range = range_attr(reader.at.context, range, 32, is_nvvm);
+        let range = constant_range(reader.at.context, range, 32, Dialect::Nvvm);
         reader.at.of_kind(register, &[]).optional(RANGE, range).value(reader.word())
     }
 

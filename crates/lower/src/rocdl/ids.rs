@@ -6,9 +6,9 @@ use crate::{
     ids::{IdReads, Reader},
 };
 use warpbound_analysis::ranges::Range;
-use warpbound_bounds::range_attr;
+use warpbound_bounds::constant_range;
 use warpbound_ir::{Attr, NamedAttr, Value};
-use warpbound_ops::{Id, IdKind, OpKind, attrs, ids::RANGE, prelude::*};
+use warpbound_ops::{Dialect, Id, IdKind, OpKind, attrs, ids::RANGE, prelude::*};
 use warpbound_target::AXES;
 
 /// Each `mbcnt` counts in one half of a wave64.
@@ -76,6 +76,5 @@ fn call<'a>(reader: &Reader<'a, '_>, name: &str, operands: &[Value<'a>], range: 
 }
 
 fn word_range<'a>(reader: &Reader<'a, '_>, range: Range) -> Option<Attr<'a>> {
-    let is_nvvm = false;
-    range_attr(reader.at.context, range, 32, is_nvvm)
+    constant_range(reader.at.context, range, 32, Dialect::Rocdl)
 }
