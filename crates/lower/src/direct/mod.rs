@@ -7,12 +7,14 @@ mod rules;
 
 use rules::Rule;
 use warpbound_ir::{Block, Op};
-use warpbound_ops::{Dialect, OpKind, prelude::*};
+use warpbound_ops::{Dialect, gpu, prelude::*};
 
 /// Whether translation to LLVM IR takes an op as it is.
 pub fn is_lowered(op: Op<'_>) -> bool {
-    let kind = op.kind();
-    matches!(kind.dialect(), Dialect::Llvm | Dialect::Nvvm | Dialect::Rocdl) || kind == OpKind::GpuModule
+    // These dialects also allow ops that ODS does not declare, which only their names give away.
+    let dialect = op.dialect_name();
+    [Dialect::Llvm, Dialect::Nvvm, Dialect::Rocdl].map(Dialect::name).contains(&dialect)
+        || op.is::<gpu::Module>()
 }
 
 /// How to convert a whole module.
