@@ -1,118 +1,120 @@
 //! Reading an `scf.forall`, and replacing it.
 
-use warpbound_analysis::ranges::{Facts, Range, mixed_list};
-use warpbound_ir::{Attr, Builder, Diagnostic, Op, Value};
-use warpbound_ops::prelude::*;
+use crate::{mapping::mapping_of, mixed::MixedExt};
+use warpbound_analysis::{
+    ranges::{Facts, Range},
+    views::Mixed,
+};
+use warpbound_ir::{Builder, Diagnostic, Op, Value};
+use warpbound_ops::{OpKind, prelude::*, scf};
 use warpbound_plan::{Count, Mapping, Unit};
-use warpbound_target::AXES;
 
-/// A constant, or the value that holds it.
-pub type Bound<'a> = Result<i64, Value<'a>>;
-
-/// Marks a loop or guard whose body is an iteration of a block loop.
+/// Marks a loop or guard whose body is an iteration of a block loop. Threads may be mapped by a
+/// later step, which must tell such a body from a region that the user wrote.
 pub const PARALLEL: &str = "wb.parallel";
-
-pub fn is_forall(op: Op<'_>) -> bool {
-    op.name() == "scf.forall"
-}
-
-fn mapping_texts(op: Op<'_>) -> Vec<String> {
-    op.attr("mapping").map(Attr::items).unwrap_or_default().iter().map(Attr::to_string).collect()
-}
-
-/// Whether `op` is a forall with a `#gpu` mapping.
-pub fn is_mapped(op: Op<'_>) -> bool {
-    is_forall(op) && mapping_texts(op).iter().any(|text| text.starts_with("#gpu."))
-}
-
-/// The unit of a mapped forall whose mapping is well formed.
-pub fn unit_of(op: Op<'_>) -> Option<Unit> {
-    is_forall(op).then(|| Some(Forall::read(op).ok()?.mapping?.unit))?
-}
-
-/// One dimension of a forall.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Dim<'a> {
-    pub lower: Bound<'a>,
-    pub upper: Bound<'a>,
-    pub step: Bound<'a>,
-}
 
 /// A checked `scf.forall` on memrefs.
 #[derive(Clone)]
 pub struct Forall<'a> {
     /// The op.
     pub op: Op<'a>,
-    pub(crate) dims: Vec<Dim<'a>>,
+    dims: Vec<Dim<'a>>,
     /// Its `#gpu` mapping. The counts are set by [`Self::measure`].
     pub mapping: Option<Mapping>,
+}
+
+/// One dimension of a forall.
+#[derive(Clone, Copy)]
+struct Dim<'a> {
+    lower: Mixed<'a>,
+    upper: Mixed<'a>,
+    step: Mixed<'a>,
+}
+
+/// A dimension whose bounds and step are all constants.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct ConstantDim {
+    lower: i64,
+    upper: i64,
+    step: i64,
+}
+
+impl ConstantDim {
+    fn count(self) -> u64 {
+        self.upper.max(self.lower).abs_diff(self.lower).div_ceil(self.step as u64)
+    }
+}
+
+/// The unit of `op`, if it is a well-formed forall with a GPU mapping.
+pub fn unit_of(op: Op<'_>) -> Option<Unit> {
+    let forall = Forall::of_view(op.cast()?).ok()?;
+    Some(forall.mapping?.unit)
+}
+
+/// Whether `op` is a well-formed forall over blocks.
+pub fn is_block_loop(op: Op<'_>) -> bool {
+    unit_of(op) == Some(Unit::Block)
+}
+
+/// Turns each well-formed forall on memrefs at or under `op` into nested `scf.for`.
+pub fn sequentialize_all(op: Op<'_>) {
+    for view in op.find_all::<scf::Forall>().into_iter().rev() {
+        if let Ok(forall) = Forall::of_view(view) {
+            forall.sequentialize();
+        }
+    }
 }
 
 impl<'a> Forall<'a> {
     /// Reads and checks the op.
     pub fn read(op: Op<'a>) -> Result<Self, Diagnostic<'a>> {
+        let view = op.cast().ok_or_else(|| op.error("this op is not an scf.forall"))?;
+        Self::of_view(view)
+    }
+
+    fn of_view(view: scf::Forall<'a>) -> Result<Self, Diagnostic<'a>> {
+        let op = view.untyped();
         if op.result_count() > 0 {
             return Err(op.error(
                 "this scf.forall is still on tensors: bufferize first, for example with --one-shot-bufferize",
             ));
         }
-        let groups = op.old_operand_groups();
-        let list = |name, i: usize| -> Vec<_> {
-            let fold = |bound: Bound<'a>| bound.or_else(|value| value.constant().ok_or(value));
-            mixed_list(op, name, &groups[i]).into_iter().map(fold).collect()
-        };
-        let (lowers, uppers, steps) =
-            (list("staticLowerBound", 0), list("staticUpperBound", 1), list("staticStep", 2));
-        let dims: Vec<_> =
-            (0..lowers.len()).map(|d| Dim { lower: lowers[d], upper: uppers[d], step: steps[d] }).collect();
-        if let Some(step) = steps.iter().find_map(|step| step.ok().filter(|&step| step < 1)) {
-            return Err(op.error(format!("a step is {step}, but must be at least 1")));
+        let dims = Dim::all_of(view);
+        for dim in &dims {
+            if let Mixed::Constant(step @ ..1) = dim.step {
+                return Err(op.error(format!("a step is {step}, but must be at least 1")));
+            }
         }
-        let mapping = is_mapped(op)
-            .then(|| read_mapping(&mapping_texts(op), dims.len()))
-            .transpose()
-            .map_err(|message| op.error(message))?;
+        let mapping = mapping_of(view, dims.len()).map_err(|message| op.error(message))?;
         Ok(Self { op, dims, mapping })
     }
 
     /// Bounds the count of each dimension.
     pub fn measure(mut self, facts: &mut Facts<'a>) -> Result<Self, Diagnostic<'a>> {
         let Some(mapping) = &mut self.mapping else { return Ok(self) };
-        for (dim, (_, count)) in self.dims.iter().zip(&mut mapping.dims) {
-            let [lower, upper, step] = [dim.lower, dim.upper, dim.step].map(|bound| facts.mixed(bound));
-            let span = facts.algebra.difference(upper, lower);
-            let step = facts.algebra.range(step).refined(Range::new(1, i64::MAX.into()));
-            let turns = |span: i128, step: i128| {
-                u64::try_from((span.max(0) as u128).div_ceil(step.max(1) as u128)).unwrap_or(u64::MAX)
-            };
-            *count = Count { min: turns(span.lo, step.hi), max: turns(span.hi, step.lo) };
+        for (position, dim) in self.dims.iter().enumerate() {
+            mapping.set_count(position, dim.measure(facts));
         }
         if mapping.total().min > i64::MAX as u64 {
-            let counts: Vec<_> = mapping.dims.iter().map(|dim| dim.1.min.to_string()).collect();
-            return Err(self.op.error(format!(
-                "the loop's {} iterations overflow the limit of {}",
-                counts.join(" x "),
-                i64::MAX
-            )));
+            let counts: Vec<_> = mapping.counts().map(|count| count.min.to_string()).collect();
+            let counts = counts.join(" x ");
+            let message = format!("the loop's {counts} iterations overflow the limit of {}", i64::MAX);
+            return Err(self.op.error(message));
         }
         Ok(self)
     }
 
     /// The count of each dimension, if all bounds are constants.
     pub fn constant_counts(&self) -> Option<Vec<u64>> {
-        let count = |dim: &Dim<'a>| {
-            Some(
-                dim.upper
-                    .ok()?
-                    .max(dim.lower.ok()?)
-                    .abs_diff(dim.lower.ok()?)
-                    .div_ceil(dim.step.ok()? as u64),
-            )
-        };
-        self.dims.iter().map(count).collect()
+        Some(self.constant_dims()?.into_iter().map(ConstantDim::count).collect())
     }
 
-    /// Checks that running it in sequence honours its mapping.
+    /// Its dimensions, if all bounds are constants.
+    pub(crate) fn constant_dims(&self) -> Option<Vec<ConstantDim>> {
+        self.dims.iter().map(Dim::constant).collect()
+    }
+
+    /// Checks that running it in sequence honours its mapping, which it does unless that has a mask.
     pub(crate) fn check_sequential(&self) -> Result<(), Diagnostic<'a>> {
         match &self.mapping {
             Some(Mapping { mask: Some(mask), unit, .. }) => Err(self.op.error(format!(
@@ -122,120 +124,119 @@ impl<'a> Forall<'a> {
         }
     }
 
+    /// Reads the bounds again, since values that they name may have been replaced.
+    pub(crate) fn refreshed(&self) -> Self {
+        let dims = Self::read(self.op).map_or_else(|_| self.dims.clone(), |current| current.dims);
+        Self { op: self.op, dims, mapping: self.mapping.clone() }
+    }
+
     /// Computes the count of each dimension of a measured, mapped loop.
-    pub(crate) fn counts(&self, at: Builder<'a>) -> Vec<Bound<'a>> {
-        let known = self.mapping.iter().flat_map(|mapping| &mapping.dims).map(|dim| dim.1.constant());
-        let count = |(dim, known): (&Dim<'a>, Option<u64>)| {
-            known.map(|count| count as i64).ok_or_else(|| {
-                let lower = value(at, dim.lower);
-                let end = at.old_binary("arith.maxsi", value(at, dim.upper), lower);
-                let span = if dim.lower == Ok(0) { end } else { at.old_binary("arith.subi", end, lower) };
-                if dim.step == Ok(1) {
-                    span
-                } else {
-                    at.old_binary("arith.ceildivui", span, value(at, dim.step))
-                }
-            })
-        };
-        self.dims.iter().zip(known).map(count).collect()
+    pub(crate) fn build_counts(&self, at: Builder<'a>) -> Vec<Mixed<'a>> {
+        let measured = self.mapping.iter().flat_map(Mapping::counts);
+        let mut counts = Vec::new();
+        for (dim, count) in self.dims.iter().zip(measured) {
+            counts.push(match count.constant() {
+                Some(count) => Mixed::Constant(count as i64),
+                None => Mixed::Dynamic(dim.build_count(at)),
+            });
+        }
+        counts
     }
 
     /// Replaces the loop by one iteration at `at`: the one with these positions, counted from zero.
     pub fn inline_iteration(&self, at: Builder<'a>, positions: &[Value<'a>]) {
-        let counter = |(dim, &position): (&Dim<'a>, &Value<'a>)| {
-            let scaled = if dim.step == Ok(1) {
-                position
-            } else {
-                at.old_binary("arith.muli", position, value(at, dim.step))
-            };
-            if dim.lower == Ok(0) {
-                scaled
-            } else {
-                at.old_binary("arith.addi", scaled, value(at, dim.lower))
-            }
-        };
-        self.inline(at, &self.dims.iter().zip(positions).map(counter).collect::<Vec<_>>());
+        let counters: Vec<_> =
+            self.dims.iter().zip(positions).map(|(dim, &position)| dim.build_counter(at, position)).collect();
+        self.inline(at, &counters);
     }
 
+    fn sequentialize(&self) {
+        let mut at = Builder::before(self.op);
+        // All constants are created before the outermost loop.
+        let materialize = |dim: &Dim<'a>| [dim.lower, dim.upper, dim.step].map(|bound| bound.materialize(at));
+        let bounds: Vec<_> = self.dims.iter().map(materialize).collect();
+        let mut counters = Vec::new();
+        for [lower, upper, step] in bounds {
+            let each = at.repeat(lower, upper, step);
+            counters.push(each.counter);
+            at = each.inside;
+        }
+        self.inline(at, &counters);
+    }
+
+    /// Moves the body to `at` with these values for its counters, and erases the loop.
     fn inline(&self, at: Builder<'a>, counters: &[Value<'a>]) {
         let body = self.op.body();
-        body.arguments().iter().zip(counters).for_each(|(old, &new)| old.replace_with(new));
-        let mut ops = body.ops();
-        ops.pop();
-        ops.into_iter().for_each(|op| at.take(op));
+        for (argument, &counter) in body.arguments().into_iter().zip(counters) {
+            argument.replace_with(counter);
+        }
+        let terminator = body.terminator();
+        for op in body.ops() {
+            if Some(op) != terminator {
+                at.take(op);
+            }
+        }
         self.op.erase();
     }
+}
 
-    /// Reads the bounds again, since values that they name may have been replaced.
-    pub(crate) fn refreshed(&self) -> Self {
-        Self { dims: Self::read(self.op).map_or_else(|_| self.dims.clone(), |now| now.dims), ..self.clone() }
+impl<'a> Dim<'a> {
+    fn all_of(forall: scf::Forall<'a>) -> Vec<Self> {
+        let lowers = Mixed::list(&forall.static_lower_bound(), &forall.dynamic_lower_bound());
+        let uppers = Mixed::list(&forall.static_upper_bound(), &forall.dynamic_upper_bound());
+        let steps = Mixed::list(&forall.static_step(), &forall.dynamic_step());
+        (0..lowers.len())
+            .map(|dim| Self {
+                lower: lowers[dim].folded(),
+                upper: uppers[dim].folded(),
+                step: steps[dim].folded(),
+            })
+            .collect()
     }
-}
 
-pub fn value<'a>(at: Builder<'a>, bound: Bound<'a>) -> Value<'a> {
-    bound.map_or_else(|value| value, |constant| at.index(constant))
-}
+    fn constant(&self) -> Option<ConstantDim> {
+        Some(ConstantDim { lower: self.lower.known()?, upper: self.upper.known()?, step: self.step.known()? })
+    }
 
-/// Turns each well-formed forall on memrefs at or under `op` into nested `scf.for`.
-pub fn sequentialize_all(op: Op<'_>) {
-    for found in op.find(is_forall).into_iter().rev().filter_map(|op| Forall::read(op).ok()) {
-        let outside = Builder::before(found.op);
-        let bounds: Vec<_> = found
-            .dims
-            .iter()
-            .map(|dim| [dim.lower, dim.upper, dim.step].map(|bound| value(outside, bound)))
-            .collect();
-        let (mut at, mut counters) = (outside, Vec::new());
-        for [lower, upper, step] in bounds {
-            let warpbound_ops::Counted { inside, counter } = at.repeat(lower, upper, step);
-            counters.push(counter);
-            at = inside;
+    /// Bounds on its count. The span is taken symbolically, so `%i to %i + 4` has exactly 4.
+    fn measure(&self, facts: &mut Facts<'a>) -> Count {
+        let lower = facts.mixed(self.lower);
+        let upper = facts.mixed(self.upper);
+        let step = facts.mixed(self.step);
+        let span = facts.algebra.difference(upper, lower);
+        let positive = Range::new(1, i64::MAX.into());
+        let step = facts.algebra.range(step).refined(positive);
+        Count { min: turns(span.lo, step.hi), max: turns(span.hi, step.lo) }
+    }
+
+    /// `ceil((max(upper, lower) - lower) / step)`.
+    fn build_count(&self, at: Builder<'a>) -> Value<'a> {
+        let lower = self.lower.materialize(at);
+        let mut count = at.binary(OpKind::ArithMaxsi, self.upper.materialize(at), lower);
+        if self.lower != Mixed::ZERO {
+            count = at.binary(OpKind::ArithSubi, count, lower);
         }
-        found.inline(at, &counters);
+        if self.step != Mixed::ONE {
+            count = at.binary(OpKind::ArithCeildivui, count, self.step.materialize(at));
+        }
+        count
+    }
+
+    /// `position * step + lower`.
+    fn build_counter(&self, at: Builder<'a>, position: Value<'a>) -> Value<'a> {
+        let mut counter = position;
+        if self.step != Mixed::ONE {
+            counter = at.binary(OpKind::ArithMuli, counter, self.step.materialize(at));
+        }
+        if self.lower != Mixed::ZERO {
+            counter = at.binary(OpKind::ArithAddi, counter, self.lower.materialize(at));
+        }
+        counter
     }
 }
 
-/// Checks the items of a `mapping` attribute, given as text, for a loop of this rank.
-pub fn read_mapping(texts: &[String], rank: usize) -> Result<Mapping, String> {
-    let (mut first, mut dims, mut mask) = (None::<(&str, Unit, bool)>, Vec::new(), None);
-    for text in texts {
-        let unknown = || format!("{text} is not a block, warpgroup, warp, thread or lane mapping");
-        let (kind, place) = text
-            .strip_prefix("#gpu.")
-            .and_then(|rest| rest.strip_suffix('>')?.split_once('<'))
-            .ok_or_else(unknown)?;
-        let unit = match kind {
-            "mask" => {
-                mask = Some(place.parse::<i128>().map_err(|_| unknown())? as u64);
-                continue;
-            }
-            "block" => Unit::Block,
-            "warpgroup" => Unit::Warpgroup,
-            "warp" => Unit::Warp,
-            "thread" | "lane" => Unit::Thread,
-            _ => return Err(unknown()),
-        };
-        let linear = place.strip_prefix("linear_dim_").and_then(|number| number.parse().ok());
-        let place = linear.or_else(|| AXES.iter().position(|&axis| axis == place)).ok_or_else(unknown)?;
-        let (first_kind, _, is_linear) = *first.get_or_insert((kind, unit, linear.is_some()));
-        if kind == "lane" && linear.is_none() {
-            return Err(format!(
-                "{text} is 3-D, but lanes can only be mapped by linear_dim_0 to linear_dim_9"
-            ));
-        } else if first_kind != kind {
-            return Err(format!(
-                "the mapping mixes {first_kind} and {kind}; one loop takes one kind of unit"
-            ));
-        } else if is_linear != linear.is_some() {
-            return Err("the mapping mixes linear and 3-D dimensions".into());
-        } else if dims.iter().any(|&(taken, _)| taken == place) {
-            return Err(format!("the mapping has a duplicate: {text}"));
-        }
-        dims.push((place, Count { min: 0, max: u64::MAX }));
-    }
-    match first {
-        Some((_, _, false)) if mask.is_some() => Err("a mask needs a linear mapping".into()),
-        Some((_, unit, is_linear)) if dims.len() == rank => Ok(Mapping { unit, is_linear, dims, mask }),
-        _ => Err(format!("the mapping has {} dimensions, but the loop has {rank}", dims.len())),
-    }
+/// The iterations that cover `span` in steps of `step`, saturating.
+fn turns(span: i128, step: i128) -> u64 {
+    let turns = (span.max(0) as u128).div_ceil(step.max(1) as u128);
+    u64::try_from(turns).unwrap_or(u64::MAX)
 }

@@ -1,50 +1,36 @@
-//! Creating, reading and resizing launches.
+//! Creating launches, and reading and changing the sizes and buffers of a kernel.
 
-use crate::summary::Callees;
-use warpbound_analysis::ranges::{launch_arguments, launch_sizes};
-use warpbound_ir::{Builder, Diagnostic, Op, Type, Value};
-use warpbound_ops::prelude::*;
+use crate::options::shape_of;
+use warpbound_ir::{Builder, Location, Op, Type, Use, Value};
+use warpbound_ops::{
+    Typed,
+    attrs::gpu::WORKGROUP_ATTRIBUTIONS,
+    gpu,
+    kernels::{BodyArguments, SHARED_ALIGNMENT},
+    prelude::*,
+};
 
-/// On a launch or kernel: the alignment that each shared buffer asked for, if any is unusual.
-pub const SHARED_ALIGNMENT: &str = "wb.shared_alignment";
 /// On a launch of one thread: the block to give it when its threads are mapped.
-pub(crate) const POSTPONED_BLOCK: &str = "wb.block_dims";
-const SHARED_COUNT: &str = "workgroup_attributions";
+pub const POSTPONED_BLOCK: &str = "wb.block_dims";
+
+/// Unasked, lowering aligns a shared buffer to its size's lowest set bit, up to this many bytes.
+const USUAL_ALIGNMENT: u64 = 16;
+/// The block id, thread id, grid size and block size, each along x, y and z.
+const LAUNCH_ID_ARGUMENTS: usize = 12;
 
 /// Creates an empty `gpu.launch`.
 pub fn create_launch<'a>(at: Builder<'a>, grid: [Value<'a>; 3], block: [Value<'a>; 3]) -> Op<'a> {
-    let sizes = [grid, block].concat();
-    let groups: Vec<&[Value<'a>]> =
-        [&[][..]].into_iter().chain(sizes.chunks(1)).chain([&[][..]; 4]).collect();
-    let launch =
-        at.old_grouped("gpu.launch", &groups).attr(SHARED_COUNT, at.context.i64(0)).regions(1).build();
-    let body = launch.region(0).add_block();
-    for _ in 0..12 {
+    let [grid_x, grid_y, grid_z] = grid;
+    let [block_x, block_y, block_z] = block;
+    let launch = gpu::Launch::new(at, grid_x, grid_y, grid_z, block_x, block_y, block_z)
+        .attr(WORKGROUP_ATTRIBUTIONS, at.context.i64(0))
+        .build();
+    let body = launch.body().add_block();
+    for _ in 0..LAUNCH_ID_ARGUMENTS {
         body.add_argument(at.context.index(), at.location);
     }
-    Builder::at_end(body, at.location).op("gpu.terminator", &[]).build();
-    launch
-}
-
-/// Gives a launch other sizes, unless that would change what it does.
-pub fn resize_launch<'a>(
-    launch: Op<'a>,
-    grid: Option<[u64; 3]>,
-    block: Option<[u64; 3]>,
-) -> Result<(), Diagnostic<'a>> {
-    let (kernel, mut callees) = (Kernel(launch), Callees::default());
-    let changes =
-        [(grid, kernel.grid()), (block, kernel.block())].iter().any(|(new, old)| new.is_some() && new != old);
-    let writer = launch.find_outermost(|op| {
-        op != launch && (crate::forall::is_mapped(op) || callees.of(op).depends_on_size(op))
-    });
-    if let Some(writer) = writer.into_iter().find(|&op| changes && !crate::forall::is_mapped(op)) {
-        return Err(launch
-            .error("resizing this launch would change its effects")
-            .note(writer.location(), "every thread runs this"));
-    }
-    kernel.set_sizes(grid, block);
-    Ok(())
+    gpu::Terminator::new(Builder::at_end(body, at.location)).build();
+    launch.untyped()
 }
 
 /// A `gpu.launch` or a `gpu.func`.
@@ -52,78 +38,106 @@ pub fn resize_launch<'a>(
 pub struct Kernel<'a>(pub Op<'a>);
 
 impl<'a> Kernel<'a> {
-    pub(crate) fn is_launch(self) -> bool {
-        self.0.name() == "gpu.launch"
+    /// The op.
+    pub fn op(self) -> Op<'a> {
+        let Self(op) = self;
+        op
     }
 
-    fn shape(self, level: usize, declared: &str) -> Option<[u64; 3]> {
-        let sizes = if self.is_launch() {
-            launch_sizes(self.0)[level]?.iter().map(|size| size.constant()).collect()
-        } else {
-            self.0.ints(declared)
-        };
-        let sizes: Option<Vec<_>> =
-            sizes?.into_iter().map(|size: i64| (size > 0).then_some(size as u64)).collect();
-        sizes?.try_into().ok()
+    pub(crate) fn is_launch(self) -> bool {
+        self.op().is::<gpu::Launch>()
+    }
+
+    /// Whether it is a launch that gives a cluster size.
+    pub(crate) fn has_clusters(self) -> bool {
+        self.op().cast::<gpu::Launch>().is_some_and(|launch| launch.cluster_size_x().is_some())
     }
 
     /// Its grid, if that is constant and positive.
     pub fn grid(self) -> Option<[u64; 3]> {
-        self.shape(0, "known_grid_size")
+        match self.op().typed() {
+            Typed::GpuLaunch(launch) => constant_shape(grid_operands(launch)),
+            Typed::GpuFunc(function) => positive_shape(&function.known_grid_size()?),
+            _ => None,
+        }
     }
 
     /// Its block, if that is constant and positive.
     pub fn block(self) -> Option<[u64; 3]> {
-        self.shape(1, "known_block_size")
-    }
-
-    pub(crate) fn set_sizes(self, grid: Option<[u64; 3]>, block: Option<[u64; 3]>) {
-        let (at, first) = (Builder::before(self.0), self.0.old_operand_groups().first().map_or(0, Vec::len));
-        for (level, (new, old)) in [(grid, self.grid()), (block, self.block())].into_iter().enumerate() {
-            for (d, size) in new.filter(|_| new != old).into_iter().flatten().enumerate() {
-                self.0.set_operand(first + 3 * level + d, at.index(size as i64));
-            }
+        match self.op().typed() {
+            Typed::GpuLaunch(launch) => constant_shape(block_operands(launch)),
+            Typed::GpuFunc(function) => positive_shape(&function.known_block_size()?),
+            _ => None,
         }
     }
 
-    /// The arguments of its body: ids or parameters, shared buffers, and private buffers.
-    pub fn arguments(self) -> [Vec<Value<'a>>; 3] {
-        let parameters =
-            || self.0.attr("function_type")?.as_type()?.old_signature().map(|signature| signature.0.len());
-        let mut plain = self.0.body().arguments();
-        let mut shared = plain.split_off(if self.is_launch() {
-            launch_arguments(self.0).len()
-        } else {
-            parameters().unwrap_or(0)
-        });
-        let private = shared.split_off((self.0.int(SHARED_COUNT).unwrap_or(0) as usize).min(shared.len()));
-        [plain, shared, private]
+    /// Gives a launch this grid. A function's sizes are its callers' business, and stay.
+    pub(crate) fn set_grid(self, shape: [u64; 3]) {
+        if let Some(launch) = self.op().cast() {
+            set_shape(grid_operands(launch), shape);
+        }
+    }
+
+    /// Gives a launch this block.
+    pub(crate) fn set_block(self, shape: [u64; 3]) {
+        if let Some(launch) = self.op().cast() {
+            set_shape(block_operands(launch), shape);
+        }
+    }
+
+    /// The arguments of its body.
+    pub(crate) fn arguments(self) -> BodyArguments<'a> {
+        match self.op().typed() {
+            Typed::GpuLaunch(launch) => BodyArguments::of_launch(launch),
+            Typed::GpuFunc(function) => BodyArguments::of_function(function),
+            _ => unreachable!("{} is not a launch or a gpu.func", self.op().name()),
+        }
     }
 
     /// The bytes of its shared buffers.
-    pub fn shared_bytes(self) -> u64 {
-        self.arguments()[1]
-            .iter()
-            .filter_map(|buffer| buffer.ty().memref()?.bytes())
-            .fold(0, u64::saturating_add)
+    pub(crate) fn shared_bytes(self) -> u64 {
+        let buffers = self.arguments().shared;
+        buffers.iter().filter_map(|buffer| buffer.ty().memref()?.bytes()).fold(0, u64::saturating_add)
     }
 
     /// Adds a shared buffer.
-    pub(crate) fn add_shared(
-        self,
-        ty: Type<'a>,
-        at: warpbound_ir::Location<'a>,
-        alignment: u64,
-    ) -> Value<'a> {
-        let ([plain, shared, _], context) = (self.arguments(), self.0.context());
-        self.0.set_attr(SHARED_COUNT, context.i64(shared.len() as i64 + 1));
-        // Lowering aligns a buffer to its size's lowest bit, up to sixteen bytes.
-        if alignment > 16 {
-            let mut alignments = self.0.ints(SHARED_ALIGNMENT).unwrap_or_default();
+    pub(crate) fn add_shared(self, ty: Type<'a>, location: Location<'a>, alignment: u64) -> Value<'a> {
+        let op = self.op();
+        let BodyArguments { plain, shared, .. } = self.arguments();
+        op.set_attr(WORKGROUP_ATTRIBUTIONS, op.context().i64(shared.len() as i64 + 1));
+        if alignment > USUAL_ALIGNMENT {
+            let mut alignments = op.ints(SHARED_ALIGNMENT).unwrap_or_default();
             alignments.resize(shared.len(), 1);
             alignments.push(alignment as i64);
-            self.0.set_attr(SHARED_ALIGNMENT, context.i64s(&alignments));
+            op.set_attr(SHARED_ALIGNMENT, op.context().i64s(&alignments));
         }
-        self.0.body().insert_argument(plain.len() + shared.len(), ty, at)
+        op.body().insert_argument(plain.len() + shared.len(), ty, location)
+    }
+}
+
+fn grid_operands(launch: gpu::Launch<'_>) -> [Use<'_>; 3] {
+    [launch.grid_size_x_use(), launch.grid_size_y_use(), launch.grid_size_z_use()]
+}
+
+fn block_operands(launch: gpu::Launch<'_>) -> [Use<'_>; 3] {
+    [launch.block_size_x_use(), launch.block_size_y_use(), launch.block_size_z_use()]
+}
+
+fn constant_shape(operands: [Use<'_>; 3]) -> Option<[u64; 3]> {
+    let [x, y, z] = operands.map(|operand| operand.value().constant());
+    positive_shape(&[x?, y?, z?])
+}
+
+fn positive_shape(sizes: &[i64]) -> Option<[u64; 3]> {
+    if sizes.iter().all(|&size| size > 0) { shape_of(sizes) } else { None }
+}
+
+/// Sets three operands to constants, unless they have those values already.
+fn set_shape(operands: [Use<'_>; 3], shape: [u64; 3]) {
+    if constant_shape(operands) == Some(shape) {
+        return;
+    }
+    for (operand, size) in operands.into_iter().zip(shape) {
+        operand.set(Builder::before(operand.user).index(size as i64));
     }
 }

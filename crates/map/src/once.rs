@@ -1,120 +1,184 @@
 //! Code that one thread runs for its whole unit.
+//!
+//! In a block, warpgroup or warp body, writes and ops with unknown effects happen once. The unit's
+//! first thread, its *leader*, runs them and hands their results to the others.
 
-use crate::{Kernel, buffers::workgroup_space, summary::is_allocation};
-use rustc_hash::{FxHashMap, FxHashSet};
-use warpbound_ir::{Builder, Diagnostic, Op, Type, Value};
-use warpbound_ops::{Space, prelude::*};
+use crate::{
+    buffers::{Copies, workgroup_space},
+    launch::Kernel,
+};
+use rustc_hash::FxHashSet;
+use warpbound_analysis::effects::is_allocation;
+use warpbound_ir::{Builder, Diagnostic, Layout, Op, Type, Value};
+use warpbound_ops::{Dialect, Space, memref, prelude::*};
 
-/// Neighbouring ops from a write to a write.
+/// The most that a field of a memref's descriptor takes.
+const DESCRIPTOR_FIELD_BYTES: u64 = 8;
+
+/// Neighbouring ops that the leader runs.
 pub struct Once<'a> {
-    pub ops: Vec<Op<'a>>,
+    /// The ops, in order. There is at least one.
+    ops: Vec<Op<'a>>,
     /// The pure ones whose results later code needs. Every thread computes those again.
     repeated: Vec<Op<'a>>,
     /// The other results that it needs, which go through shared memory.
-    shared: Vec<(Value<'a>, Slot)>,
-    pub shared_bytes: u64,
+    shared: Vec<SharedResult<'a>>,
 }
 
-/// The room for one result.
-#[derive(Clone, Copy)]
-struct Slot {
-    bytes: u64,
-    alignment: u64,
-}
-
-impl Slot {
-    /// `may_be_private` says whether a memref may be of the first thread's own memory.
-    fn of(ty: Type<'_>, may_be_private: bool) -> Option<Self> {
-        let (bytes, alignment) = match ty.memref() {
-            Some(memref) if may_be_private || memref.space() == Space::Private => return None,
-            // Two pointers, an offset, and a size and a stride for each dimension.
-            Some(memref) => (8 * (3 + 2 * memref.shape.len() as u64), 8),
-            None => ty.old_layout().filter(|_| !ty.to_string().starts_with('!'))?,
-        };
-        Some(Self { bytes, alignment })
-    }
-
-    /// Adds shared memory for a value of each team.
-    fn reserve<'a>(self, kernel: Kernel<'a>, value: Value<'a>, teams: u64, at: Builder<'a>) -> Value<'a> {
-        let space = Some(workgroup_space(kernel.0));
-        let ty = value.ty().buffer(&[teams as i64], space);
-        if !value.ty().is_memref() {
-            return kernel.add_shared(ty, value.location(), self.alignment);
-        }
-        // A descriptor's size depends on the target, so its room is counted in bytes.
-        let bytes = at.context.int(8).buffer(&[(self.bytes * teams) as i64], space);
-        let storage = kernel.add_shared(bytes, value.location(), self.alignment);
-        at.op("memref.view", &[storage, at.index(0)]).value(ty)
-    }
+/// A result that the leader hands on.
+struct SharedResult<'a> {
+    value: Value<'a>,
+    /// The room that it takes.
+    slot: Layout,
 }
 
 impl<'a> Once<'a> {
+    /// Decides how each result that later code needs reaches the other threads.
     pub fn new(ops: Vec<Op<'a>>) -> Result<Self, Diagnostic<'a>> {
-        let inside: FxHashSet<_> = ops.iter().flat_map(|op| op.find(|_| true)).collect();
-        let (mut repeated, mut again, mut shared, mut shared_bytes) =
-            (Vec::new(), FxHashSet::default(), Vec::new(), 0u64);
-        let makes_buffers = inside.iter().any(|&op| is_allocation(op));
+        // The ops that the leader alone runs, at any depth.
+        let mut leader_only: FxHashSet<_> = ops.iter().flat_map(|op| op.all()).collect();
+        let makes_buffers = leader_only.iter().any(|&op| is_allocation(op));
+        let mut repeated = Vec::new();
+        let mut shared = Vec::new();
+        // Backwards, because an op that all threads repeat needs its operands on all threads.
         for &op in ops.iter().rev() {
-            let is_needed = |value: &Value<'a>| {
-                value.old_uses().iter().any(|(user, _)| !inside.contains(user) || again.contains(user))
-            };
-            let needed: Vec<_> = op.results().into_iter().filter(is_needed).collect();
-            if !needed.is_empty() && !op.any(|op| op.effects().is_none_or(|effects| !effects.is_empty())) {
+            let mut needed = op.results();
+            needed.retain(|result| result.users().iter().any(|user| !leader_only.contains(user)));
+            if needed.is_empty() {
+                continue;
+            }
+            if has_no_effects(op) {
                 repeated.push(op);
-                again.extend(op.find(|_| true));
+                for inner in op.all() {
+                    leader_only.remove(&inner);
+                }
                 continue;
             }
             for value in needed {
-                let message = || {
-                    format!(
-                        "this runs once for its unit, but its result of type {} cannot be handed to the other threads",
-                        value.ty()
-                    )
-                };
-                let slot = Slot::of(value.ty(), makes_buffers).ok_or_else(|| op.error(message()))?;
-                shared_bytes += slot.bytes;
-                shared.push((value, slot));
+                // A memref may be of a buffer made here, which is in the leader's own memory.
+                let may_be_private = makes_buffers && value.ty().is_memref();
+                match slot_for(value.ty()) {
+                    Some(slot) if !may_be_private => shared.push(SharedResult { value, slot }),
+                    _ => return Err(cannot_hand_on(op, value)),
+                }
             }
         }
         repeated.reverse();
-        Ok(Self { ops, repeated, shared, shared_bytes })
+        Ok(Self { ops, repeated, shared })
     }
 
-    /// Puts the ops under `is_leader`. Results go through slot `team` of `teams`, with `meet` between.
-    pub fn guard(
-        &self,
-        kernel: Kernel<'a>,
-        is_leader: Value<'a>,
-        team: impl FnOnce() -> Value<'a>,
-        teams: u64,
-        meet: impl FnOnce(Builder<'a>),
-    ) {
-        let team = (!self.shared.is_empty()).then(team);
-        let leader = Builder::before(self.ops[0]).when(is_leader);
-        let Some(guard) = leader.parent() else { return };
-        self.ops.iter().for_each(|&op| leader.take(op));
-        let after = Builder::after(guard);
+    /// The op at which it starts.
+    pub fn first_op(&self) -> Op<'a> {
+        self.ops[0]
+    }
 
-        let mut seen_by_all = FxHashMap::default();
-        if let Some(team) = team {
-            meet(after);
-            for &(value, slot) in &self.shared {
-                let slots = slot.reserve(kernel, value, teams, Builder::before(guard));
-                leader.located(value.location()).op("memref.store", &[value, slots, team]).build();
-                seen_by_all.insert(
-                    value,
-                    after.located(value.location()).op("memref.load", &[slots, team]).value(value.ty()),
-                );
+    /// Whether any result goes through shared memory.
+    pub fn shares_results(&self) -> bool {
+        !self.shared.is_empty()
+    }
+
+    /// The shared memory that one team needs for those.
+    pub fn shared_bytes(&self) -> u64 {
+        self.shared.iter().map(|result| result.slot.bytes).sum()
+    }
+
+    /// Moves the ops under a guard. The IR is invalid until [`Guarded::finish`].
+    pub fn guard(&self, is_leader: Value<'a>) -> Guarded<'a, '_> {
+        let inside = Builder::before(self.first_op()).when(is_leader);
+        let guard = inside.parent().expect("a builder inside the guard");
+        for &op in &self.ops {
+            inside.take(op);
+        }
+        Guarded { once: self, guard, inside, after: Builder::after(guard), stand_ins: Vec::new() }
+    }
+}
+
+/// Once-only code under its guard, whose results the code after it cannot see yet.
+pub struct Guarded<'a, 'o> {
+    once: &'o Once<'a>,
+    guard: Op<'a>,
+    /// Inserts at the end of the leader's code.
+    inside: Builder<'a>,
+    /// Inserts between the guard and the code that followed it.
+    pub after: Builder<'a>,
+    stand_ins: Vec<StandIn<'a>>,
+}
+
+/// What every thread has in place of a result of the leader's.
+struct StandIn<'a> {
+    of_leader: Value<'a>,
+    of_all: Value<'a>,
+}
+
+impl<'a> Guarded<'a, '_> {
+    /// Has the leader store each shared result, and all threads load it. The caller has put the
+    /// barrier between the two at [`Self::after`].
+    pub fn share_results(&mut self, kernel: Kernel<'a>, copies: Copies<'a>) {
+        for result in &self.once.shared {
+            let value = result.value;
+            let slots = result.reserve(kernel, copies.count, Builder::before(self.guard));
+            memref::Store::new(self.inside.located(value.location()), value, slots, &[copies.own]).build();
+            let after = self.after.located(value.location());
+            let loaded = memref::Load::new(after, value.ty(), slots, &[copies.own]).value();
+            self.stand_ins.push(StandIn { of_leader: value, of_all: loaded });
+        }
+    }
+
+    /// Repeats the pure ops on every thread, and makes the code outside the guard use what all have.
+    pub fn finish(mut self) {
+        for &op in &self.once.repeated {
+            let copy = self.after.copy(op);
+            for (of_leader, of_all) in op.results().into_iter().zip(copy.results()) {
+                self.stand_ins.push(StandIn { of_leader, of_all });
             }
         }
-        for &op in &self.repeated {
-            seen_by_all.extend(op.results().into_iter().zip(after.copy(op).results()));
-        }
-        for (old, new) in seen_by_all {
-            old.old_uses()
-                .into_iter()
-                .filter(|(user, _)| !guard.contains(*user))
-                .for_each(|(user, position)| user.set_operand(position, new));
+        for StandIn { of_leader, of_all } in self.stand_ins {
+            for operand in of_leader.uses() {
+                if !self.guard.contains(operand.user) {
+                    operand.set(of_all);
+                }
+            }
         }
     }
+}
+
+impl<'a> SharedResult<'a> {
+    /// Adds shared memory for one such value for each of `teams`.
+    fn reserve(&self, kernel: Kernel<'a>, teams: u64, at: Builder<'a>) -> Value<'a> {
+        let space = Some(workgroup_space(at.context));
+        let slots_type = self.value.ty().buffer(&[teams as i64], space);
+        if !self.value.ty().is_memref() {
+            return kernel.add_shared(slots_type, self.value.location(), self.slot.alignment);
+        }
+        // A descriptor's size depends on the target, so its room is counted in bytes.
+        let bytes_type = at.context.int(u8::BITS).buffer(&[(self.slot.bytes * teams) as i64], space);
+        let storage = kernel.add_shared(bytes_type, self.value.location(), self.slot.alignment);
+        memref::View::new(at, slots_type, storage, at.index(0), &[]).value()
+    }
+}
+
+/// The room for a value of this type in shared memory, if another thread can use it from there.
+fn slot_for(ty: Type<'_>) -> Option<Layout> {
+    match ty.memref() {
+        Some(memref) if memref.space() == Space::Private => None,
+        Some(memref) => {
+            // Two pointers, an offset, and a size and a stride for each dimension.
+            let fields = 3 + 2 * memref.shape.len() as u64;
+            Some(Layout { bytes: fields * DESCRIPTOR_FIELD_BYTES, alignment: DESCRIPTOR_FIELD_BYTES })
+        }
+        None if ty.dialect_name() == Dialect::Builtin.name() => ty.layout(),
+        None => None,
+    }
+}
+
+/// Whether `op` and all inside it are known to leave memory alone.
+fn has_no_effects(op: Op<'_>) -> bool {
+    !op.any(|inner| inner.effects().is_none_or(|effects| !effects.is_empty()))
+}
+
+fn cannot_hand_on<'a>(op: Op<'a>, result: Value<'a>) -> Diagnostic<'a> {
+    op.error(format!(
+        "this runs once for its unit, but its result of type {} cannot be handed to the other threads",
+        result.ty()
+    ))
 }

@@ -1,11 +1,27 @@
 //! What a mapping decided, as data that outlives the IR.
 
-use crate::{read::Item, site::Planned};
-use warpbound_ir::Position;
-use warpbound_plan::{BarrierKind, Layout, Mapping, NodeId, Team, Unit};
+use crate::{
+    planning::Planned,
+    read::{Item, Subject},
+};
+use std::cmp::Reverse;
+use warpbound_ir::{Op, Position};
+use warpbound_plan::{BarrierKind, BlockPlan, Layout, Mapping, Team, Unit};
 
 /// On a launch, and then its kernel: the position of its [`Report`].
 pub const REPORT_INDEX: &str = "wb.report";
+
+/// One kernel.
+pub struct Report {
+    /// Why the grid and the block are what they are.
+    pub reasons: [&'static str; 2],
+    /// Its loops, in source order.
+    pub loops: Vec<LoopReport>,
+    /// Its barriers.
+    pub barriers: Vec<BarrierReport>,
+    /// Its shared buffers.
+    pub buffers: Vec<BufferReport>,
+}
 
 /// One mapped loop.
 pub struct LoopReport {
@@ -45,68 +61,76 @@ pub struct BufferReport {
     pub copies: u64,
 }
 
-/// One kernel.
-pub struct Report {
-    /// Why the grid and the block are what they are.
-    pub reasons: [&'static str; 2],
-    /// Its loops, in source order.
-    pub loops: Vec<LoopReport>,
-    /// Its barriers.
-    pub barriers: Vec<BarrierReport>,
-    /// Its shared buffers.
-    pub buffers: Vec<BufferReport>,
-}
-
 impl Report {
+    /// Describes a plan that has not been carried out yet.
     pub(crate) fn of(planned: &Planned<'_>) -> Self {
-        let mut report =
-            Self { reasons: planned.reasons, loops: Vec::new(), barriers: Vec::new(), buffers: Vec::new() };
-        let Some(plan) = &planned.block else { return report };
-        let position = |id: NodeId| planned.nest.items[id.0 as usize].0.location().position();
-        for (id, (_, item)) in planned.nest.items.iter().enumerate().map(|(i, item)| (NodeId(i as u32), item))
-        {
-            let Some(placement) = plan.placements.get(&id) else { continue };
-            let team = placement.team;
-            let buffer = |bytes, holds_results| BufferReport {
-                position: position(id),
-                holds_results,
-                unit: team.unit,
-                bytes,
-                copies: team.copies,
-            };
-            report.barriers.extend(plan.barriers.get(&id).map(|barrier| BarrierReport {
-                kind: barrier.kind,
-                reason: barrier.reason.to_string(),
-                between: [barrier.reason.from, barrier.reason.to].map(position),
-            }));
-            match (item, placement.meeting) {
-                (Item::Buffer(found), _) => report.buffers.push(buffer(found.bytes, false)),
-                (Item::Once(once), Some(kind)) if once.shared_bytes > 0 => {
-                    report.buffers.push(buffer(once.shared_bytes, true));
-                    let reason = "one thread's result is handed to the others".into();
-                    report.barriers.push(BarrierReport {
-                        kind,
-                        reason,
-                        between: [position(id), position(id)],
-                    });
-                }
-                (Item::Loop(found), _) => {
-                    let grid = planned.grids.iter().find(|grid| grid.0 == id);
-                    report.loops.extend(found.mapping.clone().map(|mapping| LoopReport {
-                        position: position(id),
-                        mapping,
-                        layout:
-                            grid.map(|grid| grid.1.layout.clone()).or_else(|| plan.loops.get(&id)?.clone()),
-                        parent: grid.is_none().then_some(team),
-                        is_narrowed: plan.narrowed.contains(&id),
-                    }));
-                }
-                _ => {}
-            }
+        let threads = planned.threads.mapped();
+        let grid_reason = planned.grid.reason.text();
+        let block_reason = threads.map_or("", |threads| threads.reason.text());
+        let mut report = Self {
+            reasons: [grid_reason, block_reason],
+            loops: Vec::new(),
+            barriers: Vec::new(),
+            buffers: Vec::new(),
+        };
+        let Some(threads) = threads else { return report };
+        for item in planned.nest.items() {
+            report.add(item, &threads.plan, planned);
         }
-        report.loops.sort_by_key(|found| {
-            (found.position.as_ref().map(|at| (at.line, at.column)), std::cmp::Reverse(found.mapping.unit))
+        // Of loops that share a position, the outer comes first.
+        report.loops.sort_by_key(|mapped| {
+            let place = mapped.position.as_ref().map(|position| (position.line, position.column));
+            (place, Reverse(mapped.mapping.unit))
         });
         report
     }
+
+    /// Adds what the plan decided for one node.
+    fn add(&mut self, item: &Item<'_>, plan: &BlockPlan, planned: &Planned<'_>) {
+        let Some(placement) = plan.placements.get(&item.id) else { return };
+        let team = placement.team;
+        if let Some(barrier) = plan.barriers.get(&item.id) {
+            let dependence = barrier.reason;
+            self.barriers.push(BarrierReport {
+                kind: barrier.kind,
+                reason: dependence.to_string(),
+                between: [dependence.from, dependence.to].map(|id| position(planned.nest.op(id))),
+            });
+        }
+        match &item.subject {
+            Subject::Buffer(buffer) => self.buffers.push(BufferReport::new(item.op, team, buffer.bytes)),
+            Subject::Once(once) if once.shares_results() => {
+                let Some(kind) = placement.meeting else { return };
+                let buffer = BufferReport::new(item.op, team, once.shared_bytes());
+                self.buffers.push(BufferReport { holds_results: true, ..buffer });
+                self.barriers.push(BarrierReport {
+                    kind,
+                    reason: "one thread's result is handed to the others".into(),
+                    between: [position(item.op), position(item.op)],
+                });
+            }
+            Subject::Loop(forall) => {
+                let Some(mapping) = forall.mapping.clone() else { return };
+                let on_grid = planned.grid.plan_of(item.id).map(|grid| &grid.layout);
+                self.loops.push(LoopReport {
+                    position: position(item.op),
+                    mapping,
+                    layout: on_grid.or(plan.layouts.get(&item.id)).cloned(),
+                    parent: if on_grid.is_some() { None } else { Some(team) },
+                    is_narrowed: plan.narrowed.contains(&item.id),
+                });
+            }
+            Subject::Once(_) | Subject::Code | Subject::Cooperative => {}
+        }
+    }
+}
+
+impl BufferReport {
+    fn new(op: Op<'_>, team: Team, bytes: u64) -> Self {
+        Self { position: position(op), holds_results: false, unit: team.unit, bytes, copies: team.copies }
+    }
+}
+
+fn position(op: Op<'_>) -> Option<Position> {
+    op.location().position()
 }

@@ -28,6 +28,7 @@ pub mod ids;
 pub mod kernels;
 mod kinds;
 pub mod meaning;
+pub mod neutral;
 mod reading;
 mod spaces;
 mod support;

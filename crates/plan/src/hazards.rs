@@ -1,100 +1,145 @@
 //! Which accesses need a barrier between them.
+//!
+//! Two do if they may touch the same memory, one of them writes, and their threads may differ.
 
-use crate::{Access, Actor, Memory, NodeId};
+use crate::nest::{Access, AccessKind, Actor, Memory, NodeId};
 use rustc_hash::FxHashMap;
+use std::{cmp::Reverse, fmt};
 
 /// Why a barrier is there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Dependence {
     /// The node that comes first.
     pub from: NodeId,
+    /// What it does.
+    pub from_kind: AccessKind,
     /// The node that must wait.
     pub to: NodeId,
-    /// Whether each of the two writes.
-    pub writes: (bool, bool),
+    /// What it does.
+    pub to_kind: AccessKind,
     /// Whether they lie in different turns of a loop.
     pub crosses_turns: bool,
 }
 
-impl std::fmt::Display for Dependence {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let name = |writes| if writes { "write" } else { "read" };
-        write!(f, "{} after {}", name(self.writes.1), name(self.writes.0))?;
-        if self.crosses_turns { f.write_str(", across loop turns") } else { Ok(()) }
+impl Dependence {
+    /// The greater is the easier to explain: a read after a write, between the nearest nodes.
+    fn plainness(&self) -> impl Ord + use<> {
+        let is_read_after_write = self.from_kind == AccessKind::Write && self.to_kind == AccessKind::Read;
+        (is_read_after_write, self.from, Reverse(self.to), self.from_kind, self.to_kind)
     }
 }
 
-/// The accesses of one kind to one memory: who makes them, and the latest node that does.
+impl fmt::Display for Dependence {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} after {}", self.to_kind, self.from_kind)?;
+        if self.crosses_turns {
+            f.write_str(", across loop turns")?;
+        }
+        Ok(())
+    }
+}
+
+/// A set of accesses. All reads of one memory are merged into one entry, and so are all writes.
+#[derive(Clone, Default)]
+pub(crate) struct Accesses {
+    entries: FxHashMap<Touch, Origin>,
+}
+
+/// What is done to which memory.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Touch {
+    memory: Memory,
+    kind: AccessKind,
+}
+
+/// Who does it.
 #[derive(Clone, Copy)]
-struct Entry {
+struct Origin {
+    /// The actor of all the merged accesses, or [`Actor::Any`] if they differ.
     actor: Actor,
+    /// The latest node that makes one.
     node: NodeId,
 }
 
-/// A set of accesses.
-#[derive(Clone, Default)]
-pub(crate) struct Accesses(FxHashMap<(Memory, bool), Entry>);
-
 impl Accesses {
+    /// The accesses of one node.
     pub fn of(node: NodeId, accesses: &[Access]) -> Self {
         let mut all = Self::default();
-        accesses.iter().for_each(|access| {
-            all.insert((access.memory, access.writes), Entry { actor: access.actor, node })
-        });
+        for &Access { memory, kind, actor } in accesses {
+            all.insert(Touch { memory, kind }, Origin { actor, node });
+        }
         all
     }
 
-    fn insert(&mut self, key: (Memory, bool), new: Entry) {
-        let entry = self.0.entry(key).or_insert(new);
-        *entry =
-            Entry { actor: if entry.actor == new.actor { new.actor } else { Actor::Any }, node: new.node };
+    /// Adds accesses that come later.
+    pub fn extend(&mut self, later: &Self) {
+        for (&touch, &origin) in &later.entries {
+            self.insert(touch, origin);
+        }
     }
 
-    pub fn extend(&mut self, other: &Self) {
-        other.0.iter().for_each(|(&key, &entry)| self.insert(key, entry));
+    fn insert(&mut self, touch: Touch, later: Origin) {
+        let merged = self.entries.entry(touch).or_insert(later);
+        merged.node = later.node;
+        if merged.actor != later.actor {
+            merged.actor = Actor::Any;
+        }
     }
 
-    /// The same accesses as a wider unit sees them, where a leader is just some thread.
-    pub fn seen_from_outside(mut self) -> Self {
-        self.0.values_mut().for_each(|entry| entry.actor = Actor::Any);
-        self
+    /// Drops the accesses to memory that fails the test.
+    pub fn retain(&mut self, keep: impl Fn(Memory) -> bool) {
+        self.entries.retain(|touch, _| keep(touch.memory));
     }
 
-    /// The same accesses, where cooperative code no longer answers for the order of some.
-    pub fn unordered(mut self, applies: impl Fn(Memory) -> bool) -> Self {
-        let cooperative =
-            self.0.iter_mut().filter(|(key, entry)| entry.actor == Actor::User && applies(key.0));
-        cooperative.for_each(|(_, entry)| entry.actor = Actor::Any);
-        self
+    /// Makes these the accesses that a wider unit sees, to which a leader is just some thread.
+    pub fn forget_actors(&mut self) {
+        for origin in self.entries.values_mut() {
+            origin.actor = Actor::Any;
+        }
     }
 
-    pub fn retain(mut self, keep: impl Fn(Memory) -> bool) -> Self {
-        self.0.retain(|key, _| keep(key.0));
-        self
+    /// Stops trusting cooperative code to order its accesses to memory that passes the test.
+    pub fn distrust_user(&mut self, applies: impl Fn(Memory) -> bool) {
+        for (touch, origin) in &mut self.entries {
+            if origin.actor == Actor::User && applies(touch.memory) {
+                origin.actor = Actor::Any;
+            }
+        }
     }
 
-    /// A dependence of one of `later` on one of these, between threads that may differ.
+    /// The plainest dependence of one of `later` on one of these, between threads that may differ.
     pub fn conflict(&self, later: &Self) -> Option<Dependence> {
-        let pairs = later.0.iter().flat_map(|(&(memory, writes), second)| {
-            let overlapping: Vec<_> = match memory {
-                Memory::Unknown => self.0.keys().copied().collect(),
-                _ => vec![(memory, true), (memory, false), (Memory::Unknown, true), (Memory::Unknown, false)],
-            };
-            overlapping.into_iter().filter_map(move |key| {
-                let first = self.0.get(&key)?;
-                let same_thread = first.actor == second.actor && first.actor != Actor::Any;
-                ((key.1 || writes) && !same_thread).then_some(Dependence {
-                    from: first.node,
-                    to: second.node,
-                    writes: (key.1, writes),
-                    crosses_turns: false,
-                })
-            })
-        });
-        // The plainest to explain: a read after a write, between the nearest nodes.
-        pairs.max_by_key(|found| {
-            (found.writes == (true, false), found.from, std::cmp::Reverse(found.to), found.writes)
-        })
+        let mut found = Vec::new();
+        for (second, waiting) in &later.entries {
+            for first in self.overlapping(second.memory) {
+                let Some(earlier) = self.entries.get(&first) else { continue };
+                let one_writes = first.kind == AccessKind::Write || second.kind == AccessKind::Write;
+                let is_same_thread = earlier.actor == waiting.actor && earlier.actor != Actor::Any;
+                if one_writes && !is_same_thread {
+                    found.push(Dependence {
+                        from: earlier.node,
+                        from_kind: first.kind,
+                        to: waiting.node,
+                        to_kind: second.kind,
+                        crosses_turns: false,
+                    });
+                }
+            }
+        }
+        found.into_iter().max_by_key(Dependence::plainness)
+    }
+
+    /// The keys under which accesses that may overlap `memory` would be.
+    fn overlapping(&self, memory: Memory) -> Vec<Touch> {
+        if memory == Memory::Unknown {
+            return self.entries.keys().copied().collect();
+        }
+        vec![
+            Touch { memory, kind: AccessKind::Read },
+            Touch { memory, kind: AccessKind::Write },
+            Touch { memory: Memory::Unknown, kind: AccessKind::Read },
+            Touch { memory: Memory::Unknown, kind: AccessKind::Write },
+        ]
     }
 }
 
@@ -112,28 +157,31 @@ pub(crate) struct Exposure {
 }
 
 impl Exposure {
+    /// Code with no barrier.
     pub fn of(accesses: Accesses) -> Self {
         Self { head: accesses.clone(), tail: accesses.clone(), all: accesses, synchronizes: false }
     }
 
+    /// A barrier alone.
     pub fn barrier() -> Self {
         Self { synchronizes: true, ..Self::default() }
     }
 
     /// Appends the code that runs next.
-    pub fn then(&mut self, next: &Self) {
+    pub fn append(&mut self, next: &Self) {
         if !self.synchronizes {
             self.head.extend(&next.head);
         }
         if next.synchronizes {
-            (self.tail, self.synchronizes) = (Accesses::default(), true);
+            self.tail = Accesses::default();
+            self.synchronizes = true;
         }
         self.tail.extend(&next.tail);
         self.all.extend(&next.all);
     }
 
     /// Adds code that may run instead.
-    pub fn or(&mut self, other: &Self) {
+    pub fn add_alternative(&mut self, other: &Self) {
         self.head.extend(&other.head);
         self.tail.extend(&other.tail);
         self.all.extend(&other.all);

@@ -1,25 +1,19 @@
 //! How a loop's iterations lie on the units that run them.
+//!
+//! Only whole units count. Too few iterations leave units idle, and too many make them stride.
 
-use crate::{Count, Mapping, Unit};
+use crate::mapping::{Count, MASK_BITS, Mapping, Unit, saturating_product};
 
-/// Where an axis gets its id.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Source {
-    /// The flat id within the parent unit.
-    Flat,
-    /// Hardware x, y or z.
-    Hardware(usize),
-}
+/// A message calls a count that may reach this unbounded.
+const UNBOUNDED_COUNT: u64 = 1 << 32;
 
-/// How an axis's iterations and units compare.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Coverage {
-    /// One iteration for each unit.
-    Exact,
-    /// Some units may have none.
-    Guarded,
-    /// Some units may have several.
-    Strided,
+/// A loop, spread.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Layout {
+    /// What runs an iteration.
+    pub unit: Unit,
+    /// One axis for a linear mapping, and three for a 3-D one.
+    pub axes: Vec<Axis>,
 }
 
 /// One id, and the dimensions that are split from it.
@@ -43,82 +37,82 @@ pub struct Axis {
     pub mask: Option<u64>,
 }
 
-/// A loop, spread.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Layout {
-    /// What runs an iteration.
-    pub unit: Unit,
-    /// One axis for a linear mapping, and three for a 3-D one.
-    pub axes: Vec<Axis>,
+/// Where an axis gets its id.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Source {
+    /// The flat id within the parent unit.
+    Flat,
+    /// Hardware x, y or z.
+    Hardware(usize),
 }
 
-impl Axis {
-    pub(crate) fn new(source: Source, threads: u64, width: u64, dims: Vec<usize>, count: Count) -> Self {
-        let (available, has_spare_threads) = (threads / width, !threads.is_multiple_of(width));
-        let coverage = match count.constant() {
-            _ if count.max > available => Coverage::Strided,
-            Some(count) if count == available && !has_spare_threads => Coverage::Exact,
-            _ => Coverage::Guarded,
-        };
-        Self { source, width, available, has_spare_threads, dims, count, coverage, mask: None }
-    }
-
-    /// Whether every thread runs the same number of iterations.
-    fn is_even(&self) -> bool {
-        self.mask.is_none()
-            && !self.has_spare_threads
-            && self.count.constant().is_some_and(|count| count.is_multiple_of(self.available))
-    }
+/// How an axis's iterations and units compare.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Coverage {
+    /// One iteration for each unit.
+    Exact,
+    /// Some units may have none.
+    Guarded,
+    /// Some units may have several.
+    Strided,
 }
 
 impl Layout {
-    /// Spreads a loop over a parent unit of this shape. `is_flat` makes a 3-D mapping linear, as
-    /// it is inside a warp or warpgroup. `Ok(None)` means that no whole unit is there.
+    /// Spreads a loop over a block or grid of this shape. `Ok(None)` means that it holds no whole unit.
+    pub fn over_shape(mapping: &Mapping, shape: [u64; 3], warp_size: u64) -> Result<Option<Self>, String> {
+        if mapping.is_linear {
+            Self::over_flat_id(mapping, saturating_product(shape), warp_size)
+        } else {
+            Self::over_hardware_ids(mapping, shape, warp_size).map(Some)
+        }
+    }
+
+    /// Spreads a loop over this many threads in a row, as those of a warp or warpgroup are. There
+    /// x, y and z mean `linear_dim_0` to `_2`. `Ok(None)` means that they make no whole unit.
+    pub fn over_flat_id(mapping: &Mapping, threads: u64, warp_size: u64) -> Result<Option<Self>, String> {
+        let unit = mapping.unit;
+        let width = unit.width(warp_size);
+        let mut axis = Axis::new(Source::Flat, threads, width, mapping.order(), mapping.total());
+        if let Some(mask) = mapping.mask {
+            axis.apply_mask(mask, unit)?;
+        }
+        if axis.available == 0 {
+            return Ok(None);
+        }
+        Ok(Some(Self { unit, axes: vec![axis] }))
+    }
+
+    /// [`Self::over_flat_id`] if `is_flat`, and else [`Self::over_shape`].
     pub fn new(
         mapping: &Mapping,
         shape: [u64; 3],
         warp_size: u64,
         is_flat: bool,
     ) -> Result<Option<Self>, String> {
-        let (unit, width) = (mapping.unit, mapping.unit.width(warp_size));
-        if !(mapping.is_linear || is_flat) {
-            if !shape[0].is_multiple_of(width) {
-                return Err(format!(
-                    "block size x is {}, which is not a multiple of the {width} threads of a {unit}",
-                    shape[0]
-                ));
-            }
-            let axis = |axis: usize| {
-                let dims = mapping.dims.iter().position(|dim| dim.0 == axis).into_iter().collect();
-                Axis::new(
-                    Source::Hardware(axis),
-                    shape[axis],
-                    if axis == 0 { width } else { 1 },
-                    dims,
-                    mapping.along(axis),
-                )
-            };
-            return Ok(Some(Self { unit, axes: (0..3).map(axis).collect() }));
+        if is_flat {
+            Self::over_flat_id(mapping, saturating_product(shape), warp_size)
+        } else {
+            Self::over_shape(mapping, shape, warp_size)
         }
-        let threads = shape.iter().fold(1u64, |all, &size| all.saturating_mul(size));
-        let mut axis = Axis::new(Source::Flat, threads, width, mapping.order(), mapping.total());
-        if let Some(mask) = mapping.mask {
-            let mask = if axis.available < 64 { mask & ((1 << axis.available) - 1) } else { mask };
-            if axis.count.max > mask.count_ones().into() {
-                let count = if axis.count.max < 1 << 32 {
-                    axis.count.max.to_string()
-                } else {
-                    "any number of".into()
-                };
-                return Err(format!(
-                    "the loop has {count} iterations, but its mask enables only {} of the {} {unit}s here",
-                    mask.count_ones(),
-                    axis.available
-                ));
-            }
-            (axis.mask, axis.coverage) = (Some(mask), Coverage::Guarded);
+    }
+
+    /// Each place is that hardware dimension. x is divided by the unit's width, which must divide
+    /// the size along x, or a unit would straddle two rows.
+    fn over_hardware_ids(mapping: &Mapping, shape: [u64; 3], warp_size: u64) -> Result<Self, String> {
+        let unit = mapping.unit;
+        let width = unit.width(warp_size);
+        let [row, ..] = shape;
+        if !row.is_multiple_of(width) {
+            return Err(format!(
+                "block size x is {row}, which is not a multiple of the {width} threads of a {unit}"
+            ));
         }
-        Ok((axis.available > 0).then(|| Self { unit, axes: vec![axis] }))
+        let along = |axis: usize| {
+            let dims = Vec::from_iter(mapping.dim_at(axis));
+            let width = unit.width_along(axis, warp_size);
+            Axis::new(Source::Hardware(axis), shape[axis], width, dims, mapping.along(axis))
+        };
+        Ok(Self { unit, axes: (0..3).map(along).collect() })
     }
 
     /// Whether some unit may run more than one iteration.
@@ -126,36 +120,103 @@ impl Layout {
         self.axes.iter().any(|axis| axis.coverage == Coverage::Strided)
     }
 
+    /// The units that have work when the counts are largest.
+    pub fn active_units(&self) -> u64 {
+        saturating_product(self.axes.iter().map(Axis::active))
+    }
+
+    /// The units that there are.
+    pub fn available_units(&self) -> u64 {
+        saturating_product(self.axes.iter().map(|axis| axis.available))
+    }
+
+    /// [`Self::active_units`] and [`Self::available_units`].
+    pub fn active_and_available(&self) -> (u64, u64) {
+        (self.active_units(), self.available_units())
+    }
+
     /// Whether all threads of the parent run the same number of iterations.
     pub(crate) fn is_even(&self) -> bool {
         self.axes.iter().all(Axis::is_even)
     }
 
-    /// Whether the threads of each warp run the same number of iterations.
+    /// Whether, in a thread loop, the threads of each warp run the same number of iterations.
     pub(crate) fn keeps_warps_whole(&self, warp_size: u64) -> bool {
-        let by_warps = |axis: &Axis| {
-            let whole = |count: u64| count.is_multiple_of(warp_size);
-            axis.mask.is_none()
-                && axis.count.constant().is_some_and(whole)
-                && (whole(axis.available) || axis.coverage != Coverage::Strided && self.axes.len() == 1)
-        };
-        // Rows of whole warps agree on y and z.
-        let first = &self.axes[0];
-        self.is_even() || by_warps(first) || (first.is_even() && first.available.is_multiple_of(warp_size))
+        if self.is_even() {
+            return true;
+        }
+        let row = &self.axes[0];
+        let count_is_whole_warps =
+            row.mask.is_none() && row.count.constant().is_some_and(|count| count.is_multiple_of(warp_size));
+        if row.available.is_multiple_of(warp_size) {
+            // A warp lies in one row, so its threads agree on y and z.
+            count_is_whole_warps || row.is_even()
+        } else {
+            // Only the first row, and only on its first turn, starts where a warp does.
+            count_is_whole_warps && row.coverage != Coverage::Strided && self.axes.len() == 1
+        }
     }
 
     /// How many units, counted by flat id, it takes to include every one that works.
     pub(crate) fn reach(&self) -> u64 {
-        let used = |axis: &Axis| match axis.mask {
-            Some(mask) => u64::from(64 - mask.leading_zeros()),
-            None => axis.count.max.min(axis.available),
+        let mut last_id = 0;
+        for axis in self.axes.iter().rev() {
+            last_id = last_id * axis.available + axis.last_working_unit();
+        }
+        last_id + 1
+    }
+}
+
+impl Axis {
+    fn new(source: Source, threads: u64, width: u64, dims: Vec<usize>, count: Count) -> Self {
+        let available = threads / width;
+        let has_spare_threads = !threads.is_multiple_of(width);
+        let coverage = if count.max > available {
+            Coverage::Strided
+        } else if count.constant() == Some(available) && !has_spare_threads {
+            Coverage::Exact
+        } else {
+            Coverage::Guarded
         };
-        self.axes.iter().rev().fold(0, |last, axis| last * axis.available + used(axis).max(1) - 1) + 1
+        Self { source, width, available, has_spare_threads, dims, count, coverage, mask: None }
     }
 
-    /// The units that have work when the counts are largest, and the units there are.
-    pub fn active_and_available(&self) -> (u64, u64) {
-        let product = |size: fn(&Axis) -> u64| self.axes.iter().map(size).fold(1, u64::saturating_mul);
-        (product(|axis| axis.count.max.min(axis.available)), product(|axis| axis.available))
+    /// A masked loop cannot stride, so the mask must enable a unit for each iteration.
+    fn apply_mask(&mut self, mut mask: u64, unit: Unit) -> Result<(), String> {
+        let available = self.available;
+        if available < MASK_BITS {
+            mask &= (1 << available) - 1;
+        }
+        let enabled = u64::from(mask.count_ones());
+        let most = self.count.max;
+        if most > enabled {
+            let count = if most < UNBOUNDED_COUNT { most.to_string() } else { "any number of".into() };
+            return Err(format!(
+                "the loop has {count} iterations, but its mask enables only {enabled} of the {available} {unit}s here"
+            ));
+        }
+        self.mask = Some(mask);
+        self.coverage = Coverage::Guarded;
+        Ok(())
+    }
+
+    /// The units that have work when the count is largest.
+    fn active(&self) -> u64 {
+        self.count.max.min(self.available)
+    }
+
+    /// The highest unit that may have work, or 0 if none has.
+    fn last_working_unit(&self) -> u64 {
+        match self.mask {
+            Some(mask) => mask.checked_ilog2().map_or(0, u64::from),
+            None => self.active().saturating_sub(1),
+        }
+    }
+
+    /// Whether every thread runs the same number of iterations.
+    fn is_even(&self) -> bool {
+        self.mask.is_none()
+            && !self.has_spare_threads
+            && self.count.constant().is_some_and(|count| count.is_multiple_of(self.available))
     }
 }

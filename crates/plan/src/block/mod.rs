@@ -1,0 +1,55 @@
+//! Planning the inside of a block: its shape, each loop's layout, barriers and buffers.
+
+mod plan;
+mod scope;
+mod shape;
+mod walk;
+
+pub use plan::{Barrier, BarrierKind, BlockPlan, BlockRequest, Placement, Refusal, Team};
+
+use crate::{
+    mapping::Mapping,
+    nest::{Node, NodeKind},
+};
+use shape::infer_shape;
+use walk::Planner;
+
+/// Plans the code that each block runs.
+pub fn plan_block(body: &[Node], request: &BlockRequest) -> Result<BlockPlan, Refusal> {
+    let mut loops = Vec::new();
+    collect_outermost_loops(body, &mut loops);
+    let limit = request.limits.static_shared_bytes;
+    let mut most_threads = request.limits.block_total;
+    loop {
+        let shape = request.shape.unwrap_or_else(|| infer_shape(&loops, request, most_threads));
+        let mut planner = Planner::new(request, shape);
+        planner.plan_kernel(body)?;
+        let bytes = planner.plan.shared_bytes;
+        if bytes <= limit {
+            return Ok(planner.plan);
+        }
+        // Fewer warps need fewer copies of their buffers, so a block that is ours to choose shrinks.
+        let can_shrink = request.shape.is_none() && most_threads > request.warp_size;
+        if !can_shrink {
+            let message =
+                format!("the kernel needs {bytes} bytes of shared memory, above the limit of {limit}");
+            return Err(Refusal { at: planner.largest_buffer(), message });
+        }
+        most_threads /= 2;
+    }
+}
+
+/// Finds the loops that are spread over the whole block.
+fn collect_outermost_loops<'n>(nodes: &'n [Node], loops: &mut Vec<&'n Mapping>) {
+    for node in nodes {
+        match &node.kind {
+            NodeKind::Loop(mapped) => loops.push(&mapped.mapping),
+            NodeKind::Control(control) => {
+                for arm in &control.arms {
+                    collect_outermost_loops(arm, loops);
+                }
+            }
+            _ => {}
+        }
+    }
+}
