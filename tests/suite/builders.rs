@@ -5,7 +5,7 @@ use anyhow::{Context as _, Result, ensure};
 use libtest_mimic::Trial;
 use warpbound::{
     Error, ErrorKind,
-    forall::{Forall, Mapping, Place, Unit},
+    forall::{Extent, Forall, Mapping, Place, Unit},
     ids::{Axis, IdOp},
     launch,
     melior::{
@@ -35,23 +35,21 @@ fn body_of<'c, 'm>(module: &'m Module<'c>) -> Result<BlockRef<'c, 'm>> {
     module.body().first_operation().context("no function")?.region(0)?.first_block().context("no body")
 }
 
-fn ones<'c, 'a>() -> [warpbound::forall::Extent<'c, 'a>; 3] {
+fn ones<'c, 'a>() -> [Extent<'c, 'a>; 3] {
     [1; 3].map(Into::into)
 }
 
 fn a_masked_loop_runs_on_its_lanes() -> Result<()> {
     let context = warpbound::context();
-    let (module, at) = (warpbound::parse(&context, EMPTY, "f.mlir")?, Location::unknown(&context));
-    let (host, mapping) = (body_of(&module)?, Mapping::new(Unit::Thread, [Place::Linear(0)])?);
-    let nest = Forall::new([3.into()]).mapped(mapping.masked(1 << 63 | 0b1010)?).build(
-        &context,
-        at,
-        |body, i| {
-            let thread = body.append_operation(IdOp::thread_id(Axis::X).build(&context, at)?).result(0)?;
-            body.append_operation(memref::store(thread.into(), host.argument(0)?.into(), i, at));
-            Ok::<_, Error>(())
-        },
-    )?;
+    let module = warpbound::parse(&context, EMPTY, "f.mlir")?;
+    let at = Location::unknown(&context);
+    let host = body_of(&module)?;
+    let mapping = Mapping::new(Unit::Thread, [Place::Linear(0)])?.masked(1 << 63 | 1 << 3 | 1 << 1)?;
+    let nest = Forall::new([3.into()]).mapped(mapping).build(&context, at, |body, i| {
+        let thread = body.append_operation(IdOp::thread_id(Axis::X).build(&context, at)?).result(0)?;
+        body.append_operation(memref::store(thread.into(), host.argument(0)?.into(), i, at));
+        Ok::<_, Error>(())
+    })?;
     host.insert_operation(0, nest);
     let threads = Runner::new(target("gfx942")).run(&module)?.arguments[0].to_vec();
     ensure!(threads == Some(vec![1i64, 3, 63]), "{threads:?}");
@@ -60,14 +58,14 @@ fn a_masked_loop_runs_on_its_lanes() -> Result<()> {
 
 fn a_launch_goes_before_the_return() -> Result<()> {
     let context = warpbound::context();
-    let (module, at) = (warpbound::parse(&context, EMPTY, "f.mlir")?, Location::unknown(&context));
-    let (host, chip) = (body_of(&module)?, target("sm_90"));
+    let module = warpbound::parse(&context, EMPTY, "f.mlir")?;
+    let at = Location::unknown(&context);
+    let host = body_of(&module)?;
+    let chip = target("sm_90");
     launch::create(&context, &host, at, chip, ones(), [3, 1, 1].map(Into::into), |body| {
         let value = |op| body.append_operation(op).result(0).map(Value::from);
-        let (thread, mask) = (
-            value(IdOp::thread_id(Axis::X).build(&context, at)?)?,
-            value(simt::lane_mask(&context, at).into())?,
-        );
+        let thread = value(IdOp::thread_id(Axis::X).build(&context, at)?)?;
+        let mask = value(simt::lane_mask(&context, at).into())?;
         let lanes = value(arith::index_cast(mask, Type::index(&context), at))?;
         body.append_operation(memref::store(lanes, host.argument(0)?.into(), &[thread], at));
         Ok::<_, Error>(())
@@ -78,40 +76,46 @@ fn a_launch_goes_before_the_return() -> Result<()> {
 }
 
 fn a_failed_body_leaves_nothing_dangling() -> Result<()> {
+    /// Whose value a body uses in the host's block, before it fails.
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    enum Misused {
+        Nothing,
+        Launch,
+        Loop,
+    }
+
     let context = warpbound::context();
-    let (at, chip) = (Location::unknown(&context), target("sm_90"));
-    let failure = || Err(Error::new(ErrorKind::InvalidArgument, "no"));
-    for mistake in ["none", "launch", "forall"] {
+    let at = Location::unknown(&context);
+    let chip = target("sm_90");
+    let failure = || Error::new(ErrorKind::InvalidArgument, "no");
+    for misused in [Misused::Nothing, Misused::Launch, Misused::Loop] {
         let module = warpbound::parse(&context, EMPTY, "f.mlir")?;
         let host = body_of(&module)?;
-        let outcome = match mistake {
-            "forall" => Forall::new([2.into()])
-                .build(&context, at, |_, i| {
-                    host.insert_operation(0, arith::addi(i[0], i[0], at));
-                    failure()
-                })
-                .map(drop),
-            _ => launch::create(&context, &host, at, chip, ones(), ones(), |body| {
-                if mistake == "launch" {
-                    host.insert_operation(
-                        0,
-                        arith::addi(body.argument(0)?.into(), body.argument(1)?.into(), at),
-                    );
-                }
-                failure()
-            })
-            .map(drop),
+        let body = |block: &Block<'_>| {
+            if misused != Misused::Nothing {
+                let inner = block.argument(0)?.into();
+                (*host).insert_operation(0, arith::addi(inner, inner, at));
+            }
+            Err(failure())
         };
-        ensure!(outcome == failure(), "{outcome:?}");
+        let returned = match misused {
+            Misused::Loop => Forall::new([2.into()]).build(&context, at, |block, _| body(block)).err(),
+            _ => launch::create(&context, &host, at, chip, ones(), ones(), body).err(),
+        };
+        ensure!(returned == Some(failure()), "{returned:?}");
+
+        let expected = if misused == Misused::Nothing { ErrorKind::Refused } else { ErrorKind::InvalidInput };
         let error = warpbound::compile(&module, chip).err().context("it compiled")?;
-        ensure!((error.kind() == ErrorKind::InvalidInput) == (mistake != "none"), "{mistake}: {error}");
+        ensure!(error.kind() == expected, "{misused:?}: {error}");
     }
     Ok(())
 }
 
 fn another_context_is_refused() -> Result<()> {
-    let (context, other) = (warpbound::context(), warpbound::context());
-    let (at, foreign) = (Location::unknown(&context), Location::unknown(&other));
+    let context = warpbound::context();
+    let other = warpbound::context();
+    let at = Location::unknown(&context);
+    let foreign = Location::unknown(&other);
     let block = Block::new(&[(Type::index(&other), foreign)]);
     let errors = [
         IdOp::block_id(Axis::X).build(&context, foreign).err(),
@@ -125,8 +129,9 @@ fn another_context_is_refused() -> Result<()> {
 }
 
 fn an_id_builder_cannot_do_harm() -> Result<()> {
-    struct Careless {
-        fails: bool,
+    enum Careless {
+        Fails,
+        AddsArgument,
     }
     impl IdBuilder for Careless {
         fn build<'c, 'b>(
@@ -136,7 +141,7 @@ fn an_id_builder_cannot_do_harm() -> Result<()> {
             at: Location<'c>,
             _: &[u64],
         ) -> Result<Ids<'c, 'b>, Error> {
-            if self.fails {
+            if matches!(self, Self::Fails) {
                 return Err(Error::new(ErrorKind::Missing, "no ids today"));
             }
             Ok(Ids::new(vec![block.add_argument(Type::index(context), at)], vec![1], vec![1]))
@@ -145,20 +150,24 @@ fn an_id_builder_cannot_do_harm() -> Result<()> {
     let context = warpbound::context();
     let mut module =
         warpbound::parse(&context, "func.func @f() {\n scf.forall (%i) in (2) {} {mine} return }", "f.mlir")?;
-    let mut attempt = |tag, fails| distribute(&context, &mut module, tag, &Careless { fails });
-    ensure!(attempt("mine", false).is_err_and(|error| error.to_string().contains("cannot add arguments")));
-    let error = attempt("mine", true).err().context("it succeeded")?;
+    let mut attempt = |tag, builder: Careless| distribute(&context, &mut module, tag, &builder);
+    ensure!(
+        attempt("mine", Careless::AddsArgument)
+            .is_err_and(|error| error.to_string().contains("cannot add arguments"))
+    );
+    let error = attempt("mine", Careless::Fails).err().context("it succeeded")?;
     ensure!(
         error.kind() == ErrorKind::Missing && error.position().is_some_and(|at| at.line == 2),
         "{error:?}"
     );
-    ensure!(attempt("other", true) == Ok(0));
+    ensure!(attempt("other", Careless::Fails) == Ok(0));
     Ok(())
 }
 
 fn invalid_code_has_no_ranges() -> Result<()> {
     let context = warpbound::context();
-    let (module, at) = (warpbound::parse(&context, EMPTY, "f.mlir")?, Location::unknown(&context));
+    let module = warpbound::parse(&context, EMPTY, "f.mlir")?;
+    let at = Location::unknown(&context);
     let host = body_of(&module)?;
     let thread =
         host.insert_operation(0, IdOp::thread_id(Axis::X).upper_bound(8).build(&context, at)?).result(0)?;

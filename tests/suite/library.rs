@@ -51,10 +51,8 @@ fn every_chip_compiles() -> Result<()> {
 fn threads_compile_at_once() -> Result<()> {
     let work = || -> Result<Vec<Vec<u8>>> {
         let context = warpbound::context();
-        let (module, refused) = (
-            load(&context, "tests/corpus/cases/mapping/two_launches.mlir")?,
-            load(&context, "tests/corpus/cases/bounds/shared_too_big.mlir")?,
-        );
+        let module = load(&context, "tests/corpus/cases/mapping/two_launches.mlir")?;
+        let refused = load(&context, "tests/corpus/cases/bounds/shared_too_big.mlir")?;
         let compile = |chip| {
             ensure!(
                 warpbound::compile(&refused, target(chip)).is_err_and(|error| error.diagnostics().len() == 1),
@@ -64,7 +62,8 @@ fn threads_compile_at_once() -> Result<()> {
         };
         ["sm_90", "gfx942"].repeat(3).into_iter().map(compile).collect()
     };
-    let (threads, alone) = ([(); 6].map(|()| thread::spawn(work)), work()?);
+    let threads = [(); 6].map(|()| thread::spawn(work));
+    let alone = work()?;
     for thread in threads {
         ensure!(thread.join().ok().context("a thread panicked")?? == alone, "threads gave different code");
     }
@@ -94,7 +93,8 @@ fn the_manifest_gives_the_launch() -> Result<()> {
     let context = warpbound::context();
     let module = load(&context, "tests/corpus/cases/mapping/dynamic_tiles.mlir")?;
     let manifest = warpbound::compile(&module, target("gfx942"))?.manifest;
-    let (kernel, launch) = (&manifest.kernels[0], &manifest.kernels[0].launches[0]);
+    let kernel = &manifest.kernels[0];
+    let launch = &kernel.launches[0];
     ensure!(kernel.grid.is_none() && !launch.in_control_flow, "{kernel:?}");
     for length in [0, 1, 128, 129, 5000] {
         let input =
@@ -130,8 +130,13 @@ fn parameters_lie_where_the_manifest_says() -> Result<()> {
         %g: memref<4xf32, #gpu.address_space<workgroup>>, %h: i8, %i: vector<8xf32>, %j: index) kernel { gpu.return } }";
     let module = warpbound::parse(&context, source, "k.mlir")?;
     let compiled = warpbound::compile(&module, target("gfx942"))?;
-    let (code, parameters) = (String::from_utf8(compiled.code)?, &compiled.manifest.kernels[0].arguments);
-    let real = code.lines().filter_map(|line| line.split_once(".offset:")?.1.trim().parse::<u64>().ok());
+    let code = String::from_utf8(compiled.code)?;
+    let parameters = &compiled.manifest.kernels[0].arguments;
+    let offset_in = |line: &str| {
+        let (_, offset) = line.split_once(".offset:")?;
+        offset.trim().parse::<u64>().ok()
+    };
+    let real = code.lines().filter_map(offset_in);
     let described = parameters.iter().flat_map(|argument| &argument.parameters).map(|found| found.offset);
     ensure!(described.eq(real) && compiled.warnings.is_empty(), "{parameters:?}\n{code}");
 
@@ -193,8 +198,8 @@ fn a_script_can_change_the_root() -> Result<()> {
         transform.gpu.map_forall_to_blocks %f generate_gpu_launch : (!transform.any_op) -> !transform.any_op
         transform.apply_registered_pass "wb-lower" with options = {chip = "sm_90"} to %root : (!transform.any_op) -> !transform.any_op
         transform.yield } }"#;
-    let (script, mut module) =
-        (warpbound::parse(&context, script, "script.mlir")?, load(&context, "examples/transpose.mlir")?);
+    let script = warpbound::parse(&context, script, "script.mlir")?;
+    let mut module = load(&context, "examples/transpose.mlir")?;
     let runner = Runner::new(target("sm_90"));
     let expected = runner.run_sequential(&module)?.arguments;
     warpbound::apply_transform(&mut module, &script)?;
@@ -242,23 +247,21 @@ fn built_in_id_builders_cover_a_loop() -> Result<()> {
           scf.forall (%row, %column) in (2, 3) { memref.atomic_rmw addi %one, %m[%row, %column] : (i32, memref<2x3xi32>) -> i32 } {mine}
           gpu.terminator }
         return }";
-    let (context, linear) = (warpbound::context(), [Place::Linear(9), Place::Linear(2)]);
-    for (unit, places, threads) in [
-        (Unit::Lane, linear, 1),
-        (Unit::Thread, [Place::Y, Place::X], 1),
-        (Unit::Warp, linear, 32),
-        (Unit::Warpgroup, [Place::X, Place::Y], 128),
-    ] {
+    let context = warpbound::context();
+    let ensure_covers = |unit, places: [Place; 2], threads_in_unit: i32| {
         let mut module = warpbound::parse(&context, source, "f.mlir")?;
-        distribute(
-            &context,
-            &mut module,
-            "mine",
-            &UnitIds::new(Mapping::new(unit, places)?, [256, 3, 1], target("sm_90"))?,
-        )?;
+        let ids = UnitIds::new(Mapping::new(unit, places)?, [256, 3, 1], target("sm_90"))?;
+        distribute(&context, &mut module, "mine", &ids)?;
         let counts = Runner::new(target("sm_90")).argument("=0").run(&module)?.arguments[0].to_vec();
-        ensure!(counts == Some(vec![threads; 6]), "{unit:?}: {counts:?}");
-    }
+        ensure!(counts == Some(vec![threads_in_unit; 6]), "{unit:?}: {counts:?}");
+        Ok(())
+    };
+    let linear = [Place::Linear(9), Place::Linear(2)];
+    ensure_covers(Unit::Lane, linear, 1)?;
+    ensure_covers(Unit::Thread, [Place::Y, Place::X], 1)?;
+    ensure_covers(Unit::Warp, linear, 32)?;
+    ensure_covers(Unit::Warpgroup, [Place::X, Place::Y], 128)?;
+
     let too_few = UnitIds::new(Mapping::new(Unit::Warp, linear)?, [64, 1, 1], target("sm_90"))?;
     let error = distribute(&context, &mut warpbound::parse(&context, source, "f.mlir")?, "mine", &too_few)
         .err()
@@ -281,11 +284,8 @@ fn long_chains_do_not_overflow_the_stack() -> Result<()> {
         (0..10_000).map(link).collect::<String>()
     );
     let context = warpbound::context();
-    let code = warpbound::compile(
-        &warpbound::parse(&context, source, "chain.mlir")?,
-        Options::new(target("gfx942")).emit(Emit::Mlir),
-    )?
-    .code;
+    let module = warpbound::parse(&context, source, "chain.mlir")?;
+    let code = warpbound::compile(&module, Options::new(target("gfx942")).emit(Emit::Mlir))?.code;
     ensure!(
         String::from_utf8(code)?.contains("rocdl.workitem.id.x range <i32, 0, 96>"),
         "the bound did not reach the end"
@@ -294,21 +294,21 @@ fn long_chains_do_not_overflow_the_stack() -> Result<()> {
 }
 
 fn compiling_does_not_grow_memory() -> Result<()> {
+    const FILES: [&str; 2] = ["examples/transpose.mlir", "tests/corpus/cases/mapping/device_call.mlir"];
+    const CHIPS: [&str; 2] = ["sm_90", "gfx942"];
     let resident_pages = || -> Result<u64> {
         Ok(fs::read_to_string("/proc/self/statm")?.split(' ').nth(1).context("no resident size")?.parse()?)
     };
     let context = warpbound::context();
     let compile = |count: usize| -> Result<u64> {
         for i in 0..count {
-            let module = load(
-                &context,
-                ["examples/transpose.mlir", "tests/corpus/cases/mapping/device_call.mlir"][i / 2 % 2],
-            )?;
-            warpbound::compile(&module, target(["sm_90", "gfx942"][i % 2]))?;
+            let module = load(&context, FILES[i / CHIPS.len() % FILES.len()])?;
+            warpbound::compile(&module, target(CHIPS[i % CHIPS.len()]))?;
         }
         resident_pages()
     };
-    let (warm, later) = (compile(500)?, compile(10_000)?);
+    let warm = compile(500)?;
+    let later = compile(10_000)?;
     println!("{warm} pages after 500 compiles, and {later} after 10,000 more");
     ensure!(later <= warm + warm / 50, "memory grew from {warm} to {later} pages");
     Ok(())
