@@ -1,7 +1,7 @@
 //! Derives the formula of a value in host code from the range analysis's symbolic sums.
 
 use super::formula::{Formula, Operator};
-use warpbound_analysis::ranges::{Atom, Expr, Facts, IntOp};
+use warpbound_analysis::ranges::{Atom, Binary, Expr, Facts, IntOp};
 use warpbound_ir::{Op, Value};
 use warpbound_ops::{Typed, arith, prelude::*};
 
@@ -88,24 +88,22 @@ impl<'a> Deriver<'a> {
         if value.ty().int_bits() != Some(i64::BITS) {
             return None;
         }
-        let op = value.producer()?;
-        let binary = IntOp::named(op.name())?;
-        let [left, right] = op.operands()[..] else { return None };
-        if !self.is_same_if_signed(binary, left, right) {
+        let binary = Binary::of(value.producer()?)?;
+        if !self.is_same_if_signed(binary) {
             return None;
         }
-        let left = self.integer(left);
-        let right = self.integer(right);
-        combine(binary, left, right)
+        let left = self.integer(binary.left);
+        let right = self.integer(binary.right);
+        combine(binary.operator, left, right)
     }
 
     /// Formulas are signed, so an unsigned op has one only if its operands are not negative.
     /// A divisor need not be checked, since a negative one gives a formula no value.
-    fn is_same_if_signed(&mut self, binary: IntOp, left: Value<'a>, right: Value<'a>) -> bool {
+    fn is_same_if_signed(&mut self, Binary { operator, left, right }: Binary<'a>) -> bool {
         let mut is_natural = |value| self.is_natural(value, MOST_PROOF_DEPTH);
-        match binary {
+        match operator {
             IntOp::MinU | IntOp::MaxU => is_natural(left) && is_natural(right),
-            _ if binary.is_unsigned() => is_natural(left),
+            _ if operator.is_unsigned() => is_natural(left),
             _ => true,
         }
     }
@@ -134,8 +132,8 @@ impl<'a> Deriver<'a> {
 }
 
 /// The formula of an op, read as signed.
-fn combine(binary: IntOp, left: Formula, right: Formula) -> Option<Formula> {
-    Some(match binary {
+fn combine(operator: IntOp, left: Formula, right: Formula) -> Option<Formula> {
+    Some(match operator {
         IntOp::Add => left.apply(Operator::Add, right),
         IntOp::Sub => left.apply(Operator::Add, right.with_constant(Operator::Mul, -1)),
         IntOp::Mul => left.apply(Operator::Mul, right),

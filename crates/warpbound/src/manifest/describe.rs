@@ -61,12 +61,13 @@ fn launches_by_kernel(root: Op<'_>) -> HashMap<KernelName<'_>, Launched<'_>> {
     let mut by_kernel = HashMap::new();
     // The launches of one host function come together, and share its analysis.
     let mut deriver = None::<Deriver<'_>>;
-    for (op, bounds, device) in Launches::under(root).all {
-        let (Some(op), Some(device)) = (op.cast::<gpu::LaunchFunc>(), device) else { continue };
+    for site in Launches::under(root).sites {
+        let Some(op) = site.op.cast::<gpu::LaunchFunc>() else { continue };
+        let Some(device) = site.device else { continue };
         let host = op.ancestors().find(|op| op.is_function()).unwrap_or(root);
         deriver.take_if(|deriver| deriver.function != host);
         let launch = launches::describe(op, deriver.get_or_insert_with(|| Deriver::new(host)));
-        let kernel = KernelName { device, name: bounds.kernel };
+        let kernel = KernelName { device, name: site.launch.kernel };
         by_kernel.entry(kernel).or_insert(Launched { first: op, all: Vec::new() }).all.push(launch);
     }
     by_kernel

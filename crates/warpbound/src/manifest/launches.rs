@@ -1,7 +1,7 @@
 //! Describes one launch in terms of its host function's arguments.
 
 use super::{Formula, Launch, derive::Deriver};
-use warpbound_analysis::ranges::predicate_of;
+use warpbound_analysis::ranges::{Comparison, LaunchSizes};
 use warpbound_ir::{Op, Value};
 use warpbound_ops::{Predicate, arith, gpu, prelude::*, scf};
 
@@ -10,22 +10,17 @@ const MOST_GUARD_DEPTH: u32 = 3;
 
 pub fn describe<'a>(op: gpu::LaunchFunc<'a>, deriver: &mut Deriver<'a>) -> Launch {
     let host = deriver.function;
-    let grid = [op.grid_size_x(), op.grid_size_y(), op.grid_size_z()];
-    let block = [op.block_size_x(), op.block_size_y(), op.block_size_z()];
+    let LaunchSizes { grid, block, cluster } = LaunchSizes::of(op.untyped()).expect("the sizes of a launch");
     let mut formula = |value| deriver.formula(value);
     Launch {
         function: host.symbol_name().filter(|_| host.is_function()).map(Into::into),
         grid: grid.map(&mut formula),
         block: block.map(&mut formula),
-        cluster: cluster_of(op).map(|sizes| sizes.map(&mut formula)),
+        cluster: cluster.map(|sizes| sizes.map(&mut formula)),
         dynamic_shared_bytes: op.dynamic_shared_memory_size().map_or(Formula::Constant(0), &mut formula),
         arguments: op.kernel_operands().into_iter().map(&mut formula).collect(),
         in_control_flow: is_in_control_flow(op.untyped(), host, &grid),
     }
-}
-
-fn cluster_of(op: gpu::LaunchFunc<'_>) -> Option<[Value<'_>; 3]> {
-    Some([op.cluster_size_x()?, op.cluster_size_y()?, op.cluster_size_z()?])
 }
 
 /// A branch that only skips an empty grid does not count, since the manifest's reader skips that too.
@@ -45,10 +40,8 @@ fn says_not_empty<'a>(condition: Value<'a>, grid: &[Value<'a>; 3], depth: u32) -
     if op.is::<arith::Andi>() && depth > 0 {
         return op.operands().into_iter().all(|part| says_not_empty(part, grid, depth - 1));
     }
-    let [count, zero] = op.operands()[..] else { return false };
-    predicate_of(op) == Some(Predicate::Ne)
-        && zero.constant() == Some(0)
-        && grid.iter().any(|&size| is_size_for(size, count))
+    let Some(Comparison { predicate: Predicate::Ne, left, right }) = Comparison::of(op) else { return false };
+    right.constant() == Some(0) && grid.iter().any(|&size| is_size_for(size, left))
 }
 
 /// A loop's count becomes a size of the grid as it is, or clamped to the chip's limit.
