@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+mod architecture;
 mod attributes;
 mod builders;
 mod corpus;
@@ -41,6 +42,7 @@ fn main() -> ExitCode {
         handles::tests,
         mutation::tests,
         docs::tests,
+        architecture::tests,
         simulator::tests,
         cuda::tests,
         differential::tests,
