@@ -8,6 +8,7 @@ pub struct Mlir {
     pub include: PathBuf,
     /// Holds `mlir-tblgen`.
     pub bin: PathBuf,
+    /// Whether it was built with C++ run-time type information. Code that links it must match.
     pub(crate) has_rtti: bool,
 }
 
@@ -29,6 +30,7 @@ impl Mlir {
         })
     }
 
+    /// Asks `llvm-config`. The error says what is wrong, as the end of a sentence.
     fn search() -> Result<Self, String> {
         let program = env::var_os("MLIR_SYS_220_PREFIX")
             .map(|prefix| PathBuf::from(prefix).join("bin"))

@@ -5,6 +5,7 @@
 mod find;
 
 pub use find::Mlir;
+
 use std::env;
 
 impl Mlir {
@@ -16,6 +17,7 @@ impl Mlir {
         if !self.has_rtti {
             build.flag("-fno-rtti");
         }
+        // As system headers, those of MLIR and those that TableGen writes give no warnings.
         build.flag("-isystem").flag(&self.include);
         build.flag("-isystem").flag(env::var_os("OUT_DIR").unwrap_or_default());
         for file in files {
