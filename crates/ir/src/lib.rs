@@ -19,7 +19,6 @@ mod ffi;
 mod frontend;
 mod interfaces;
 mod layout;
-mod legacy;
 mod manager;
 mod op;
 pub mod opt;
@@ -45,7 +44,6 @@ pub use frontend::{
 };
 pub use interfaces::{Callee, Flow};
 pub use layout::{Layout, LlvmArray, Member};
-pub use legacy::*;
 pub use op::Op;
 pub use root::{Locations, Root};
 pub use symbols::Symbols;
