@@ -7,8 +7,8 @@ use regex::Regex;
 use std::{collections::BTreeSet, fs, path::PathBuf};
 use warpbound_ops::OpKind;
 
-/// `dialects` comes before `ops`, so its verifier has to spell two.
-const MOST_OP_NAMES_OUTSIDE_OPS: usize = 2;
+/// `dialects` comes before `ops`, so its verifier spells two. The benchmarks write two into MLIR text.
+const MOST_OP_NAMES_OUTSIDE_OPS: usize = 4;
 
 pub fn tests() -> Vec<Trial> {
     vec![
@@ -119,8 +119,9 @@ fn no_crate_names_what_it_must_not_know() -> Result<()> {
             words.insert("is_amd".into());
         }
         for word in words {
-            // `Llvm` in `OpKind::LlvmAdd` names `llvm` too, but `erase` is not in `erased`.
-            let pattern = Regex::new(&format!(r"\b(?i:{word})([A-Z]|\b)"))?;
+            // `Llvm` in `OpKind::LlvmAdd` names `llvm` too, but `erase` is not in `erased`. A
+            // message may advise the user of an op such as `llvm.intr.assume`.
+            let pattern = Regex::new(&format!(r"\b(?i:{word})([A-Z]|[^.\w]|$)"))?;
             let lines = member.lines()?.into_iter().filter(|line| pattern.is_match(&line.code));
             offences.extend(lines.map(|line| format!("{} names {word}", line.place)));
         }
