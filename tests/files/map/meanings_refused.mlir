@@ -4,7 +4,7 @@
 func.func @refused(%answer: !llvm.ptr<3>, %barrier: !llvm.ptr<3>) {
   scf.forall (%block) in (4) {
     // expected-error @+1 {{cannot run this op: it takes over other blocks}}
-    nvvm.clusterlaunchcontrol.try.cancel %answer, %barrier : !llvm.ptr<3>, !llvm.ptr<3>
+    nvvm.clusterlaunchcontrol.try.cancel %answer, %barrier
   } {mapping = [#gpu.block<x>]}
   return
 }
