@@ -4,6 +4,7 @@ mod masks;
 mod parts;
 mod positions;
 mod reductions;
+mod scans;
 mod transfers;
 
 use warpbound_ir::Op;
@@ -17,6 +18,7 @@ pub fn mend(root: Op<'_>) {
             Typed::VectorExtract(extract) => positions::choose_extracted_row(extract),
             Typed::VectorInsert(insert) => positions::choose_inserted_row(insert),
             Typed::VectorReduction(reduction) => reductions::unmask(reduction),
+            Typed::VectorScan(scan) => scans::unroll(scan),
             Typed::VectorShuffle(shuffle) => positions::define_poison_rows(shuffle),
             Typed::VectorTransferRead(read) => transfers::read_by_elements(read),
             Typed::VectorTransferWrite(write) => transfers::write_by_elements(write),
