@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 use warpbound_analysis::effects::Summaries;
 use warpbound_ir::Op;
-use warpbound_ops::{Dialect, OpKind, Typed, prelude::*};
+use warpbound_ops::{Dialect, OpKind, Typed, builtin, prelude::*};
 
 /// Whether the module has a mapped loop, a launch or a device module.
 pub fn has_gpu_code(module: Op<'_>) -> bool {
@@ -18,15 +18,26 @@ fn starts_device_code(op: Op<'_>) -> bool {
     }
 }
 
+/// The `builtin.module`s directly in a module. Each is a program of its own.
+pub(crate) fn inner_modules(module: Op<'_>) -> Vec<Op<'_>> {
+    module.body().ops().into_iter().filter(|op| op.is::<builtin::Module>()).collect()
+}
+
+/// The ops of a module, but not of the modules in it.
+pub(crate) fn own_ops(module: Op<'_>) -> Vec<Op<'_>> {
+    module.body().ops().into_iter().filter(|op| !op.is_module()).flat_map(Op::all).collect()
+}
+
 /// The ops that pass a test and that only the host runs, outermost first.
 pub(crate) fn find_on_host<'a>(module: Op<'a>, test: impl Fn(Op<'a>) -> bool) -> Vec<Op<'a>> {
     let device_code = module.find_outermost(starts_device_code);
     let mut on_device: FxHashSet<_> = Summaries::default().functions_called_from(&device_code);
     on_device.extend(device_code);
+    let elsewhere = inner_modules(module);
 
     let mut found = Vec::new();
     module.walk_while(&mut |op| {
-        if on_device.contains(&op) {
+        if on_device.contains(&op) || elsewhere.contains(&op) {
             return false;
         }
         if test(op) {
@@ -38,10 +49,13 @@ pub(crate) fn find_on_host<'a>(module: Op<'a>, test: impl Fn(Op<'a>) -> bool) ->
     found
 }
 
-/// The host's ops that say that their iterations are independent.
+/// The host's ops whose iterations are independent.
 pub(crate) fn parallel_work(module: Op<'_>) -> Vec<Op<'_>> {
-    let is_parallel_loop =
-        |op: Op<'_>| matches!(op.kind(), OpKind::ScfForall | OpKind::ScfParallel | OpKind::AffineParallel);
-    // A loop around device code is there to launch it.
-    find_on_host(module, |op| op.dialect() == Dialect::Linalg || (is_parallel_loop(op) && !has_gpu_code(op)))
+    use OpKind::*;
+    find_on_host(module, |op| match op.kind() {
+        // A loop around device code is there to launch it.
+        ScfForall | ScfParallel | AffineParallel => !has_gpu_code(op),
+        TensorPad | TensorGenerate | TensorConcat | TensorSplat => true,
+        _ => op.dialect() == Dialect::Linalg,
+    })
 }

@@ -7,6 +7,7 @@
 
 #![forbid(unsafe_code)]
 
+mod boundary;
 mod buffers;
 mod emit;
 pub mod fusion;
@@ -17,7 +18,6 @@ mod read;
 mod sizes;
 mod temporaries;
 
-pub use buffers::bufferize;
 pub use host::has_gpu_code;
 
 use read::Program;
@@ -29,26 +29,39 @@ use warpbound_ops::{Dialect, builtin, prelude::*};
 const DIALECTS: &[Dialect] =
     &[Dialect::Arith, Dialect::Bufferization, Dialect::Gpu, Dialect::Memref, Dialect::Scf, Dialect::Tensor];
 
-/// Moves the parallel work of a module's host code into mapped loops, and leaves no tensor.
+/// Moves the parallel work of a module's host code into mapped loops, and gives its tensors buffers.
 /// Work that stays on the host gets a warning.
 pub fn offload(root: &mut Root<'_>) -> Result<(), Failed> {
+    in_each_module(root, schedule_module)
+}
+
+/// Only gives a module's tensors buffers, as [`offload`] would. A module without any stays as it is.
+pub fn bufferize(root: &mut Root<'_>) -> Result<(), Failed> {
+    in_each_module(root, |_| {})
+}
+
+fn in_each_module(root: &mut Root<'_>, rewrite: fn(Op<'_>)) -> Result<(), Failed> {
     root.edit(|module| {
         if !module.is::<builtin::Module>() {
             return Err(module
                 .error("code can only be offloaded when the pass runs on its builtin.module")
                 .emit());
         }
-        let work = host::parallel_work(module);
-        if !work.is_empty() {
-            module.context().load(DIALECTS);
-        }
-        let is_work: FxHashSet<_> = work.iter().copied().collect();
-        for block in blocks_of(&work) {
-            schedule_block(block, &is_work);
+        if module.any(buffers::has_tensor) {
+            load_dialects(module.context());
         }
         Ok(())
     })?;
-    bufferize(root)
+    root.for_each(host::inner_modules, |_, mut inner| in_each_module(&mut inner, rewrite))?;
+    buffers::replace_tensors(root, rewrite)
+}
+
+fn schedule_module(module: Op<'_>) {
+    let work = host::parallel_work(module);
+    let is_work: FxHashSet<_> = work.iter().copied().collect();
+    for block in blocks_of(&work) {
+        schedule_block(block, &is_work);
+    }
 }
 
 /// Loads all that [`offload`] may need. A pass must do so before any thread starts.

@@ -19,7 +19,9 @@ impl fmt::Display for Obstacle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::NotOnTensors => "only linalg ops on ranked tensors are offloaded",
-            Self::NotElementwise => "only elementwise ops and broadcasts are offloaded",
+            Self::NotElementwise => {
+                "only elementwise ops, with one loop for each dimension of a result, are offloaded"
+            }
             Self::ComputedSubscript => "an indexing map of it computes a subscript",
             Self::ImpureBody => "its body does more than compute numbers",
         })
