@@ -36,7 +36,7 @@ impl Context {
     /// Fails with the first error since the last look, if there is one, and forgets them all.
     pub fn check_errors(&self) -> Result<(), Error> {
         match self.errors.take().first() {
-            Some(first) => Err(Error::Backend(first.trim().to_owned())),
+            Some(first) => Err(Error::backend(first.trim().to_owned())),
             None => Ok(()),
         }
     }

@@ -52,7 +52,7 @@ pub fn exit_on_fatal_error() {
 pub(crate) fn contained<T: 'static>(work: impl FnOnce() -> Result<T, Error> + 'static) -> Result<T, Error> {
     exit_on_fatal_error();
     let stack = DefaultStack::new(STACK_BYTES)
-        .map_err(|error| Error::Backend(format!("no stack for LLVM: {error}")))?;
+        .map_err(|error| Error::backend(format!("no stack for LLVM: {error}")))?;
     let _restore = RestoreExit { outer: EXIT.get() };
     let mut coroutine = Coroutine::with_stack(stack, |exit, ()| {
         EXIT.set(exit);
@@ -63,7 +63,7 @@ pub(crate) fn contained<T: 'static>(work: impl FnOnce() -> Result<T, Error> + 's
         CoroutineResult::Yield(reason) => {
             // Dropping it would unwind through C++.
             std::mem::forget(coroutine);
-            Err(Error::Backend(reason))
+            Err(Error::backend(reason))
         }
     }
 }

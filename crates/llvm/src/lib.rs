@@ -26,12 +26,43 @@ pub enum Error {
     #[error("the module does not translate to LLVM IR")]
     Translation,
     /// A tool or library is not installed.
-    #[error("{0}")]
-    Missing(String),
+    #[error("{message}")]
+    Missing {
+        /// What is missing, and how to get it.
+        message: String,
+        /// The function that needs it, if one does.
+        symbol: Option<String>,
+    },
     /// A function or global is used and never defined.
     #[error("'{0}' is used in device code but has no definition there")]
     Undefined(String),
     /// LLVM or an outside tool refused the code.
-    #[error("{0}")]
-    Backend(String),
+    #[error("{message}")]
+    Backend {
+        /// The reason.
+        message: String,
+        /// The function or global at fault, if that is known.
+        symbol: Option<String>,
+    },
+}
+
+impl Error {
+    /// [`Self::Backend`], about no symbol in particular.
+    pub fn backend(message: String) -> Self {
+        Self::Backend { message, symbol: None }
+    }
+
+    /// [`Self::Missing`], about no symbol in particular.
+    pub(crate) fn missing(message: String) -> Self {
+        Self::Missing { message, symbol: None }
+    }
+
+    /// The function or global that it is about, if that is known.
+    pub fn symbol(&self) -> Option<&str> {
+        match self {
+            Self::Translation => None,
+            Self::Undefined(symbol) => Some(symbol),
+            Self::Missing { symbol, .. } | Self::Backend { symbol, .. } => symbol.as_deref(),
+        }
+    }
 }

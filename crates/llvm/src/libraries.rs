@@ -16,9 +16,10 @@ pub fn link_needed(module: &mut Module, target: Target) -> Result<(), Error> {
     for library in toolchain.libraries() {
         let called = needed(module).map(Symbol::name).find(|name| name.starts_with(library.prefix));
         let Some(called) = called else { continue };
-        let path = toolchain
-            .locate(library)
-            .map_err(|advice| Error::Missing(format!("the code calls {called}, but {advice}")))?;
+        let path = toolchain.locate(library).map_err(|advice| Error::Missing {
+            message: format!("the code calls {called}, but {advice}"),
+            symbol: Some(called),
+        })?;
         let contents = read_library(module, &path)?;
         check_signatures(module, &contents)?;
         link_used_parts(module, contents)?;
@@ -46,7 +47,7 @@ pub fn check_resolved(module: &Module, target: Target) -> Result<(), Error> {
 
 /// Reads a file of bitcode into the context of `module`.
 fn read_library(module: &Module, path: &Path) -> Result<Module, Error> {
-    let unreadable = |cause: &dyn Display| Error::Missing(format!("cannot read {}: {cause}", path.display()));
+    let unreadable = |cause: &dyn Display| Error::missing(format!("cannot read {}: {cause}", path.display()));
     let bitcode = fs::read(path).map_err(|error| unreadable(&error))?;
     module.parse_sibling(&bitcode).map_err(|error| unreadable(&error))
 }
@@ -60,9 +61,9 @@ fn check_signatures(module: &Module, library: &Module) -> Result<(), Error> {
         let used = declaration.value_type();
         let defined = definition.value_type();
         if used != defined {
-            return Err(Error::Backend(format!(
-                "'{name}' is used as {used}, but the device library defines it as {defined}"
-            )));
+            let message =
+                format!("'{name}' is used as {used}, but the device library defines it as {defined}");
+            return Err(Error::Backend { message, symbol: Some(name) });
         }
     }
     Ok(())

@@ -44,7 +44,7 @@ impl Machine {
         // SAFETY: the strings outlive the calls, and the back end is used only if it was found.
         unsafe {
             if LLVMGetTargetFromTriple(triple.as_ptr(), &mut back_end, &mut error) != 0 {
-                return Err(Error::Backend(take_message(error)));
+                return Err(Error::backend(take_message(error)));
             }
             let raw = LLVMCreateTargetMachine(
                 back_end,
@@ -83,7 +83,7 @@ impl Machine {
                 let message = LLVMGetErrorMessage(error);
                 let text = CStr::from_ptr(message).to_string_lossy().into_owned();
                 LLVMDisposeErrorMessage(message);
-                return Err(Error::Backend(text));
+                return Err(Error::backend(text));
             }
         }
         module.check_errors()
@@ -102,7 +102,7 @@ impl Machine {
             let status =
                 LLVMTargetMachineEmitToMemoryBuffer(self.raw, module.to_raw(), kind, &mut error, &mut buffer);
             if status != 0 {
-                return Err(Error::Backend(take_message(error)));
+                return Err(Error::backend(take_message(error)));
             }
             let start = LLVMGetBufferStart(buffer).cast::<u8>();
             let code = std::slice::from_raw_parts(start, LLVMGetBufferSize(buffer)).to_vec();
@@ -145,7 +145,7 @@ fn verify(module: &Module) -> Result<(), Error> {
     // SAFETY: the verifier hands over a message even if it finds nothing.
     let message = unsafe { take_message(message) };
     if status != 0 {
-        return Err(Error::Backend(format!("invalid LLVM IR: {message}")));
+        return Err(Error::backend(format!("invalid LLVM IR: {message}")));
     }
     Ok(())
 }

@@ -76,16 +76,11 @@ impl Module {
         self.context.check_errors()
     }
 
-    /// Fails if the last call did, or if LLVM has reported an error since the last look.
-    pub fn outcome(&self, failed: bool) -> Result<(), Error> {
-        self.check_status(failed.into())
-    }
-
     /// [`Self::check_errors`] after a call that returned `status`, which is zero for success.
     fn check_status(&self, status: LLVMBool) -> Result<(), Error> {
         self.check_errors()?;
         if status != 0 {
-            return Err(Error::Backend("LLVM failed and gave no reason".into()));
+            return Err(Error::backend("LLVM failed and gave no reason".into()));
         }
         Ok(())
     }

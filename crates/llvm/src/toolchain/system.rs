@@ -25,7 +25,7 @@ pub fn find_file(folders: impl IntoIterator<Item: AsRef<Path>>, file: &str) -> O
 /// Runs `tool FLAGS INPUT_NAME -o OUTPUT` in a temporary folder, and gives the output.
 pub fn run(tool: &Path, flags: &[&str], input_name: &str, input: &[u8]) -> Result<Vec<u8>, Error> {
     try_run(tool, flags, input_name, input)
-        .map_err(|error| Error::Backend(format!("{} failed: {error}", tool.display())))
+        .map_err(|error| Error::backend(format!("{} failed: {error}", tool.display())))
 }
 
 fn try_run(tool: &Path, flags: &[&str], input_name: &str, input: &[u8]) -> io::Result<Vec<u8>> {

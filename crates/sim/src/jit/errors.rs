@@ -8,7 +8,7 @@ use llvm_sys::{
 use std::ffi::{CStr, c_char};
 
 pub fn backend(message: String) -> Error {
-    Error::Backend(warpbound_llvm::Error::Backend(message))
+    Error::Backend(warpbound_llvm::Error::backend(message))
 }
 
 /// Copies a string, and frees it.

@@ -36,7 +36,7 @@ impl Code {
         let code = Self::empty()?;
         code.define_conversions()?;
         code.add(module, machine)?;
-        module.outcome(false)?;
+        module.check_errors()?;
         Ok(code)
     }
 

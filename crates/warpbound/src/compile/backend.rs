@@ -37,19 +37,13 @@ fn link(module: &mut Module<'_>, options: &Options) -> Result<Program, Error> {
 /// Places an error at the first use of the symbol that it is about, or else at the first kernel.
 fn located(module: &Module<'_>, error: &llvm::Error) -> Error {
     let kind = match error {
-        llvm::Error::Missing(_) => ErrorKind::Missing,
+        llvm::Error::Missing { .. } => ErrorKind::Missing,
         llvm::Error::Undefined(_) => ErrorKind::Refused,
         _ => ErrorKind::Backend,
     };
-    let message = error.to_string();
-    let suspects: Vec<&str> = match error {
-        llvm::Error::Undefined(symbol) => vec![symbol],
-        // LLVM and the vendors' tools name a symbol only in their prose.
-        _ => message.split([' ', ',', '\'']).collect(),
-    };
     let position = inspect_op(&module.as_operation(), |root| {
         let devices = root.device_modules();
-        let culprit = match first_user(&devices, &suspects) {
+        let culprit = match error.symbol().and_then(|symbol| first_user(&devices, symbol)) {
             Some(user) => user,
             // No kernel is to blame for a tool that is not installed.
             None if kind == ErrorKind::Missing => return None,
@@ -57,10 +51,10 @@ fn located(module: &Module<'_>, error: &llvm::Error) -> Error {
         };
         culprit.location().position()
     });
-    Error::at(kind, position, message)
+    Error::at(kind, position, error.to_string())
 }
 
-fn first_user<'a>(devices: &[Op<'a>], symbols: &[&str]) -> Option<Op<'a>> {
+fn first_user<'a>(devices: &[Op<'a>], symbol: &str) -> Option<Op<'a>> {
     let mut ops = devices.iter().flat_map(|device| device.all());
-    ops.find(|op| op.symbol_refs().iter().any(|name| symbols.contains(name)))
+    ops.find(|op| op.symbol_refs().contains(&symbol))
 }
