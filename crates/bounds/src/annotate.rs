@@ -9,9 +9,14 @@ use crate::{
     scope::{IdRead, Scope},
     vendor,
 };
-use warpbound_analysis::ranges::{IdExt, WARP_SIZE, launch_arguments};
+use warpbound_analysis::ranges::{IdExt, WARP_SIZE};
 use warpbound_ir::{Attr, Builder, Op};
-use warpbound_ops::{Dialect, IdKind, attrs, gpu, ids::UPPER_BOUND, prelude::*};
+use warpbound_ops::{
+    Dialect, IdKind, attrs, gpu,
+    ids::UPPER_BOUND,
+    kernels::{LaunchArgument, launch_arguments},
+    prelude::*,
+};
 use warpbound_target::Target;
 
 /// Declares each kernel's block to the driver, bounds each id op, and folds those with one value.
@@ -92,7 +97,7 @@ fn bound_gpu_op(read: IdRead<'_>, target: Target) {
 
 /// The arguments of a launch's body cannot carry bounds, so id ops or constants take their place.
 fn replace_id_arguments(launch: gpu::Launch<'_>, bounds: &Bounds) {
-    for (argument, id) in launch_arguments(*launch) {
+    for LaunchArgument { value: argument, id } in launch_arguments(launch) {
         if !argument.is_used() {
             continue;
         }

@@ -57,11 +57,6 @@ impl Bounds {
         self.size_of(id).source
     }
 
-    /// [`Self::source_of`], in words.
-    pub fn source(&self, id: Id) -> &'static str {
-        self.source_of(id).as_str()
-    }
-
     /// The block's nominal size along an axis.
     pub fn nominal_block(&self, axis: usize) -> Range {
         self.block[axis].range

@@ -34,8 +34,6 @@ pub struct LaunchSite<'a> {
 pub struct Launches<'a> {
     /// In order.
     pub sites: Vec<LaunchSite<'a>>,
-    /// [`Self::sites`], as tuples.
-    pub all: Vec<(Op<'a>, Launch, Option<Op<'a>>)>,
 }
 
 impl<'a> Launches<'a> {
@@ -50,9 +48,7 @@ impl<'a> Launches<'a> {
             kind != OpKind::GpuModule
         });
         let mut reader = Reader { root, analysed: None, symbols: FxHashMap::default() };
-        let sites: Vec<_> = ops.into_iter().filter_map(|op| reader.read(op)).collect();
-        let all = sites.iter().map(|site| (site.op, site.launch.clone(), site.device)).collect();
-        Self { sites, all }
+        Self { sites: ops.into_iter().filter_map(|op| reader.read(op)).collect() }
     }
 
     /// The launches of each of these modules' kernels.

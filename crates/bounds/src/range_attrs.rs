@@ -20,11 +20,6 @@ pub fn constant_range(context: Context<'_>, range: Range, bits: u32, dialect: Di
     Some(context.parse_attr(&format!("#llvm.constant_range<i{bits}, {lower}, {upper}>")))
 }
 
-/// [`constant_range`], for an NVVM op or for any other.
-pub fn range_attr(context: Context<'_>, range: Range, bits: u32, is_nvvm: bool) -> Option<Attr<'_>> {
-    constant_range(context, range, bits, if is_nvvm { Dialect::Nvvm } else { Dialect::Llvm })
-}
-
 /// Narrows the range that `op`, which computes all or part of `id`, states of its result.
 pub fn narrow_range(op: Op<'_>, id: Id, range: Range) {
     let range = match written_range(op, id) {

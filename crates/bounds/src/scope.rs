@@ -16,8 +16,6 @@ pub struct Scope<'a> {
     pub bounds: Bounds,
     /// Its id ops, in order.
     pub reads: Vec<IdRead<'a>>,
-    /// [`Self::reads`], as tuples.
-    pub ids: Vec<(Op<'a>, Id, Range)>,
 }
 
 /// An op that reads an id or a size.
@@ -49,8 +47,7 @@ impl<'a> Scope<'a> {
         let mut may_rely_on_warp = std::iter::once(op).chain(reads.iter().map(|read| read.op));
         errors.extend(may_rely_on_warp.find_map(|op| wrong_warp_size(op, target)));
 
-        let ids = reads.iter().map(|read| (read.op, read.id, read.range)).collect();
-        Self { op, is_kernel: op.is_function() && op.is_kernel(), bounds, reads, ids }
+        Self { op, is_kernel: op.is_function() && op.is_kernel(), bounds, reads }
     }
 }
 

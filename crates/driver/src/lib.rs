@@ -14,7 +14,7 @@ mod settings;
 mod stages;
 
 pub use pipeline::lower;
-pub use reports::{IdReport, KernelReport, Lowered};
+pub use reports::{IdReport, IdSource, KernelReport, Lowered, WrittenArgument};
 pub use settings::Settings;
 pub use warpbound_legalize::{check_lowerable, prepare_for_cpu};
 pub use warpbound_lower::{Conversion, add_line_tables};

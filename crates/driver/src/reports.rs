@@ -1,7 +1,8 @@
 //! What the pipeline decided, as plain data for `explain` and the manifest.
 
+use std::fmt;
 use warpbound_analysis::ranges::Range;
-use warpbound_bounds::{Analysis, Scope};
+use warpbound_bounds::{Analysis, Scope, Source};
 use warpbound_indices::Wide;
 use warpbound_ir::{Op, Position, Type};
 use warpbound_map::REPORT_INDEX;
@@ -18,12 +19,12 @@ pub struct Lowered {
 
 /// What became of one kernel.
 pub struct KernelReport {
-    /// Its module and name.
-    pub name: [String; 2],
+    /// Its name within its module.
+    pub name: String,
     /// Where it is.
     pub position: Option<Position>,
-    /// The types of its arguments as written, with the rank of each memref.
-    pub arguments: Vec<(String, Option<usize>)>,
+    /// Its arguments.
+    pub arguments: Vec<WrittenArgument>,
     /// Its block, if there is only one.
     pub block: Option<[i32; 3]>,
     /// Its position in [`Lowered::mappings`].
@@ -34,6 +35,22 @@ pub struct KernelReport {
     pub wide: Vec<Wide>,
 }
 
+/// An argument of a kernel, as the source has it.
+#[derive(Clone)]
+pub struct WrittenArgument {
+    /// Its type.
+    pub mlir_type: String,
+    /// `None` if it is no memref.
+    pub rank: Option<usize>,
+}
+
+impl WrittenArgument {
+    /// One of this type.
+    pub fn of(ty: Type<'_>) -> Self {
+        Self { mlir_type: ty.to_string(), rank: ty.memref().map(|memref| memref.shape.len()) }
+    }
+}
+
 /// One id that a kernel or its callees read.
 pub struct IdReport {
     /// Which.
@@ -41,34 +58,50 @@ pub struct IdReport {
     /// Its values.
     pub range: Range,
     /// Where the bound comes from.
-    pub source: &'static str,
+    pub source: IdSource,
+}
+
+/// Where the bound on an id comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum IdSource {
+    /// An attribute of the op that reads it.
+    Read,
+    /// The bounds of its kernel, which have this source.
+    Kernel(Source),
+}
+
+impl fmt::Display for IdSource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Read => "its upper_bound or range",
+            Self::Kernel(source) => source.as_str(),
+        })
+    }
 }
 
 /// Describes the kernels of a module, and takes mapping's numbers off them. This comes before the
 /// bounds are written, which folds the ids that have one value.
-pub(crate) fn describe_kernels(device: Op<'_>, analysis: &Analysis<'_>) -> Vec<KernelReport> {
+pub(crate) fn describe_kernels(analysis: &Analysis<'_>) -> Vec<KernelReport> {
     let kernels = analysis.scopes.iter().filter(|scope| scope.is_kernel);
-    kernels.map(|kernel| describe_kernel(device, kernel, analysis)).collect()
+    kernels.map(|kernel| describe_kernel(kernel, analysis)).collect()
 }
 
 /// Adds the wide math of `scope` to its own report, or for a device function to every kernel's.
 pub(crate) fn add_wide_math(kernels: &mut [KernelReport], scope: &Scope<'_>, wide: &[Wide]) {
     for kernel in kernels {
-        let [_, name] = &kernel.name;
-        if !scope.is_kernel || scope.op.symbol_name() == Some(name) {
+        if !scope.is_kernel || scope.op.symbol_name() == Some(&kernel.name) {
             kernel.wide.extend_from_slice(wide);
         }
     }
 }
 
-fn describe_kernel(device: Op<'_>, kernel: &Scope<'_>, analysis: &Analysis<'_>) -> KernelReport {
+fn describe_kernel(kernel: &Scope<'_>, analysis: &Analysis<'_>) -> KernelReport {
     let mapping = kernel.op.int(REPORT_INDEX).map(|index| index as usize);
     kernel.op.remove_attr(REPORT_INDEX);
-    let describe_argument = |ty: Type<'_>| (ty.to_string(), ty.memref().map(|memref| memref.shape.len()));
     KernelReport {
-        name: [device, kernel.op].map(|op| op.symbol_name().unwrap_or_default().to_owned()),
+        name: kernel.op.symbol_name().unwrap_or_default().to_owned(),
         position: kernel.op.location().position(),
-        arguments: argument_types(kernel.op).into_iter().map(describe_argument).collect(),
+        arguments: argument_types(kernel.op).into_iter().map(WrittenArgument::of).collect(),
         block: kernel.bounds.exact_block(),
         mapping,
         ids: describe_ids(kernel, analysis),
@@ -104,8 +137,8 @@ fn describe_ids(kernel: &Scope<'_>, analysis: &Analysis<'_>) -> Vec<IdReport> {
     for Read { id, range } in reads {
         let of_kernel = kernel.bounds.range(id);
         reports.push(match range {
-            Some(range) if range != of_kernel => IdReport { id, range, source: "its upper_bound or range" },
-            _ => IdReport { id, range: of_kernel, source: kernel.bounds.source_of(id).as_str() },
+            Some(range) if range != of_kernel => IdReport { id, range, source: IdSource::Read },
+            _ => IdReport { id, range: of_kernel, source: IdSource::Kernel(kernel.bounds.source_of(id)) },
         });
     }
     reports.dedup_by_key(|report| (report.id, report.range));

@@ -27,7 +27,7 @@ pub fn offload_if_asked(root: &mut Root<'_>, settings: &Settings) -> Result<(), 
 /// Spreads each mapped `scf.forall` over the threads of a launch.
 pub fn map_loops(root: &mut Root<'_>, settings: &Settings) -> Result<Vec<warpbound_map::Report>, Failed> {
     root.edit(|op| {
-        op.context().load_named(warpbound_map::DIALECTS);
+        warpbound_map::load_dialects(op.context());
         let options = warpbound_map::Options {
             target: settings.target.find(op)?,
             warp_size: settings.target.warp_size.map(Into::into),
@@ -132,7 +132,7 @@ fn optimize_indices(
 ) -> Result<Vec<KernelReport>, Failed> {
     let analysis = device.lowering.analyse(module, &device.launches)?;
     let mut kernels =
-        if settings.wants_reports() { reports::describe_kernels(module, &analysis) } else { Vec::new() };
+        if settings.wants_reports() { reports::describe_kernels(&analysis) } else { Vec::new() };
     write_bounds(&analysis, settings.bounds.grid_bounds);
     let options = settings.indices(Some(device.lowering.target()));
     for scope in &analysis.scopes {

@@ -10,8 +10,9 @@
 //! 4. `%k` rows, so that the pointer before this step does not change in the loop.
 
 use crate::{
-    descriptor::{Field, tuned_address_space},
+    descriptor::tuned_address_space,
     emitter::Emitter,
+    field::Field,
     layout::RootedLayout,
     places::Key,
     registers::{Register, Width},
@@ -97,7 +98,7 @@ impl<'a> Emitter<'a> {
 
     /// The pointer that a layout's offset counts from.
     fn base_pointer(&mut self, layout: &RootedLayout<'a>) -> Option<Value<'a>> {
-        let mut pointer = self.field(layout.root, Field::Base);
+        let mut pointer = self.field(layout.root, Field::Aligned);
         // The host can only pass device memory.
         if is_kernel_parameter(layout.root) && layout.root.ty().memref()?.memory_space.is_none() {
             let global = self.context().pointer(Space::Global.number()?);
@@ -246,8 +247,8 @@ impl<'a> Emitter<'a> {
     fn coefficient_of(&self, value: Value<'a>, expr: Expr) -> Option<i128> {
         let algebra = &self.facts.algebra;
         let mut terms = algebra.sum(expr).terms.iter();
-        let &(_, coefficient) = terms.find(|&&(atom, _)| algebra.atom(atom) == Atom::Value(value))?;
-        Some(coefficient)
+        let term = terms.find(|term| algebra.atom(term.atom) == Atom::Value(value))?;
+        Some(term.coefficient)
     }
 
     /// Whether `expr` can differ between the turns of the loop that `counter` counts.

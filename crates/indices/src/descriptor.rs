@@ -1,24 +1,9 @@
 //! The struct that a memref becomes in the LLVM dialect, and reading its fields.
 
-use crate::{emitter::Emitter, places::Key, tuning::Tuning};
+use crate::{emitter::Emitter, field::Field, places::Key, tuning::Tuning};
 use warpbound_ir::{MemRef, Type, Value};
-use warpbound_ops::{OpKind, Space, llvm, prelude::*};
+use warpbound_ops::{OpKind, Space, prelude::*};
 use warpbound_target::Target;
-
-/// A field of a descriptor.
-#[derive(Clone, Copy)]
-pub enum Field {
-    /// The pointer that the offset counts from.
-    Base,
-    Offset,
-    /// Along this dimension.
-    Stride(usize),
-}
-
-// A descriptor's members are the pointer to free, the base, the offset, the sizes and the strides.
-const BASE_MEMBER: i64 = 1;
-const OFFSET_MEMBER: i64 = 2;
-const STRIDES_MEMBER: i64 = 4;
 
 /// The struct that a memref of this rank becomes.
 pub fn descriptor_type(pointer: Type<'_>, rank: usize) -> Type<'_> {
@@ -54,20 +39,8 @@ impl<'a> Emitter<'a> {
         let pointer = context.pointer(space.unwrap_or(0));
         let whole = descriptor_type(pointer, ty.shape.len());
         let descriptor = self.cast(OpKind::BuiltinUnrealizedConversionCast, memref, whole);
-        match field {
-            Field::Base => self.extract(descriptor, BASE_MEMBER, None, pointer),
-            Field::Offset => self.extract(descriptor, OFFSET_MEMBER, None, context.int(64)),
-            Field::Stride(dim) => self.extract(descriptor, STRIDES_MEMBER, Some(dim), context.int(64)),
-        }
-    }
-
-    fn extract(&mut self, descriptor: Value<'a>, member: i64, dim: Option<usize>, ty: Type<'a>) -> Value<'a> {
-        self.places.make(Key::Field { descriptor, member, dim }, &[descriptor], |at| {
-            let position: &[i64] = match dim {
-                Some(dim) => &[member, dim as i64],
-                None => &[member],
-            };
-            llvm::Extractvalue::new(at, ty, descriptor, position).value()
+        self.places.make(Key::Field { descriptor, field }, &[descriptor], |at| {
+            field.extract(at, descriptor, pointer)
         })
     }
 }

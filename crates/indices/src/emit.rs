@@ -1,8 +1,8 @@
 //! Code for expressions and their atoms.
 
 use crate::{
-    descriptor::Field,
     emitter::Emitter,
+    field::Field,
     places::Key,
     registers::{Register, Width},
     terms::is_power_of_two,

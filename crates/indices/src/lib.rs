@@ -22,6 +22,7 @@ mod descriptor;
 mod divide;
 mod emit;
 mod emitter;
+mod field;
 mod layout;
 mod narrow;
 mod places;
@@ -36,6 +37,7 @@ mod wide;
 
 pub use access::is_llvm_scalar;
 pub use descriptor::{address_space, descriptor_type};
+pub use field::Field;
 pub use narrow::NO_WRAP;
 pub use report::{Cause, Wide};
 
@@ -65,9 +67,4 @@ pub fn optimize_function(function: Op<'_>, options: Options) -> Vec<Wide> {
     emitter.rewrite_regions(function);
     function.erase_dead_code();
     emitter.wide.unwrap_or_default()
-}
-
-/// [`optimize_function`], with its [`Options`] one by one.
-pub fn optimize(function: Op<'_>, target: Option<Target>, reports: bool, any_grid: bool) -> Vec<Wide> {
-    optimize_function(function, Options { target, reports, any_grid })
 }

@@ -1,5 +1,6 @@
 //! Where created ops go: once each, and outside every loop that they do not depend on.
 
+use crate::field::Field;
 use crate::registers::Width;
 use rustc_hash::FxHashMap;
 use warpbound_analysis::ranges::Expr;
@@ -18,7 +19,7 @@ pub enum Key<'a> {
     /// A `memref.dim`.
     Size { memref: Value<'a>, dim: Value<'a> },
     /// An `llvm.extractvalue` of one member of a descriptor, or of one dimension of that.
-    Field { descriptor: Value<'a>, member: i64, dim: Option<usize> },
+    Field { descriptor: Value<'a>, field: Field },
     /// An `llvm.getelementptr`.
     Step { pointer: Value<'a>, index: Value<'a>, element: Type<'a>, flags: Option<GEPNoWrapFlags> },
     /// Whichever value holds the low bits of an expression.

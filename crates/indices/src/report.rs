@@ -13,8 +13,6 @@ pub struct Wide {
     pub op: String,
     /// Why.
     pub cause: Cause,
-    /// The cause, in words.
-    pub reason: String,
 }
 
 /// Why index math does not fit 32 bits.

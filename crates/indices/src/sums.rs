@@ -144,12 +144,12 @@ impl<'a> Emitter<'a> {
     fn offer(&mut self, expr: Expr) {
         let algebra = &mut self.facts.algebra;
         let sum = algebra.sum(expr);
-        let [(first_atom, _), _, ..] = sum.terms[..] else { return };
+        let [first, _, ..] = sum.terms[..] else { return };
         if !sum.is_scalable() {
             return;
         }
         let without_constant = Sum { constant: 0, terms: sum.terms.clone() };
-        let candidates = self.offered.entry(algebra.single(first_atom)).or_default();
+        let candidates = self.offered.entry(algebra.single(first.atom)).or_default();
         let offered = algebra.intern(without_constant);
         if candidates.contains(&offered) {
             return;

@@ -24,8 +24,11 @@ impl Terms {
     /// One term for each atom of `expr`.
     pub fn of(algebra: &mut Algebra<'_>, expr: Expr) -> Self {
         let sum = algebra.sum(expr).clone();
-        let list =
-            sum.terms.iter().map(|&(atom, factor)| Term { expr: algebra.single(atom), factor }).collect();
+        let list = sum
+            .terms
+            .iter()
+            .map(|term| Term { expr: algebra.single(term.atom), factor: term.coefficient })
+            .collect();
         Self { list, constant: sum.constant }
     }
 

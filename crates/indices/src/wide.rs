@@ -17,7 +17,7 @@ impl Emitter<'_> {
             return;
         }
         let cause = cause_of(&self.facts.algebra, expr);
-        noted.push(Wide { position, op: op.name().into(), reason: cause.to_string(), cause });
+        noted.push(Wide { position, op: op.name().into(), cause });
     }
 }
 

@@ -1,7 +1,7 @@
 //! Contexts: registering dialects, parsing, and making types and attributes.
 
 use crate::{
-    Attr, Failed, Location, NamedAttr, Type,
+    Attr, Failed, NamedAttr, Type,
     edit::{self, Parsed},
     ffi::{call, handle, string_ref},
 };
@@ -42,11 +42,6 @@ impl<'a> Context<'a> {
         for name in names {
             call!(mlirContextGetOrLoadDialect(self.raw, string_ref(name)));
         }
-    }
-
-    /// A location that points nowhere.
-    pub fn unknown_location(self) -> Location<'a> {
-        Location::expect(call!(mlirLocationUnknownGet(self.raw)))
     }
 
     /// `index`.

@@ -21,27 +21,20 @@
 
 #![forbid(unsafe_code)]
 
-pub mod atomics;
+mod atomics;
 mod building;
 mod collectives;
 mod copies;
 mod expand;
 mod numbers;
-pub mod screen;
+mod screen;
 mod structured;
 mod switches;
 mod vectors;
-pub mod views;
+mod views;
 
 pub use atomics::repair_swap_loops;
 pub use expand::{expand_own, prepare_for_cpu};
 pub use screen::{check_dynamic_shared, check_lowerable, check_types};
 pub use structured::{expand_structured, is_structured_affine, structured_passes};
 pub use views::spell_out as spell_out_views;
-
-/// The steps that bring device code down to loops, scalar accesses and `simt`.
-pub mod prepare {
-    pub use crate::{
-        expand_own, expand_structured, is_structured_affine, prepare_for_cpu, structured_passes,
-    };
-}

@@ -188,12 +188,12 @@ impl Lowering {
 
 /// The only vendor that has this op or intrinsic.
 fn vendor_of(op: Op<'_>) -> Option<Vendor> {
-    let dialect = op.dialect_name();
+    let dialect = op.dialect();
     let intrinsic = op.cast::<llvm::CallIntrinsic>().map(|call| call.intrin());
     let owner = BACKENDS.iter().find(|registered| {
         let profile = registered.backend.profile();
-        dialect == profile.dialect.name()
-            || dialect == profile.high_level_dialect.name()
+        dialect == profile.dialect
+            || dialect == profile.high_level_dialect
             || intrinsic.is_some_and(|name| name.starts_with(profile.intrinsic_prefix))
     });
     Some(owner?.vendor)

@@ -35,13 +35,19 @@ pub fn create_launch<'a>(at: Builder<'a>, grid: [Value<'a>; 3], block: [Value<'a
 
 /// A `gpu.launch` or a `gpu.func`.
 #[derive(Clone, Copy)]
-pub struct Kernel<'a>(pub Op<'a>);
+pub struct Kernel<'a> {
+    op: Op<'a>,
+}
 
 impl<'a> Kernel<'a> {
+    /// Views an op, which must be one of the two.
+    pub fn of(op: Op<'a>) -> Self {
+        Self { op }
+    }
+
     /// The op.
     pub fn op(self) -> Op<'a> {
-        let Self(op) = self;
-        op
+        self.op
     }
 
     pub(crate) fn is_launch(self) -> bool {

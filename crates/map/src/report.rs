@@ -13,8 +13,10 @@ pub const REPORT_INDEX: &str = "wb.report";
 
 /// One kernel.
 pub struct Report {
-    /// Why the grid and the block are what they are.
-    pub reasons: [&'static str; 2],
+    /// Why the grid is what it is.
+    pub grid_reason: &'static str,
+    /// Why the block is what it is.
+    pub block_reason: &'static str,
     /// Its loops, in source order.
     pub loops: Vec<LoopReport>,
     /// Its barriers.
@@ -43,8 +45,10 @@ pub struct BarrierReport {
     pub kind: BarrierKind,
     /// The kind of dependence.
     pub reason: String,
-    /// The code that must finish, and the code that waits.
-    pub between: [Option<Position>; 2],
+    /// The code that must finish.
+    pub from: Option<Position>,
+    /// The code that waits.
+    pub to: Option<Position>,
 }
 
 /// One use of shared memory.
@@ -67,12 +71,8 @@ impl Report {
         let threads = planned.threads.mapped();
         let grid_reason = planned.grid.reason.text();
         let block_reason = threads.map_or("", |threads| threads.reason.text());
-        let mut report = Self {
-            reasons: [grid_reason, block_reason],
-            loops: Vec::new(),
-            barriers: Vec::new(),
-            buffers: Vec::new(),
-        };
+        let mut report =
+            Self { grid_reason, block_reason, loops: Vec::new(), barriers: Vec::new(), buffers: Vec::new() };
         let Some(threads) = threads else { return report };
         for item in planned.nest.items() {
             report.add(item, &threads.plan, planned);
@@ -94,7 +94,8 @@ impl Report {
             self.barriers.push(BarrierReport {
                 kind: barrier.kind,
                 reason: dependence.to_string(),
-                between: [dependence.from, dependence.to].map(|id| position(planned.nest.op(id))),
+                from: position(planned.nest.op(dependence.from)),
+                to: position(planned.nest.op(dependence.to)),
             });
         }
         match &item.subject {
@@ -106,7 +107,8 @@ impl Report {
                 self.barriers.push(BarrierReport {
                     kind,
                     reason: "one thread's result is handed to the others".into(),
-                    between: [position(item.op), position(item.op)],
+                    from: position(item.op),
+                    to: position(item.op),
                 });
             }
             Subject::Loop(forall) => {

@@ -10,7 +10,7 @@ pub fn resize_launch<'a>(
     grid: Option<[u64; 3]>,
     block: Option<[u64; 3]>,
 ) -> Result<(), Diagnostic<'a>> {
-    let kernel = Kernel(launch);
+    let kernel = Kernel::of(launch);
     let changes_grid = grid.is_some() && grid != kernel.grid();
     let changes_block = block.is_some() && block != kernel.block();
     if (changes_grid || changes_block)

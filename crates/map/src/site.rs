@@ -5,9 +5,13 @@ use crate::{
     launch::Kernel,
     mapping::is_mapped,
 };
-use warpbound_analysis::ranges::launch_arguments;
 use warpbound_ir::{Op, Value};
-use warpbound_ops::{IdKind, OpKind, attrs, gpu, prelude::*, scf};
+use warpbound_ops::{
+    IdKind, OpKind, attrs, gpu,
+    kernels::{LaunchArgument, launch_arguments},
+    prelude::*,
+    scf,
+};
 
 /// The shape of a block with one thread, or of a grid with one block.
 pub const SINGLE: [u64; 3] = [1; 3];
@@ -40,7 +44,7 @@ impl<'a> Site<'a> {
         if op.is::<scf::Forall>() {
             return Self { op, kernel: None, has_many_threads: false };
         }
-        let kernel = Kernel(op);
+        let kernel = Kernel::of(op);
         Self { op, kernel: Some(kernel), has_many_threads: kernel.block() != Some(SINGLE) }
     }
 
@@ -52,8 +56,8 @@ impl<'a> Site<'a> {
     /// The arguments of a launch's body that are ids or sizes of a kind that passes the test.
     pub fn id_arguments(self, test: impl Fn(IdKind) -> bool) -> Vec<Value<'a>> {
         let mut found = Vec::new();
-        if self.op.is::<gpu::Launch>() {
-            for (argument, id) in launch_arguments(self.op) {
+        if let Some(launch) = self.op.cast::<gpu::Launch>() {
+            for LaunchArgument { value: argument, id } in launch_arguments(launch) {
                 if test(id.kind) {
                     found.push(argument);
                 }

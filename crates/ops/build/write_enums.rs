@@ -10,7 +10,8 @@ pub fn definition(code: &mut String, definition: &Enum) -> Result {
         None => choice(code, definition)?,
     }
     let Some(spelling) = &definition.spelling else { return Ok(()) };
-    let (name, spelling) = (&definition.name, spelling.expression());
+    let name = &definition.name;
+    let spelling = spelling.expression();
     writeln!(
         code,
         "impl {name} {{
@@ -29,11 +30,13 @@ fn cases(definition: &Enum) -> String {
 }
 
 fn choice(code: &mut String, definition: &Enum) -> Result {
-    let (name, cases) = (&definition.name, cases(definition));
+    let name = &definition.name;
+    let cases = cases(definition);
     let mut variants = String::new();
     let mut arms = String::new();
     for case in &definition.cases {
-        let (variant, number) = (camel_case(&case.symbol), case.number);
+        let variant = camel_case(&case.symbol);
+        let number = case.number;
         write!(variants, "{variant} = {number}, ")?;
         write!(arms, "{number} => Some(Self::{variant}), ")?;
     }
@@ -52,7 +55,8 @@ impl Enum for {name} {{
 }
 
 fn flags(code: &mut String, definition: &Enum, separator: &str) -> Result {
-    let (name, cases) = (&definition.name, cases(definition));
+    let name = &definition.name;
+    let cases = cases(definition);
     let mut constants = String::new();
     for case in &definition.cases {
         write!(

@@ -14,12 +14,15 @@ pub fn all(dialects: &[Dialect]) -> Result<String> {
     let mut typed_variants = String::new();
     let mut typed_arms = String::new();
     for dialect in dialects {
-        let (module, variant) = (dialect.name, dialect.name.to_upper_camel_case());
+        let module = dialect.name;
+        let variant = dialect.name.to_upper_camel_case();
         writeln!(dialect_variants, "    {variant},")?;
         writeln!(dialect_names, "            Self::{variant} => {module:?},")?;
         writeln!(dialects_by_name, "            {module:?} => Self::{variant},")?;
         for op in &dialect.ops {
-            let (name, kind, view) = (&op.name, &op.kind, &op.view);
+            let name = &op.name;
+            let kind = &op.kind;
+            let view = &op.view;
             writeln!(kinds, "    {kind},")?;
             writeln!(
                 rows,

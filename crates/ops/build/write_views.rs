@@ -6,7 +6,8 @@ use std::fmt::{Result, Write};
 
 pub fn view(code: &mut String, op: &Op) -> Result {
     let Op { name, view, kind, .. } = op;
-    let (operands, results) = (op.operands.expression(), op.results.expression());
+    let operands = op.operands.expression();
+    let results = op.results.expression();
     writeln!(
         code,
         "/// `{name}`.
@@ -109,6 +110,7 @@ fn accessors(code: &mut String, attribute: &Attribute) -> Result {
     } else {
         method(code, &format!("{getter}(self) -> {read_type} {{ required(self.0, {name:?}, {read}) }}"))?;
     }
-    let (write_type, written) = (codec.write_type(), codec.writer("self.0.context()", "value"));
+    let write_type = codec.write_type();
+    let written = codec.writer("self.0.context()", "value");
     method(code, &format!("set_{stem}(self, value: {write_type}) {{ self.0.{set}({name:?}, {written}) }}"))
 }

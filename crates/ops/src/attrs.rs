@@ -63,3 +63,9 @@ pub mod rocdl {
     /// Whether every block of the grid is whole.
     pub const UNIFORM_WORK_GROUP_SIZE: &str = "rocdl.uniform_work_group_size";
 }
+
+/// Those of the `transform` dialect.
+pub mod transform {
+    /// On a module: it holds a transform script.
+    pub const WITH_NAMED_SEQUENCE: &str = "transform.with_named_sequence";
+}

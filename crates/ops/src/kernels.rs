@@ -1,15 +1,15 @@
 //! The arguments of the body of a kernel or a launch, which ODS does not describe.
 
-use crate::{attrs::gpu::WORKGROUP_ATTRIBUTIONS, gpu};
+use crate::{Id, IdKind, attrs::gpu::WORKGROUP_ATTRIBUTIONS, gpu};
 use warpbound_ir::{Op, Value};
 
 /// On a `gpu.func` or `gpu.launch`: the least alignment in bytes of each of its first shared buffers.
 pub const SHARED_ALIGNMENT: &str = "wb.shared_alignment";
 
-/// Along each of three axes, a launch has the ids and sizes of its blocks and threads.
-const LAUNCH_IDS: usize = 12;
-/// A launch with clusters has their ids and sizes too.
-const CLUSTER_IDS: usize = 6;
+/// What the first arguments of a launch's body hold, three to a kind.
+const LAUNCH_IDS: [IdKind; 4] = [IdKind::Block, IdKind::Thread, IdKind::GridDim, IdKind::BlockDim];
+/// What follows those in a launch that has clusters.
+const CLUSTER_IDS: [IdKind; 2] = [IdKind::Cluster, IdKind::ClusterSize];
 
 /// The arguments of a body, in their three groups.
 pub struct BodyArguments<'a> {
@@ -30,9 +30,7 @@ impl<'a> BodyArguments<'a> {
 
     /// Those of a launch.
     pub fn of_launch(launch: gpu::Launch<'a>) -> Self {
-        let cluster = [launch.cluster_size_x(), launch.cluster_size_y(), launch.cluster_size_z()];
-        let cluster_ids = if cluster.iter().all(Option::is_some) { CLUSTER_IDS } else { 0 };
-        Self::split(*launch, LAUNCH_IDS + cluster_ids)
+        Self::split(*launch, launch_ids(launch).count())
     }
 
     fn split(op: Op<'a>, plain_count: usize) -> Self {
@@ -42,4 +40,26 @@ impl<'a> BodyArguments<'a> {
         let private = shared.split_off(shared_count.min(shared.len()));
         Self { plain, shared, private }
     }
+}
+
+/// An argument of a launch's body that is an id or a size.
+#[derive(Clone, Copy)]
+pub struct LaunchArgument<'a> {
+    /// The argument.
+    pub value: Value<'a>,
+    /// What it holds.
+    pub id: Id,
+}
+
+/// The ids and sizes that the body of a launch is given.
+pub fn launch_arguments(launch: gpu::Launch<'_>) -> Vec<LaunchArgument<'_>> {
+    let values = Op::body(*launch).arguments().into_iter();
+    values.zip(launch_ids(launch)).map(|(value, id)| LaunchArgument { value, id }).collect()
+}
+
+fn launch_ids(launch: gpu::Launch<'_>) -> impl Iterator<Item = Id> {
+    let cluster = [launch.cluster_size_x(), launch.cluster_size_y(), launch.cluster_size_z()];
+    let of_clusters: &[IdKind] = if cluster.iter().all(Option::is_some) { &CLUSTER_IDS } else { &[] };
+    let kinds = LAUNCH_IDS.iter().chain(of_clusters);
+    kinds.flat_map(|&kind| (0..3).map(move |axis| Id { kind, axis }))
 }

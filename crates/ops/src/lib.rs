@@ -27,6 +27,7 @@ mod devices;
 pub mod ids;
 pub mod kernels;
 mod kinds;
+pub mod mapping;
 pub mod meaning;
 pub mod neutral;
 mod reading;

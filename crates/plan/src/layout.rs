@@ -82,20 +82,6 @@ impl Layout {
         Ok(Some(Self { unit, axes: vec![axis] }))
     }
 
-    /// [`Self::over_flat_id`] if `is_flat`, and else [`Self::over_shape`].
-    pub fn new(
-        mapping: &Mapping,
-        shape: [u64; 3],
-        warp_size: u64,
-        is_flat: bool,
-    ) -> Result<Option<Self>, String> {
-        if is_flat {
-            Self::over_flat_id(mapping, saturating_product(shape), warp_size)
-        } else {
-            Self::over_shape(mapping, shape, warp_size)
-        }
-    }
-
     /// Each place is that hardware dimension. x is divided by the unit's width, which must divide
     /// the size along x, or a unit would straddle two rows.
     fn over_hardware_ids(mapping: &Mapping, shape: [u64; 3], warp_size: u64) -> Result<Self, String> {
@@ -128,11 +114,6 @@ impl Layout {
     /// The units that there are.
     pub fn available_units(&self) -> u64 {
         saturating_product(self.axes.iter().map(|axis| axis.available))
-    }
-
-    /// [`Self::active_units`] and [`Self::available_units`].
-    pub fn active_and_available(&self) -> (u64, u64) {
-        (self.active_units(), self.available_units())
     }
 
     /// Whether all threads of the parent run the same number of iterations.

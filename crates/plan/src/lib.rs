@@ -21,7 +21,7 @@ pub use block::{Barrier, BarrierKind, BlockPlan, BlockRequest, Placement, Refusa
 pub use grid::{GridPlan, GridRequest, GridSize, plan_grid};
 pub use hazards::Dependence;
 pub use layout::{Axis, Coverage, Layout, Source};
-pub use mapping::{Count, Mapping, Unit};
+pub use mapping::{Count, Dim, Mapping, Unit};
 pub use nest::{Access, AccessKind, Actor, Control, Loop, Memory, Node, NodeId, NodeKind};
 
 #[cfg(test)]

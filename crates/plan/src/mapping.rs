@@ -85,33 +85,40 @@ pub struct Mapping {
     pub unit: Unit,
     /// Whether the places are `linear_dim_N` and not `x`, `y` and `z`.
     pub is_linear: bool,
-    /// The place and count of each dimension. A place is that `N`, or 0 to 2 for x to z. Places differ.
-    pub dims: Vec<(usize, Count)>,
+    /// In the loop's order. Their places differ.
+    pub dims: Vec<Dim>,
     /// Which units may work: iteration k runs on the unit of the k-th set bit.
     pub mask: Option<u64>,
+}
+
+/// One dimension of a mapped loop.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Dim {
+    /// N for `linear_dim_N`, or 0 to 2 for x to z.
+    pub place: usize,
+    /// Its iterations.
+    pub count: Count,
 }
 
 impl Mapping {
     /// The place of one dimension.
     pub fn place(&self, dim: usize) -> usize {
-        let (place, _) = self.dims[dim];
-        place
+        self.dims[dim].place
     }
 
     /// The count of one dimension.
     pub fn count(&self, dim: usize) -> Count {
-        let (_, count) = self.dims[dim];
-        count
+        self.dims[dim].count
     }
 
     /// Sets the count of one dimension.
     pub fn set_count(&mut self, dim: usize, count: Count) {
-        self.dims[dim] = (self.place(dim), count);
+        self.dims[dim].count = count;
     }
 
     /// The count of each dimension, in the loop's order.
     pub fn counts(&self) -> impl Iterator<Item = Count> {
-        (0..self.dims.len()).map(|dim| self.count(dim))
+        self.dims.iter().map(|dim| dim.count)
     }
 
     /// All iterations.
@@ -128,7 +135,7 @@ impl Mapping {
 
     /// The dimension that goes to this place.
     pub fn dim_at(&self, place: usize) -> Option<usize> {
-        (0..self.dims.len()).find(|&dim| self.place(dim) == place)
+        self.dims.iter().position(|dim| dim.place == place)
     }
 
     /// The count along x, y or z of a 3-D mapping.

@@ -5,7 +5,11 @@ use crate::{
 use warpbound_target::Target;
 
 fn in_3d(unit: Unit, counts: &[u64]) -> Mapping {
-    let dims = counts.iter().map(|&count| Count::exactly(count)).enumerate().collect();
+    let dims = counts
+        .iter()
+        .enumerate()
+        .map(|(place, &count)| Dim { place, count: Count::exactly(count) })
+        .collect();
     Mapping { unit, is_linear: false, dims, mask: None }
 }
 
@@ -30,7 +34,7 @@ fn plan(body: &[Node], chip: &str) -> BlockPlan {
         shape: None,
         warp_size: target.warp_size().into(),
         limits: target.limits(),
-        has_named_barriers: BarrierKind::Named.exists_on(target),
+        has_named_barriers: target.has_named_barriers(),
         synchronizes: true,
         may_fold: true,
         shared_bytes: 0,

@@ -4,17 +4,16 @@
 //! then write neighbouring addresses whatever the shape, and only the last block has idle threads.
 
 use warpbound_ir::{Builder, DYNAMIC, Value};
-use warpbound_ops::{Counted, Nested, OpKind, gpu::MappingId, prelude::*, scf};
+use warpbound_ops::{
+    Counted, Nested, OpKind,
+    gpu::MappingId,
+    mapping::{self, Item, MappedDim, Processor},
+    prelude::*,
+    scf,
+};
 
 /// A whole number of warps on every chip, and few enough that several blocks share a processor.
 const BLOCK_THREADS: i64 = 256;
-
-/// What runs an iteration.
-#[derive(Clone, Copy)]
-enum Unit {
-    Block,
-    Thread,
-}
 
 /// Loops over every element of a row-major buffer of these sizes. The counters are its subscripts.
 pub(crate) fn over_elements<'a>(at: Builder<'a>, sizes: &[Value<'a>]) -> Nested<'a> {
@@ -26,7 +25,7 @@ pub(crate) fn over_elements<'a>(at: Builder<'a>, sizes: &[Value<'a>]) -> Nested<
             at.with_constant(OpKind::ArithDivui, rounded_up, BLOCK_THREADS)
         }
     };
-    let block = mapped_loop(at, Unit::Block, blocks);
+    let block = mapped_loop(at, Processor::Block, blocks);
 
     let at = block.inside;
     let first = at.with_constant(OpKind::ArithMuli, block.counter, BLOCK_THREADS);
@@ -39,7 +38,7 @@ pub(crate) fn over_elements<'a>(at: Builder<'a>, sizes: &[Value<'a>]) -> Nested<
             at.with_constant(OpKind::ArithMinsi, left, BLOCK_THREADS)
         }
     };
-    let thread = mapped_loop(at, Unit::Thread, threads);
+    let thread = mapped_loop(at, Processor::Thread, threads);
 
     let at = thread.inside;
     let position = at.binary(OpKind::ArithAddi, first, thread.counter);
@@ -66,12 +65,9 @@ fn subscripts_of<'a>(at: Builder<'a>, mut position: Value<'a>, sizes: &[Value<'a
     subscripts
 }
 
-fn mapped_loop<'a>(at: Builder<'a>, unit: Unit, count: Value<'a>) -> Counted<'a> {
-    let axis = MappingId::DimX.word();
-    let mapping = at.context.parse_attr(&match unit {
-        Unit::Block => format!("[#gpu.block<{axis}>]"),
-        Unit::Thread => format!("[#gpu.thread<{axis}>]"),
-    });
+fn mapped_loop<'a>(at: Builder<'a>, processor: Processor, count: Value<'a>) -> Counted<'a> {
+    let along_x = Item::Dim(MappedDim { processor, id: MappingId::DimX });
+    let mapping = mapping::write(at.context, &[along_x]);
     let forall = match count.constant() {
         Some(count) => scf::Forall::new(at, &[0], &[count], &[1]),
         None => scf::Forall::new(at, &[0], &[DYNAMIC], &[1]).dynamic_upper_bound(&[count]),

@@ -30,9 +30,9 @@ mod settings;
 mod tables;
 mod translate;
 
-pub use data::{Array, ArrayError, Element, Native};
+pub use data::{Array, ArrayError, Difference, Element, Native};
 pub use device::Launch;
 pub use entry::{Argument, Bound, Entry};
 pub use error::{Error, Fault, FaultKind};
 pub use executable::{Executable, Outcome};
-pub use settings::{Mode, Progress, Settings};
+pub use settings::{KernelSizes, Mode, Progress, Settings};

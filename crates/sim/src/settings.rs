@@ -33,13 +33,22 @@ pub struct Progress {
     pub blocks: u64,
 }
 
+/// The sizes to launch a kernel with.
+#[derive(Clone, Copy)]
+pub struct KernelSizes {
+    /// Blocks in the grid.
+    pub grid: [u64; 3],
+    /// Threads in a block.
+    pub block: [u64; 3],
+}
+
 /// What may differ between runs of one executable.
 #[derive(Clone)]
 pub struct Settings {
     /// The most loop turns, calls, accesses and waits, of all threads together.
     pub max_steps: u64,
     /// The grid and block, if the entry is a kernel.
-    pub launch: Option<([u64; 3], [u64; 3])>,
+    pub launch: Option<KernelSizes>,
     /// The dynamic shared memory, if the entry is a kernel.
     pub dynamic_shared_bytes: u32,
     /// How often to time each launch on a GPU.

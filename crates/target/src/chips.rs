@@ -1,6 +1,6 @@
 //! The table of chips. A chip is one row, and all else about it follows from its generation.
 
-use crate::{Limits, Vendor};
+use crate::{Limits, PermuteReach, Vendor};
 
 /// Every chip, in the order that they are listed to the user.
 pub static ALL: &[Chip] = &[
@@ -103,6 +103,10 @@ pub struct Chip {
     pub ptx: Option<u32>,
     /// The warp sizes that it runs. The default comes first.
     pub warp_sizes: &'static [u32],
+    /// Whether some of a block's warps can meet at a barrier without the others.
+    pub has_named_barriers: bool,
+    /// Which lanes a permute can read.
+    pub permute_reach: PermuteReach,
     /// The versions of AMD's code object that it loads. The default comes first.
     pub code_object_versions: &'static [u32],
     /// What it allows a launch.
@@ -148,6 +152,8 @@ impl Nvidia {
             generation,
             ptx: Some(ptx),
             warp_sizes: &[32],
+            has_named_barriers: true,
+            permute_reach: PermuteReach::Whole,
             code_object_versions: &[],
             limits,
         }
@@ -166,6 +172,8 @@ struct Amd {
 
 impl Amd {
     const GFX10: u32 = 100;
+    const GFX11: u32 = 110;
+    const GFX12: u32 = 120;
     const GFX1250: u32 = 125;
 
     const fn chip(self) -> Chip {
@@ -184,12 +192,19 @@ impl Amd {
             Self::GFX10..Self::GFX1250 => &[32, 64],
             Self::GFX1250.. => &[32],
         };
+        let permute_reach = match generation {
+            Self::GFX10..Self::GFX11 => PermuteReach::Half,
+            Self::GFX11..Self::GFX12 => PermuteReach::HalfWithSwap,
+            _ => PermuteReach::Whole,
+        };
         Chip {
             name,
             vendor: Vendor::Amd,
             generation,
             ptx: None,
             warp_sizes,
+            has_named_barriers: false,
+            permute_reach,
             code_object_versions: &[6, 5, 4],
             limits,
         }

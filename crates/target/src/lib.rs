@@ -31,6 +31,18 @@ impl fmt::Display for Vendor {
     }
 }
 
+/// Which lanes a permute, such as AMD's `ds_bpermute`, can read in a wave of 64.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum PermuteReach {
+    /// All of them.
+    Whole,
+    /// Those of its own half: RDNA 1 and 2.
+    Half,
+    /// Those of its own half, but another instruction swaps the halves: RDNA 3.
+    HalfWithSwap,
+}
+
 /// A chip, with the warp size and ABI to compile for. It displays as the chip's name alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Target {
@@ -179,6 +191,18 @@ impl Target {
     #[doc(hidden)]
     pub fn generation(self) -> u32 {
         self.chip.generation
+    }
+
+    /// Whether some of a block's warps can meet at a barrier without the others.
+    #[doc(hidden)]
+    pub fn has_named_barriers(self) -> bool {
+        self.chip.has_named_barriers
+    }
+
+    /// Which lanes a permute can read.
+    #[doc(hidden)]
+    pub fn permute_reach(self) -> PermuteReach {
+        self.chip.permute_reach
     }
 }
 

@@ -101,8 +101,8 @@ pub fn resize<'c: 'a, 'a>(
             return Err(Error::argument("the op is not a gpu.launch in a block"));
         }
         // Sizes that are values are checked when the module is lowered.
-        let known_grid = grid.or(Kernel(op).grid()).unwrap_or([1; 3]);
-        let known_block = block.or(Kernel(op).block()).unwrap_or([1; 3]);
+        let known_grid = grid.or(Kernel::of(op).grid()).unwrap_or([1; 3]);
+        let known_block = block.or(Kernel::of(op).block()).unwrap_or([1; 3]);
         check(target, known_grid, known_block)?;
 
         let resize = || guarded(op.location(), || Ok(resize_launch(op, grid, block)?));

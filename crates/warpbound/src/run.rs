@@ -39,7 +39,7 @@ use melior::ir::Module;
 use std::{fmt, sync::Arc};
 use warpbound_ir::{Failed, Op, Root};
 use warpbound_ops::{Dialect, Typed, prelude::*};
-use warpbound_sim::{Entry, Executable, Mode, Settings};
+use warpbound_sim::{Difference, Entry, Executable, KernelSizes, Mode, Settings};
 
 /// Where kernels run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -127,7 +127,7 @@ impl Runner {
 
     /// Gives the grid and block, which an entry that is a kernel needs and a function ignores.
     pub fn launch(mut self, grid: [u64; 3], block: [u64; 3]) -> Self {
-        self.settings.launch = Some((grid, block));
+        self.settings.launch = Some(KernelSizes { grid, block });
         self
     }
 
@@ -206,7 +206,9 @@ impl Runner {
         expected: &[Array],
     ) -> Result<(), Error> {
         for (position, (actual, expected)) in actual.iter().zip(expected).enumerate() {
-            if let Some((index, actual, expected)) = actual.first_difference(expected, self.tolerance) {
+            if let Some(Difference { index, ours: actual, theirs: expected }) =
+                actual.difference_from(expected, self.tolerance)
+            {
                 return Err(Error::Mismatch(Mismatch { output: output(position), index, actual, expected }));
             }
         }

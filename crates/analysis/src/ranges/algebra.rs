@@ -1,7 +1,7 @@
 //! Interning, so that equal expressions have one name; and sums and products of expressions.
 
 use super::{
-    expr::{Atom, AtomId, Expr, Sum},
+    expr::{Atom, AtomId, Expr, Sum, Term},
     range::Range,
 };
 use rustc_hash::FxHashMap;
@@ -60,7 +60,7 @@ impl<'a> Algebra<'a> {
     pub fn as_atom(&self, expr: Expr) -> Option<Atom<'a>> {
         let sum = self.sum(expr);
         match sum.terms[..] {
-            [(atom, 1)] if sum.constant == 0 => Some(self.atom(atom)),
+            [Term { atom, coefficient: 1 }] if sum.constant == 0 => Some(self.atom(atom)),
             _ => None,
         }
     }
@@ -72,7 +72,7 @@ impl<'a> Algebra<'a> {
     /// The values of a sum, if its atoms are independent of each other.
     pub(super) fn range_of_sum(&self, sum: &Sum) -> Range {
         let mut range = Range::exactly(sum.constant);
-        for &(atom, coefficient) in &sum.terms {
+        for &Term { atom, coefficient } in &sum.terms {
             range = range.plus(self.range_of_atom(atom).times(Range::exactly(coefficient)));
         }
         range
@@ -96,7 +96,7 @@ impl<'a> Algebra<'a> {
 
     /// One atom as an expression.
     pub fn single(&mut self, atom: AtomId) -> Expr {
-        self.intern(Sum { constant: 0, terms: smallvec![(atom, 1)] })
+        self.intern(Sum { constant: 0, terms: smallvec![Term { atom, coefficient: 1 }] })
     }
 
     /// A leaf that all threads of a block agree on. The range that it is first given counts.

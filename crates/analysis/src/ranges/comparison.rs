@@ -46,8 +46,3 @@ impl<'a> Comparison<'a> {
         Self { predicate, left: self.right, right: self.left }
     }
 }
-
-/// The predicate of an integer comparison in `arith`, `index` or `llvm`.
-pub fn predicate_of(op: Op<'_>) -> Option<Predicate> {
-    Some(Comparison::of(op)?.predicate)
-}

@@ -4,7 +4,7 @@
 
 use super::{
     algebra::Algebra,
-    expr::{Atom, AtomId, Expr, MOST_SCALABLE, Sum},
+    expr::{Atom, AtomId, Expr, MOST_SCALABLE, Sum, Term},
     range::Range,
 };
 use std::cmp::Reverse;
@@ -29,11 +29,11 @@ impl Split {
     fn new(sum: &Sum, divisor: i128) -> Self {
         let mut whole = Sum { constant: sum.constant.div_euclid(divisor), ..Sum::default() };
         let mut rest = Sum { constant: sum.constant.rem_euclid(divisor), ..Sum::default() };
-        for &(atom, coefficient) in &sum.terms {
+        for &Term { atom, coefficient } in &sum.terms {
             if coefficient % divisor == 0 {
-                whole.terms.push((atom, coefficient / divisor));
+                whole.terms.push(Term { atom, coefficient: coefficient / divisor });
             } else {
-                rest.terms.push((atom, coefficient));
+                rest.terms.push(Term { atom, coefficient });
             }
         }
         Self { whole, rest }
@@ -171,7 +171,8 @@ impl Algebra<'_> {
     pub(super) fn join_remainders(&mut self, sum: &mut Sum) {
         // Each join takes a term away.
         for _ in 1..sum.terms.len() {
-            let joined = sum.terms.iter().find_map(|&(atom, coefficient)| self.join(sum, atom, coefficient));
+            let joined =
+                sum.terms.iter().find_map(|&Term { atom, coefficient }| self.join(sum, atom, coefficient));
             let Some(joined) = joined else { return };
             *sum = joined;
         }
@@ -195,11 +196,12 @@ impl Algebra<'_> {
         if high.terms.is_empty() || !high.is_scalable() || !whole.is_scalable() {
             return None;
         }
-        if !high.terms.iter().all(|&(part, factor)| sum.terms.contains(&(part, factor * weight))) {
+        let weighted = |term: &Term| Term { atom: term.atom, coefficient: term.coefficient * weight };
+        if !high.terms.iter().all(|term| sum.terms.contains(&weighted(term))) {
             return None;
         }
         let mut joined = sum.clone();
-        joined.terms.retain(|&mut (other, _)| other != atom);
+        joined.terms.retain(|term| term.atom != atom);
         joined.add_scaled(high, -weight);
         joined.add_scaled(whole, coefficient);
         Some(joined)
@@ -209,7 +211,7 @@ impl Algebra<'_> {
     /// one with that weight, and otherwise the whole quotient.
     fn partner(&mut self, sum: &Sum, dividend: Expr, divisor: i128, weight: i128) -> Partner {
         let quotient = self.floor_div(dividend, divisor);
-        for &(digit, coefficient) in &sum.terms {
+        for &Term { atom: digit, coefficient } in &sum.terms {
             let Atom::Remainder(of, base) = self.atom(digit) else { continue };
             if of == quotient && coefficient == weight && base * divisor <= Range::INDEX.hi {
                 return Partner { high: self.single(digit), whole: self.modulo(dividend, divisor * base) };

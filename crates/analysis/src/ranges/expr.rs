@@ -55,34 +55,41 @@ impl Atom<'_> {
 pub struct Sum {
     /// The constant.
     pub constant: i128,
-    /// Each atom with its coefficient, which is not zero. Sorted by atom.
-    pub terms: SmallVec<[(AtomId, i128); 3]>,
+    /// Sorted by atom.
+    pub terms: SmallVec<[Term; 3]>,
+}
+
+/// A multiple of an atom.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Term {
+    /// What is multiplied.
+    pub atom: AtomId,
+    /// Never zero in a [`Sum`].
+    pub coefficient: i128,
 }
 
 impl Sum {
     /// Adds a multiple of another sum.
     pub fn add_scaled(&mut self, other: &Self, factor: i128) {
         self.constant += other.constant * factor;
-        for &(atom, coefficient) in &other.terms {
-            match self.terms.binary_search_by_key(&atom, |&(present, _)| present) {
-                Ok(position) => {
-                    let (_, present) = &mut self.terms[position];
-                    *present += coefficient * factor;
-                }
-                Err(position) => self.terms.insert(position, (atom, coefficient * factor)),
+        for &Term { atom, coefficient } in &other.terms {
+            let scaled = coefficient * factor;
+            match self.terms.binary_search_by_key(&atom, |term| term.atom) {
+                Ok(position) => self.terms[position].coefficient += scaled,
+                Err(position) => self.terms.insert(position, Term { atom, coefficient: scaled }),
             }
         }
-        self.terms.retain(|&mut (_, coefficient)| coefficient != 0);
+        self.terms.retain(|term| term.coefficient != 0);
     }
 
     /// The atoms of its terms.
     pub fn atoms(&self) -> impl Iterator<Item = AtomId> {
-        self.terms.iter().map(|&(atom, _)| atom)
+        self.terms.iter().map(|term| term.atom)
     }
 
     /// The coefficients of its terms.
     pub fn coefficients(&self) -> impl Iterator<Item = i128> {
-        self.terms.iter().map(|&(_, coefficient)| coefficient)
+        self.terms.iter().map(|term| term.coefficient)
     }
 
     /// Whether multiplying by any 64-bit number leaves room in 128 bits.

@@ -2,7 +2,7 @@
 
 use super::{
     algebra::Algebra,
-    expr::{Atom, AtomId, Expr},
+    expr::{Atom, AtomId, Expr, Term},
     range::Range,
 };
 
@@ -87,7 +87,7 @@ impl Algebra<'_> {
     }
 
     fn first_extreme_term(&self, expr: Expr) -> Option<ExtremeTerm> {
-        self.sum(expr).terms.iter().find_map(|&(atom, coefficient)| {
+        self.sum(expr).terms.iter().find_map(|&Term { atom, coefficient }| {
             let term = |choices, of_sum| Some(ExtremeTerm { atom, coefficient, choices, of_sum });
             match self.atom(atom) {
                 Atom::Min(a, b) if coefficient > 0 => term([a, b], Extreme::Lesser),

@@ -7,7 +7,7 @@ use super::{
 };
 use crate::views::{Arithmetic, Mixed};
 use rustc_hash::FxHashMap;
-use warpbound_ir::{DYNAMIC, Op, Value};
+use warpbound_ir::{DYNAMIC, Value};
 use warpbound_ops::prelude::*;
 
 // Past either of these, a value becomes a leaf, which keeps the work for each op bounded.
@@ -169,19 +169,4 @@ pub(super) fn int_bits(value: Value<'_>) -> Option<u32> {
         return None;
     }
     ty.int_bits().filter(|bits| (1..=64).contains(bits))
-}
-
-/// [`Mixed::list`] of the attribute `name`, with `Ok` for a constant and `Err` for an operand.
-pub fn mixed_list<'a>(op: Op<'a>, name: &str, values: &[Value<'a>]) -> Vec<Result<i64, Value<'a>>> {
-    let as_result = |entry| match entry {
-        Mixed::Constant(constant) => Ok(constant),
-        Mixed::Dynamic(value) => Err(value),
-    };
-    Mixed::list(&op.ints(name).unwrap_or_default(), values).into_iter().map(as_result).collect()
-}
-
-impl<'a> From<Result<i64, Value<'a>>> for Mixed<'a> {
-    fn from(entry: Result<i64, Value<'a>>) -> Self {
-        entry.map_or_else(Self::Dynamic, Self::Constant)
-    }
 }

@@ -96,11 +96,6 @@ spellings! {
 }
 
 impl IntOp {
-    /// The op of this name in either dialect.
-    pub fn named(name: &str) -> Option<Self> {
-        Self::of(OpKind::named(name))
-    }
-
     /// The op that gives the same on operands that are not negative, and is no dearer.
     pub fn on_naturals(self) -> Self {
         match self {

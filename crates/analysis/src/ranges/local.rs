@@ -3,7 +3,7 @@
 use super::{
     algebra::Algebra,
     assume::implied_by,
-    expr::{Atom, Expr},
+    expr::{Atom, Expr, Term},
     facts::Facts,
     range::Range,
 };
@@ -24,7 +24,7 @@ impl<'a> Facts<'a> {
 fn expr_at<'a>(algebra: &Algebra<'a>, expr: Expr, place: Op<'a>) -> Range {
     let sum = algebra.sum(expr);
     let mut by_terms = Range::exactly(sum.constant);
-    for &(atom, coefficient) in &sum.terms {
+    for &Term { atom, coefficient } in &sum.terms {
         let range = algebra.range_of_atom(atom).refined(atom_at(algebra, algebra.atom(atom), place));
         by_terms = by_terms.plus(range.times(Range::exactly(coefficient)));
     }

@@ -69,12 +69,12 @@ mod stating;
 
 pub use algebra::Algebra;
 pub use assume::{Assumption, SizeOf, assumptions};
-pub use comparison::{Comparison, predicate_of};
+pub use comparison::Comparison;
 pub use division::Division;
-pub use expr::{Atom, AtomId, Expr, Sum};
-pub use facts::{Facts, mixed_list};
+pub use expr::{Atom, AtomId, Expr, Sum, Term};
+pub use facts::Facts;
 pub use ids::{IdKindExt, RANGE_ATTR, WARP_SIZE, written_range};
 pub use intop::{Binary, IntOp};
-pub use launch::{LaunchSizes, awaits_mapping, launch_arguments, launch_sizes};
+pub use launch::{LaunchSizes, awaits_mapping};
 pub use range::Range;
 pub use stating::{IdExt, assume_range};

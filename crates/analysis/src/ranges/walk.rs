@@ -8,13 +8,18 @@ use super::{
     expr::{Atom, Expr},
     facts::{Facts, Leaf},
     ids::{IdKindExt, written_range},
-    launch::{LaunchSizes, awaits_grid, awaits_mapping, launch_arguments},
+    launch::{LaunchSizes, awaits_grid, awaits_mapping},
     range::Range,
     transfer::Known,
 };
 use crate::views::Mixed;
 use warpbound_ir::{Block, Op, Value};
-use warpbound_ops::{Dialect, Id, IdKind, Typed, declared, gpu, prelude::*, scf};
+use warpbound_ops::{
+    Dialect, Id, IdKind, Typed, declared, gpu,
+    kernels::{LaunchArgument, launch_arguments},
+    prelude::*,
+    scf,
+};
 
 impl<'a> Facts<'a> {
     /// Analyses all that is inside `scope`.
@@ -102,7 +107,7 @@ impl<'a> Walk<'a> {
         match parent.typed() {
             Typed::ScfFor(counted) => self.visit_for(counted, block),
             Typed::ScfForall(forall) => self.visit_forall(forall, block),
-            Typed::GpuLaunch(_) if block == parent.body() => self.visit_launch_arguments(parent),
+            Typed::GpuLaunch(launch) if block == parent.body() => self.visit_launch_arguments(launch),
             _ => {}
         }
         for op in ops {
@@ -232,8 +237,8 @@ impl<'a> Walk<'a> {
         shape
     }
 
-    fn visit_launch_arguments(&mut self, launch: Op<'a>) {
-        for (argument, id) in launch_arguments(launch) {
+    fn visit_launch_arguments(&mut self, launch: gpu::Launch<'a>) {
+        for LaunchArgument { value: argument, id } in launch_arguments(launch) {
             let leaf = Leaf { range: self.id_range(id), varies: id.kind.varies() };
             self.facts.define_leaf(argument, leaf);
         }

@@ -62,17 +62,6 @@ pub fn launch_faults<'a>(
     errors
 }
 
-/// [`launch_faults`], where `yet_to_write` stands for [`MissingSizes::WillBeWritten`].
-pub fn verify_launches<'a>(
-    root: Op<'a>,
-    options: Options,
-    yet_to_write: bool,
-    target_of: impl Fn(Op<'a>) -> Result<Target, Diagnostic<'a>>,
-) -> Vec<Diagnostic<'a>> {
-    let missing_sizes = if yet_to_write { MissingSizes::WillBeWritten } else { MissingSizes::GetDefaults };
-    launch_faults(root, options, missing_sizes, target_of)
-}
-
 /// The `gpu.module`s, and `root` too if it is a kernel or holds one directly.
 fn kernel_holders(root: Op<'_>) -> Vec<Op<'_>> {
     let mut holders = root.device_modules();

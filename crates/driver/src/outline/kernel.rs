@@ -1,10 +1,15 @@
 //! Makes the `gpu.func` for a launch.
 
 use rustc_hash::FxHashMap;
-use warpbound_analysis::ranges::{Facts, LaunchSizes, Range, WARP_SIZE, assume_range, launch_arguments};
+use warpbound_analysis::ranges::{Facts, LaunchSizes, Range, WARP_SIZE, assume_range};
 use warpbound_bounds::GridBounds;
 use warpbound_ir::{Block, Builder, DYNAMIC, NamedAttr, Op, Value};
-use warpbound_ops::{attrs, gpu, kernels::BodyArguments, memref, prelude::*};
+use warpbound_ops::{
+    attrs, gpu,
+    kernels::{BodyArguments, LaunchArgument, launch_arguments},
+    memref,
+    prelude::*,
+};
 
 /// The op that holds a launch.
 pub struct Host<'a> {
@@ -113,7 +118,7 @@ fn add_parameters<'a>(entry: Block<'a>, captured: &[Value<'a>]) -> FxHashMap<Val
 
 /// A launch has its ids and sizes as arguments, but a kernel reads them with ops.
 fn replace_ids_with_ops<'a>(launch: gpu::Launch<'a>, at: Builder<'a>) {
-    for (argument, id) in launch_arguments(*launch) {
+    for LaunchArgument { value: argument, id } in launch_arguments(launch) {
         if argument.is_used() {
             argument.replace_with(id.build(at, None));
         }

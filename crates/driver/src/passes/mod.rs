@@ -160,7 +160,7 @@ fn load_nothing(_: Context<'_>) {}
 /// For a pass that runs only our own code.
 fn load_own(context: Context<'_>) {
     context.register_all();
-    context.load_named(warpbound_map::DIALECTS);
+    warpbound_map::load_dialects(context);
     context.load(&[Dialect::Llvm, Dialect::Rocdl]);
 }
 

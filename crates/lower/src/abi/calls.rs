@@ -1,6 +1,7 @@
 //! Lowers `func.call` and `func.return`.
 
-use super::{convention::Convention, descriptor::Field};
+use super::convention::Convention;
+use warpbound_indices::Field;
 use warpbound_ir::{Builder, Op, Type, Value};
 use warpbound_ops::{OpKind, Typed, func, llvm, prelude::*};
 

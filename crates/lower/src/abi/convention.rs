@@ -1,8 +1,7 @@
 //! The LLVM types that arguments and results are passed as.
 
-use super::descriptor::Field;
 use crate::types::{llvm_type, struct_of};
-use warpbound_indices::{address_space, descriptor_type};
+use warpbound_indices::{Field, address_space, descriptor_type};
 use warpbound_ir::{DYNAMIC, Diagnostic, Location, MemRef, Type};
 use warpbound_target::Target;
 

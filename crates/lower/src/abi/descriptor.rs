@@ -1,85 +1,8 @@
-//! The struct that a memref becomes, and its fields.
+//! Takes apart and rebuilds the struct that a memref becomes.
 
-use warpbound_indices::descriptor_type;
-use warpbound_ir::{Builder, DYNAMIC, MemRef, Op, Type, Value};
+use warpbound_indices::{Field, descriptor_type};
+use warpbound_ir::{Builder, DYNAMIC, MemRef, Op, Value};
 use warpbound_ops::{Typed, builtin, llvm, prelude::*};
-
-/// One pointer or number of a descriptor.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Field {
-    /// The pointer that would be freed.
-    Allocated,
-    /// The pointer that accesses use.
-    Aligned,
-    /// From there to the first element.
-    Offset,
-    /// The size of this dimension.
-    Size(usize),
-    /// The stride of this dimension.
-    Stride(usize),
-}
-
-// The members of the struct. The last two are arrays.
-const ALLOCATED: i64 = 0;
-const ALIGNED: i64 = 1;
-const OFFSET: i64 = 2;
-const SIZES: i64 = 3;
-const STRIDES: i64 = 4;
-
-impl Field {
-    /// Which of the parameters of an unpacked memref is [`Self::Aligned`].
-    pub const ALIGNED_PARAMETER: usize = ALIGNED as usize;
-
-    /// The fields for a rank, in the order that they are stored and passed.
-    pub fn all(rank: usize) -> impl Iterator<Item = Self> {
-        let sizes = (0..rank).map(Self::Size);
-        let strides = (0..rank).map(Self::Stride);
-        [Self::Allocated, Self::Aligned, Self::Offset].into_iter().chain(sizes).chain(strides)
-    }
-
-    /// Its type, in a descriptor with such pointers.
-    pub fn ty(self, pointer: Type<'_>) -> Type<'_> {
-        match self {
-            Self::Allocated | Self::Aligned => pointer,
-            Self::Offset | Self::Size(_) | Self::Stride(_) => pointer.context().int(64),
-        }
-    }
-
-    /// Reads it from a descriptor with such pointers.
-    pub fn extract<'a>(self, at: Builder<'a>, descriptor: Value<'a>, pointer: Type<'a>) -> Value<'a> {
-        llvm::Extractvalue::new(at, self.ty(pointer), descriptor, &self.position()).value()
-    }
-
-    fn position(self) -> Vec<i64> {
-        match self {
-            Self::Allocated => vec![ALLOCATED],
-            Self::Aligned => vec![ALIGNED],
-            Self::Offset => vec![OFFSET],
-            Self::Size(dim) => vec![SIZES, dim as i64],
-            Self::Stride(dim) => vec![STRIDES, dim as i64],
-        }
-    }
-
-    fn at(position: &[i64]) -> Option<Self> {
-        Some(match *position {
-            [ALLOCATED] => Self::Allocated,
-            [ALIGNED] => Self::Aligned,
-            [OFFSET] => Self::Offset,
-            [SIZES, dim] => Self::Size(dim.try_into().ok()?),
-            [STRIDES, dim] => Self::Stride(dim.try_into().ok()?),
-            _ => return None,
-        })
-    }
-
-    /// The field that an op reads from a memref or its descriptor, if it reads just one.
-    fn read_by(op: Op<'_>) -> Option<Self> {
-        match op.typed() {
-            Typed::LlvmExtractvalue(extract) => Self::at(&extract.position()),
-            Typed::MemrefDim(dim) => Some(Self::Size(dim.index().constant()?.try_into().ok()?)),
-            _ => None,
-        }
-    }
-}
 
 /// A memref, taken apart.
 pub struct Descriptor<'a> {
@@ -126,7 +49,7 @@ impl<'a> Descriptor<'a> {
 
     /// Replaces an op that reads one field with that field.
     fn serve(&self, reader: Op<'a>, at: Builder<'a>) {
-        if let Some(value) = Field::read_by(reader).and_then(|field| self.value_of(field, at)) {
+        if let Some(value) = field_read_by(reader).and_then(|field| self.value_of(field, at)) {
             reader.replace_with(&[at.bridge(value, reader.result(0).ty())]);
         }
     }
@@ -158,5 +81,14 @@ impl<'a> Descriptor<'a> {
             whole = llvm::Insertvalue::new(at, ty, whole, value, &field.position()).value();
         }
         whole
+    }
+}
+
+/// The field that an op reads from a memref or its descriptor, if it reads just one.
+fn field_read_by(op: Op<'_>) -> Option<Field> {
+    match op.typed() {
+        Typed::LlvmExtractvalue(extract) => Field::at(&extract.position()),
+        Typed::MemrefDim(dim) => Some(Field::Size(dim.index().constant()?.try_into().ok()?)),
+        _ => None,
     }
 }

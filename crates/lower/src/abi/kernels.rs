@@ -4,9 +4,9 @@ use super::{
     body::move_body,
     buffers::{Buffer, SharedBuffers},
     convention::Convention,
-    descriptor::Field,
 };
 use std::cmp::Reverse;
+use warpbound_indices::Field;
 use warpbound_ir::{Attr, Builder, Diagnostic, NamedAttr, Type, Value};
 use warpbound_ops::{
     attrs, gpu,

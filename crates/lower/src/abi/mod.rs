@@ -15,6 +15,5 @@ mod kernels;
 pub use buffers::{SharedBuffers, lower_allocas};
 pub use calls::lower_calls_and_returns;
 pub use convention::{Convention, Memrefs};
-pub use descriptor::Field;
 pub use functions::{can_lower_functions, lower_function, mark_linkage};
 pub use kernels::lower_kernel;

@@ -11,10 +11,7 @@ use warpbound_ops::{Dialect, gpu, prelude::*};
 
 /// Whether translation to LLVM IR takes an op as it is.
 pub fn is_lowered(op: Op<'_>) -> bool {
-    // These dialects also allow ops that ODS does not declare, which only their names give away.
-    let dialect = op.dialect_name();
-    [Dialect::Llvm, Dialect::Nvvm, Dialect::Rocdl].map(Dialect::name).contains(&dialect)
-        || op.is::<gpu::Module>()
+    matches!(op.dialect(), Dialect::Llvm | Dialect::Nvvm | Dialect::Rocdl) || op.is::<gpu::Module>()
 }
 
 /// How to convert a whole module.

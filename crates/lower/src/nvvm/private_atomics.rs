@@ -1,8 +1,8 @@
 //! NVIDIA has no atomics on private memory, and LLVM mends only the simplest uses. No other thread
 //! sees that memory, so a plain update does the same.
 
-use crate::{abi::Field, emit::intrinsic, types::GENERIC_SPACE};
-use warpbound_indices::descriptor_type;
+use crate::{emit::intrinsic, types::GENERIC_SPACE};
+use warpbound_indices::{Field, descriptor_type};
 use warpbound_ir::{Builder, Op, Use, Value};
 use warpbound_ops::{OpKind, Space, Typed, arith::AtomicRMWKind, memref, prelude::*};
 

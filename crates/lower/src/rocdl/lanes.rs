@@ -5,13 +5,11 @@ use crate::{
     emit::intrinsic,
     lanes::{LaneOps, Lowered, Site},
 };
-use std::ops::Range;
 use warpbound_ir::{Builder, Op, Value};
 use warpbound_ops::{OpKind, Predicate, llvm, prelude::*, rocdl, scf, simt};
+use warpbound_target::PermuteReach;
 
-const GFX10: Range<u32> = 100..110;
-const GFX11: Range<u32> = 110..120;
-/// On gfx10 and gfx11, `ds_bpermute` stays within each half of a wave64.
+/// On some chips, `ds_bpermute` stays within each half of a wave64.
 const HALF_WAVE: i64 = 32;
 /// In units of 64 clocks.
 const SLEEP_TIME: i64 = 2;
@@ -38,16 +36,16 @@ impl LaneOps for Rocdl {
 
     fn shuffle<'a>(&self, site: Site<'a>, op: simt::ShuffleIdx<'a>) -> Lowered<'a> {
         let width = op.width().constant();
-        let generation = site.target.generation();
+        let reach = site.target.permute_reach();
         let may_cross_halves =
             i64::from(site.target.warp_size()) > HALF_WAVE && width.is_none_or(|width| width > HALF_WAVE);
-        if may_cross_halves && GFX10.contains(&generation) {
+        if may_cross_halves && reach == PermuteReach::Half {
             let width = width.map_or("not a constant".into(), |width| width.to_string());
             Err(site.op.error(format!(
                 "shuffle width is {width}, but {} in wave64 can only shuffle within {HALF_WAVE} lanes",
                 site.target
             )))
-        } else if may_cross_halves && GFX11.contains(&generation) {
+        } else if may_cross_halves && reach == PermuteReach::HalfWithSwap {
             site.shuffle(op, |word, lane| site.call("llvm.amdgcn.wave.shuffle", &[word, lane]))
         } else {
             site.shuffle(op, |word, lane| permute(site, word, lane))

@@ -73,7 +73,7 @@ impl<'a> Placer<'a> {
             wait_for_earlier_users(buffer.op, &mut self.summaries);
         }
         if function.is::<gpu::Func>() {
-            buffer.move_to_shared(Kernel(function), None);
+            buffer.move_to_shared(Kernel::of(function), None);
         } else {
             let symbols = self.symbols.get_or_insert_with(|| Symbols::of(self.module));
             buffer.move_to_shared_global(function, symbols);

@@ -9,7 +9,7 @@ use crate::{
 use warpbound_analysis::effects::Summaries;
 use warpbound_ir::Diagnostic;
 use warpbound_ops::IdKind;
-use warpbound_plan::{BarrierKind, BlockRequest};
+use warpbound_plan::BlockRequest;
 
 /// The ids and sizes that depend on the shape of the block.
 const SHAPE_IDS: [IdKind; 3] = [IdKind::Thread, IdKind::BlockDim, IdKind::Global];
@@ -50,7 +50,7 @@ pub fn choose_block<'a>(
         shape,
         warp_size: options.lanes(),
         limits,
-        has_named_barriers: options.target.is_some_and(|target| BarrierKind::Named.exists_on(target)),
+        has_named_barriers: options.target.is_some_and(|target| target.has_named_barriers()),
         synchronizes: !options.omits_barriers,
         may_fold: !reads_ids(site, &SHAPE_IDS, summaries),
         shared_bytes: site.kernel.map_or(0, Kernel::shared_bytes),

@@ -30,7 +30,7 @@ pub fn launch_around<'a>(planned: &Planned<'a>) -> Kernel<'a> {
     let block = planned.threads.shape().unwrap_or(SINGLE).map(|size| at.index(size as i64));
     let launch = create_launch(at, grid, block);
     Builder::at_start(launch.body(), at.location).take(planned.site.op);
-    Kernel(launch)
+    Kernel::of(launch)
 }
 
 /// A grid, as the host computes it.

@@ -14,20 +14,20 @@ use threads::rewrite_threads;
 use warpbound_ir::{Context, Op};
 use warpbound_ops::{Dialect, neutral::NAMED_BARRIER_DIALECT, prelude::*, scf};
 
-/// The names of the dialects that mapping creates ops of.
-pub const DIALECTS: &[&str] = &[
-    Dialect::Arith.name(),
-    Dialect::Gpu.name(),
-    Dialect::Math.name(),
-    Dialect::Memref.name(),
-    NAMED_BARRIER_DIALECT.name(),
-    Dialect::Scf.name(),
-    Dialect::Simt.name(),
+/// The dialects that mapping creates ops of.
+const DIALECTS: &[Dialect] = &[
+    Dialect::Arith,
+    Dialect::Gpu,
+    Dialect::Math,
+    Dialect::Memref,
+    NAMED_BARRIER_DIALECT,
+    Dialect::Scf,
+    Dialect::Simt,
 ];
 
-/// Loads [`DIALECTS`]. Not while other threads use the context.
+/// Loads the dialects that mapping needs. Not while other threads use the context.
 pub fn load_dialects(context: Context<'_>) {
-    context.load_named(DIALECTS);
+    context.load(DIALECTS);
 }
 
 /// Rewrites one site. Returns its launch or kernel, unless it was an empty loop.

@@ -2,7 +2,7 @@
 
 use crate::{hazards::Dependence, layout::Layout, mapping::Unit, nest::NodeId};
 use rustc_hash::FxHashMap;
-use warpbound_target::{Limits, Target, Vendor};
+use warpbound_target::Limits;
 
 /// What the caller fixes.
 #[derive(Clone, Copy, Debug)]
@@ -87,13 +87,6 @@ pub enum BarrierKind {
     Named,
     /// One warp.
     Warp,
-}
-
-impl BarrierKind {
-    /// Whether a chip has barriers of this kind.
-    pub fn exists_on(self, target: Target) -> bool {
-        self != Self::Named || target.vendor() == Vendor::Nvidia
-    }
 }
 
 /// Why a nest cannot be mapped.

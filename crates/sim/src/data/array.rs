@@ -55,6 +55,16 @@ fn append(bytes: &mut Vec<u8>, element: Element, bits: u64) {
     bytes.extend_from_slice(&bits.to_le_bytes()[..element.size()]);
 }
 
+/// An element in which two arrays differ.
+pub struct Difference {
+    /// Where it is, along each dimension.
+    pub index: Vec<usize>,
+    /// Its value in the array that was asked, as text.
+    pub ours: String,
+    /// Its value in the other.
+    pub theirs: String,
+}
+
 impl Array {
     /// An array of these values, of which there must be as many as the shape holds.
     pub fn new<T: Native>(shape: &[usize], values: &[T]) -> Result<Self, ArrayError> {
@@ -134,20 +144,31 @@ impl Array {
         self.bytes.chunks_exact(self.element.size()).map(word)
     }
 
-    /// The first element that differs from one of the same type: its index, and both values.
+    /// [`Self::difference_from`], as its index and both values.
     #[doc(hidden)]
     pub fn first_difference(
         &self,
         other: &Self,
         tolerance: Option<f64>,
     ) -> Option<(Vec<usize>, String, String)> {
+        let Difference { index, ours, theirs } = self.difference_from(other, tolerance)?;
+        Some((index, ours, theirs))
+    }
+
+    /// The first element that differs from that of an array of the same type.
+    #[doc(hidden)]
+    pub fn difference_from(&self, other: &Self, tolerance: Option<f64>) -> Option<Difference> {
         if self.bytes == other.bytes {
             return None;
         }
         for (position, (ours, theirs)) in self.words().zip(other.words()).enumerate() {
             if !self.element.agree(ours, theirs, tolerance) {
                 let index = self.index_at(position);
-                return Some((index, self.element.format(ours), self.element.format(theirs)));
+                return Some(Difference {
+                    index,
+                    ours: self.element.format(ours),
+                    theirs: self.element.format(theirs),
+                });
             }
         }
         None

@@ -4,5 +4,5 @@ mod array;
 mod element;
 mod npy;
 
-pub use array::{Array, ArrayError, element_count, type_name};
+pub use array::{Array, ArrayError, Difference, element_count, type_name};
 pub use element::{Element, Native};

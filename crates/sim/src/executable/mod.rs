@@ -12,7 +12,7 @@ use crate::{
     error::Error,
     memory::{Kind, Memory},
     runtime::{self, Machine, Simulator},
-    settings::{Mode, Settings},
+    settings::{KernelSizes, Mode, Settings},
     tables::Storage,
 };
 use call::{Call, Finished, MemRefAbi};
@@ -137,7 +137,7 @@ impl<'e> Executable<'e> {
     }
 
     fn requested_shape(&self, settings: &Settings) -> Result<Shape, Error> {
-        let Some((grid, block)) = settings.launch else {
+        let Some(KernelSizes { grid, block }) = settings.launch else {
             return Err(Error::Input(format!(
                 "'{}' is a kernel, so give a grid and a block",
                 self.entry.name

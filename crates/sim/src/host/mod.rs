@@ -10,9 +10,6 @@ use rustc_hash::FxHashSet;
 use warpbound_ir::{Failed, Op, Root};
 use warpbound_ops::{Dialect, attrs, prelude::*};
 
-/// On a module: it holds a transform script.
-const WITH_NAMED_SEQUENCE: &str = "transform.with_named_sequence";
-
 /// Leaves only host code, in the LLVM dialect. A launch names its kernel by an index in `kernels`.
 pub fn lower(root: &mut Root<'_>, kernels: &[Kernel]) -> Result<(), Failed> {
     root.edit(|root| {
@@ -35,7 +32,7 @@ fn keep_host_code(root: Op<'_>) {
         }
     }
     root.remove_attr(attrs::gpu::CONTAINER_MODULE);
-    root.remove_attr(WITH_NAMED_SEQUENCE);
+    root.remove_attr(attrs::transform::WITH_NAMED_SEQUENCE);
 }
 
 fn refuse_tensors(root: Op<'_>) -> Result<(), Failed> {

@@ -10,10 +10,7 @@ use crate::{
     error::FaultKind,
     tables::{LaneOp, Meeting},
 };
-use std::ops::Range;
-
-/// The chips on which a permute stays in its own half of a wave of 64: RDNA 1 to 3.
-const PERMUTES_IN_HALVES: Range<u32> = 100..120;
+use warpbound_target::PermuteReach;
 
 impl Machine {
     /// Lets lanes of the warp that starts at thread `first` go on, if any can.
@@ -70,9 +67,7 @@ impl Machine {
             warp_size: self.warp_size,
             present,
             first_operand: if let Meeting::Masked(_) = meeting { 1 } else { 0 },
-            permutes_in_halves: self
-                .target
-                .is_some_and(|chip| PERMUTES_IN_HALVES.contains(&chip.generation())),
+            permutes_in_halves: self.target.is_some_and(|chip| chip.permute_reach() != PermuteReach::Whole),
         };
         let answers = group.answers(op);
         for lane in lanes_of(present) {

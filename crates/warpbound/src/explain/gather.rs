@@ -8,7 +8,7 @@ use crate::{
 use warpbound_driver::{IdReport, KernelReport};
 use warpbound_indices::Wide;
 use warpbound_map::{BarrierReport, BufferReport, LoopReport, Report};
-use warpbound_plan::{BarrierKind, Unit};
+use warpbound_plan::{BarrierKind, Layout, Unit};
 
 /// `mapping` is `None` for a kernel that had no mapped loops.
 pub fn kernel(
@@ -17,11 +17,13 @@ pub fn kernel(
     mapping: Option<&Report>,
     warp_size: u64,
 ) -> Kernel {
-    let [grid_reason, block_reason] = match mapping {
-        Some(mapping) => mapping.reasons,
-        None if described.launches.is_empty() => ["as declared; this module has no launch of it"; 2],
-        None => ["as the source launches it"; 2],
+    let reason_without_loops = if described.launches.is_empty() {
+        "as declared; this module has no launch of it"
+    } else {
+        "as the source launches it"
     };
+    let grid_reason = mapping.map_or(reason_without_loops, |mapping| mapping.grid_reason);
+    let block_reason = mapping.map_or(reason_without_loops, |mapping| mapping.block_reason);
     let mut kernel = Kernel {
         name: described.name.clone(),
         location: place(&report.position),
@@ -72,7 +74,7 @@ fn id_range(report: &IdReport) -> IdRange {
 }
 
 fn wide_math(wide: &Wide) -> WideMath {
-    WideMath { location: place(&wide.position), op: wide.op.clone(), reason: wide.reason.clone() }
+    WideMath { location: place(&wide.position), op: wide.op.clone(), reason: wide.cause.to_string() }
 }
 
 fn barrier(report: &BarrierReport) -> Barrier {
@@ -81,8 +83,12 @@ fn barrier(report: &BarrierReport) -> Barrier {
         BarrierKind::Named => Unit::Warpgroup,
         BarrierKind::Warp => Unit::Warp,
     };
-    let [from, to] = &report.between;
-    Barrier { scope: scope.to_string(), dependence: report.reason.clone(), from: place(from), to: place(to) }
+    Barrier {
+        scope: scope.to_string(),
+        dependence: report.reason.clone(),
+        from: place(&report.from),
+        to: place(&report.to),
+    }
 }
 
 fn shared_buffer(report: &BufferReport) -> SharedBuffer {
@@ -98,7 +104,8 @@ fn shared_buffer(report: &BufferReport) -> SharedBuffer {
 fn mapped_loop(report: &LoopReport, block: [u64; 3], warp_size: u64) -> Loop {
     // A loop that has no layout runs in sequence, on the one unit that it is in.
     let layout = report.layout.as_ref();
-    let (active_units, available_units) = layout.map_or((1, 1), |layout| layout.active_and_available());
+    let active_units = layout.map_or(1, Layout::active_units);
+    let available_units = layout.map_or(1, Layout::available_units);
     let idle_threads = match report.parent {
         None => (available_units - active_units).saturating_mul(block.iter().product()),
         Some(_) if layout.is_none() => 0,
@@ -116,7 +123,7 @@ fn mapped_loop(report: &LoopReport, block: [u64; 3], warp_size: u64) -> Loop {
         location: place(&report.position),
         unit: report.mapping.unit.to_string(),
         within: report.parent.map_or("grid".into(), |parent| parent.unit.to_string()),
-        counts: report.mapping.dims.iter().map(|(_, count)| count.constant()).collect(),
+        counts: report.mapping.counts().map(|count| count.constant()).collect(),
         active_units,
         available_units,
         idle_threads,

@@ -47,7 +47,7 @@ impl Picture {
 /// The count to draw for each dimension, which is at least one.
 fn drawn_counts(mapping: &Mapping, layout: &Layout) -> Vec<u64> {
     let mut counts = Vec::new();
-    for (dimension, (_, count)) in mapping.dims.iter().enumerate() {
+    for (dimension, count) in mapping.counts().enumerate() {
         let axis = layout.axes.iter().find(|axis| axis.dims.contains(&dimension));
         let units = axis.map_or(1, |axis| axis.available);
         let drawn = count.constant().unwrap_or(count.max.min(TURNS_OF_UNBOUNDED * units));

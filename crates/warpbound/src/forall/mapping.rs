@@ -2,7 +2,11 @@
 
 use crate::Error;
 use warpbound_ir::{Attr, Context};
-use warpbound_ops::{gpu::MappingId, prelude::*};
+use warpbound_ops::{
+    gpu::MappingId,
+    mapping::{self, Item, MappedDim, Processor},
+    prelude::*,
+};
 
 /// What runs one iteration.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -21,14 +25,13 @@ pub enum Unit {
 }
 
 impl Unit {
-    /// The name of its attribute in the `gpu` dialect.
-    fn mnemonic(self) -> &'static str {
+    fn processor(self) -> Processor {
         match self {
-            Self::Block => "block",
-            Self::Warpgroup => "warpgroup",
-            Self::Warp => "warp",
-            Self::Thread => "thread",
-            Self::Lane => "lane",
+            Self::Block => Processor::Block,
+            Self::Warpgroup => Processor::Warpgroup,
+            Self::Warp => Processor::Warp,
+            Self::Thread => Processor::Thread,
+            Self::Lane => Processor::Lane,
         }
     }
 }
@@ -62,8 +65,8 @@ impl Place {
 /// A well-formed `mapping` attribute.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Mapping {
-    /// Its items as MLIR text, since it belongs to no context: one for each dimension, then any mask.
-    items: Vec<String>,
+    /// One for each dimension, then any mask.
+    items: Vec<Item>,
     /// What they mean.
     pub(crate) checked: warpbound_plan::Mapping,
 }
@@ -73,7 +76,7 @@ impl Mapping {
     pub fn new(unit: Unit, places: impl IntoIterator<Item = Place>) -> Result<Self, Error> {
         let mut items = Vec::new();
         for place in places {
-            items.push(format!("#gpu.{}<{}>", unit.mnemonic(), place.id()?.word()));
+            items.push(Item::Dim(MappedDim { processor: unit.processor(), id: place.id()? }));
         }
         if items.is_empty() {
             return Err(Error::argument("a mapping needs at least one place"));
@@ -85,13 +88,13 @@ impl Mapping {
     pub fn masked(mut self, mask: u64) -> Result<Self, Error> {
         let rank = self.rank();
         self.items.truncate(rank);
-        self.items.push(format!("#gpu.mask<{mask}>"));
+        self.items.push(Item::Mask(mask));
         Self::read(rank, self.items)
     }
 
     /// Checks the items by the rules that hold for a mapping in the source.
-    fn read(rank: usize, items: Vec<String>) -> Result<Self, Error> {
-        let checked = warpbound_map::read_mapping(&items, rank).map_err(Error::argument)?;
+    fn read(rank: usize, items: Vec<Item>) -> Result<Self, Error> {
+        let checked = warpbound_map::check_mapping(&items, rank).map_err(Error::argument)?;
         Ok(Self { items, checked })
     }
 
@@ -101,6 +104,6 @@ impl Mapping {
     }
 
     pub(crate) fn to_attr<'a>(&self, context: Context<'a>) -> Attr<'a> {
-        context.parse_attr(&format!("[{}]", self.items.join(", ")))
+        mapping::write(context, &self.items)
     }
 }

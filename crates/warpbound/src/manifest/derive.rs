@@ -1,7 +1,7 @@
 //! Derives the formula of a value in host code from the range analysis's symbolic sums.
 
 use super::formula::{Formula, Operator};
-use warpbound_analysis::ranges::{Atom, Binary, Expr, Facts, IntOp};
+use warpbound_analysis::ranges::{Atom, Binary, Expr, Facts, IntOp, Term};
 use warpbound_ir::{Op, Value};
 use warpbound_ops::{Typed, arith, prelude::*};
 
@@ -52,7 +52,7 @@ impl<'a> Deriver<'a> {
         self.steps_left -= 1;
         let sum = self.facts.algebra.sum(expr).clone();
         let mut total = Formula::Constant(0);
-        for &(atom, factor) in &sum.terms {
+        for &Term { atom, coefficient: factor } in &sum.terms {
             let term = self.atom(self.facts.algebra.atom(atom)).with_constant(Operator::Mul, factor as i64);
             total = total.apply(Operator::Add, term);
         }

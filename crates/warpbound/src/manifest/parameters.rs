@@ -2,7 +2,7 @@
 
 use super::{Argument, Parameter, Role};
 use crate::{Target, Vendor};
-use warpbound_driver::KernelReport;
+use warpbound_driver::{KernelReport, WrittenArgument};
 use warpbound_ir::{Layout, Op, Type, Value};
 use warpbound_ops::{Space, gpu};
 
@@ -53,13 +53,6 @@ impl Packing {
     }
 }
 
-/// An argument as the source has it.
-struct Written {
-    mlir_type: String,
-    /// `None` if it is no memref.
-    rank: Option<usize>,
-}
-
 /// How a kernel takes a memref.
 #[derive(Clone, Copy)]
 enum Convention {
@@ -81,7 +74,7 @@ pub fn arguments(
     let mut values = values.into_iter();
     let mut buffer = Buffer { packing: Packing::of(target.vendor()), end: 0 };
     let mut arguments = Vec::new();
-    for Written { mlir_type, rank } in written {
+    for WrittenArgument { mlir_type, rank } in written {
         let mut parameters = Vec::new();
         for (role, value) in roles(rank, convention).into_iter().zip(&mut values) {
             parameters.push(buffer.append(role, value, &mlir_type));
@@ -92,22 +85,13 @@ pub fn arguments(
 }
 
 /// A kernel that was lowered already has lost its memrefs, but a launch still has them.
-fn written_arguments(report: &KernelReport, launch: Option<gpu::LaunchFunc<'_>>) -> Vec<Written> {
-    let mut written = Vec::new();
+fn written_arguments(report: &KernelReport, launch: Option<gpu::LaunchFunc<'_>>) -> Vec<WrittenArgument> {
     match launch {
         Some(launch) => {
-            for operand in launch.kernel_operands() {
-                let rank = operand.ty().memref().map(|memref| memref.shape.len());
-                written.push(Written { mlir_type: operand.ty().to_string(), rank });
-            }
+            launch.kernel_operands().iter().map(|operand| WrittenArgument::of(operand.ty())).collect()
         }
-        None => {
-            for (mlir_type, rank) in &report.arguments {
-                written.push(Written { mlir_type: mlir_type.clone(), rank: *rank });
-            }
-        }
+        None => report.arguments.clone(),
     }
-    written
 }
 
 fn roles(rank: Option<usize>, convention: Convention) -> Vec<Role> {

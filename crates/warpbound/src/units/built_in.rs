@@ -43,10 +43,10 @@ impl UnitIds {
             return Err(Error::argument(message));
         }
         let mut mapping = self.mapping.checked.clone();
-        for ((_, count), &exact) in mapping.dims.iter_mut().zip(counts) {
-            *count = Count::exactly(exact);
+        for (dim, &exact) in mapping.dims.iter_mut().zip(counts) {
+            dim.count = Count::exactly(exact);
         }
-        let layout = Layout::new(&mapping, self.shape, self.warp_size(), false).map_err(refusal)?;
+        let layout = Layout::over_shape(&mapping, self.shape, self.warp_size()).map_err(refusal)?;
         layout.ok_or_else(|| refusal(format!("a block of {:?} holds no whole {}", self.shape, mapping.unit)))
     }
 
