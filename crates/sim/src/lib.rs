@@ -35,4 +35,4 @@ pub use device::Launch;
 pub use entry::{Argument, Bound, Entry};
 pub use error::{Error, Fault, FaultKind};
 pub use executable::{Executable, Outcome};
-pub use settings::{KernelSizes, Mode, Progress, Settings};
+pub use settings::{KernelSizes, Mode, Order, Progress, Settings};

@@ -42,6 +42,27 @@ pub struct KernelSizes {
     pub block: [u64; 3],
 }
 
+/// The order in which the simulator runs the blocks of a launch, and the threads of a block.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Order {
+    /// From the lowest id up.
+    #[default]
+    Forward,
+    /// From the highest id down.
+    Reversed,
+}
+
+impl Order {
+    /// The index of the one among `count` whose turn comes after `earlier` others.
+    #[inline]
+    pub(crate) fn index(self, earlier: u64, count: u64) -> u64 {
+        match self {
+            Self::Forward => earlier,
+            Self::Reversed => count - 1 - earlier,
+        }
+    }
+}
+
 /// What may differ between runs of one executable.
 #[derive(Clone)]
 pub struct Settings {
@@ -51,6 +72,8 @@ pub struct Settings {
     pub launch: Option<KernelSizes>,
     /// The dynamic shared memory, if the entry is a kernel.
     pub dynamic_shared_bytes: u32,
+    /// Which blocks and threads the simulator runs first.
+    pub order: Order,
     /// How often to time each launch on a GPU.
     pub timed_runs: u32,
     /// Called now and then.

@@ -39,7 +39,7 @@ use melior::ir::Module;
 use std::{fmt, sync::Arc};
 use warpbound_ir::{Failed, Op, Root};
 use warpbound_ops::{Dialect, Typed, prelude::*};
-use warpbound_sim::{Difference, Entry, Executable, KernelSizes, Mode, Settings};
+use warpbound_sim::{Difference, Entry, Executable, KernelSizes, Mode, Order, Settings};
 
 /// Where kernels run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -92,6 +92,7 @@ impl Runner {
                 max_steps: Self::DEFAULT_MAX_STEPS,
                 launch: None,
                 dynamic_shared_bytes: 0,
+                order: Order::Forward,
                 timed_runs: 0,
                 progress: None,
             },

@@ -39,6 +39,12 @@ impl Grid {
         self.size.into_iter().map(u64::from).fold(1, u64::saturating_mul)
     }
 
+    /// The x, y and z of the block at this index, in which x varies fastest.
+    pub fn block_at(&self, index: u64) -> [u32; 3] {
+        let [width, height, _] = self.size.map(u64::from);
+        [index % width, index / width % height, index / (width * height)].map(|id| id as u32)
+    }
+
     pub fn threads_per_block(&self) -> usize {
         self.block_size.iter().product::<u32>() as usize
     }

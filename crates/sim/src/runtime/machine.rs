@@ -33,7 +33,7 @@ pub mod cost {
 pub struct Machine {
     /// Of the program that runs.
     pub(super) tables: Rc<Tables>,
-    settings: Settings,
+    pub(super) settings: Settings,
     /// Where kernels run. Sequential code has none, and a launch takes it out while it lasts.
     pub(super) device: Option<Box<dyn Device>>,
     /// The device's chip.

@@ -52,31 +52,31 @@ impl Drop for BackToHost {
 
 fn run_grid(run_thread: impl FnOnce() + Copy + 'static, site: SiteId) -> Step<()> {
     let machine = shared_machine();
-    let [width, height, depth] = machine.borrow().grid.size;
+    let order = machine.borrow().settings.order;
+    let blocks = machine.borrow().grid.blocks();
     let threads = machine.borrow().grid.threads_per_block();
     machine.borrow_mut().threads.resize_with(threads, Thread::default);
     // A thread has a task only from its first turn to its end, so threads that never wait share a stack.
     let mut tasks: Vec<Option<Task>> = Vec::new();
     tasks.resize_with(threads, || None);
-    for z in 0..depth {
-        for y in 0..height {
-            for x in 0..width {
-                machine.borrow_mut().begin_block([x, y, z], site)?;
-                run_block(&mut tasks, run_thread)?;
-                tasks.fill_with(|| None);
-                machine.borrow_mut().end_block();
-            }
-        }
+    for earlier in 0..blocks {
+        machine.borrow_mut().begin_block(order.index(earlier, blocks), site)?;
+        run_block(&mut tasks, run_thread)?;
+        tasks.fill_with(|| None);
+        machine.borrow_mut().end_block();
     }
     Ok(())
 }
 
 fn run_block(tasks: &mut [Option<Task>], run_thread: impl FnOnce() + Copy + 'static) -> Step<()> {
     let machine = shared_machine();
+    let order = machine.borrow().settings.order;
+    let threads = tasks.len() as u64;
     while machine.borrow().threads.iter().any(Thread::is_live) {
-        for (index, task) in tasks.iter_mut().enumerate() {
+        for earlier in 0..threads {
+            let index = order.index(earlier, threads) as usize;
             if machine.borrow().threads[index].is_ready() {
-                give_turn(index, task, run_thread)?;
+                give_turn(index, &mut tasks[index], run_thread)?;
             }
         }
         machine.borrow_mut().release_waiters()?;
@@ -108,11 +108,11 @@ fn give_turn(index: usize, slot: &mut Option<Task>, run_thread: impl FnOnce() + 
 }
 
 impl Machine {
-    fn begin_block(&mut self, id: [u32; 3], site: SiteId) -> Step<()> {
+    fn begin_block(&mut self, index: u64, site: SiteId) -> Step<()> {
         self.current = None;
         self.spend(cost::THREAD_START * self.threads.len() as u64, site)?;
         self.block_serial += 1;
-        self.grid.block_id = id;
+        self.grid.block_id = self.grid.block_at(index);
         self.grid.static_shared_bytes = 0;
         self.races.begin_block(&mut self.memory, self.threads.len());
         for thread in &mut self.threads {
