@@ -29,6 +29,7 @@ pub fn lower(root: &mut Root<'_>, settings: &Settings) -> Result<Lowered, Failed
 pub fn convert_devices(root: &mut Root<'_>, settings: &Settings, vendor: Vendor) -> Result<(), Failed> {
     stages::check_lowerable(root)?;
     let devices = Devices::of_vendor(root, settings, vendor)?;
+    stages::align_device_buffers(root);
     stages::spell_out_device_views(root)?;
     stages::expand_structured_ops(root)?;
     let routes = stages::expand_and_convert(root, &devices)?;

@@ -11,7 +11,7 @@ use crate::{
 use std::collections::BTreeMap;
 use warpbound_bounds::{MissingSizes, launch_faults, write_bounds};
 use warpbound_ir::{Diagnostic, Failed, Op, Root, report};
-use warpbound_lower::{PRELIMINARY_PASSES, Route};
+use warpbound_lower::{PRELIMINARY_PASSES, Route, align_viewed_buffers};
 use warpbound_ops::{builtin, gpu, llvm, prelude::*};
 
 /// Refuses the ops that no later stage could lower.
@@ -28,6 +28,7 @@ pub fn offload_if_asked(root: &mut Root<'_>, settings: &Settings) -> Result<(), 
 pub fn map_loops(root: &mut Root<'_>, settings: &Settings) -> Result<Vec<warpbound_map::Report>, Failed> {
     root.edit(|op| {
         warpbound_map::load_dialects(op.context());
+        align_viewed_buffers(op);
         let options = warpbound_map::Options {
             target: settings.target.find(op)?,
             warp_size: settings.target.warp_size.map(Into::into),
@@ -66,6 +67,11 @@ pub fn sequentialize_host_loops(root: &mut Root<'_>) {
 /// their launches.
 pub fn spell_out_all_views(root: &mut Root<'_>) -> Result<(), Failed> {
     root.edit(warpbound_legalize::spell_out_views)
+}
+
+/// Aligns the buffers of device modules for their views, as [`map_loops`] does for all.
+pub fn align_device_buffers(root: &mut Root<'_>) {
+    root.edit(|op| op.device_modules().into_iter().for_each(align_viewed_buffers));
 }
 
 /// [`spell_out_all_views`], but leaves the host's code as it is.

@@ -9,7 +9,15 @@ use warpbound_ops::{OpKind, Space, llvm, memref, prelude::*};
 const SHARED_NAME: &str = "__wb_shared";
 
 /// In bytes: what the widest vector access wants.
-const WIDEST_ACCESS: i64 = 16;
+const WIDEST_ACCESS: u64 = 16;
+
+/// On a `gpu.func` or `gpu.launch`: the least alignment in bytes of each of its first private buffers.
+pub const PRIVATE_ALIGNMENT: &str = "wb.private_alignment";
+
+/// The alignment of the widest vector access that divides a size.
+pub fn vector_alignment(bytes: u64) -> u64 {
+    1 << bytes.trailing_zeros().min(WIDEST_ACCESS.ilog2())
+}
 
 /// Lowers the `memref.alloca`s of a function that are private and of static size.
 pub fn lower_allocas(function: Op<'_>, convention: Convention) -> Result<(), Diagnostic<'_>> {
@@ -50,7 +58,7 @@ impl<'a> Buffer<'a> {
     /// A block's buffer. It is also aligned for vector accesses, as far as that divides its size.
     pub fn shared(memref: Value<'a>, asked: Option<i64>) -> Result<Self, Diagnostic<'a>> {
         let buffer = Self::private(memref, asked)?;
-        let for_vectors = 1 << buffer.bytes.trailing_zeros().min(WIDEST_ACCESS.ilog2());
+        let for_vectors = vector_alignment(buffer.bytes) as i64;
         Ok(Self { alignment: buffer.alignment.max(for_vectors), ..buffer })
     }
 

@@ -2,7 +2,7 @@
 
 use super::{
     body::move_body,
-    buffers::{Buffer, SharedBuffers},
+    buffers::{Buffer, PRIVATE_ALIGNMENT, SharedBuffers},
     convention::Convention,
 };
 use std::cmp::Reverse;
@@ -35,8 +35,10 @@ pub fn lower_kernel<'a>(
     for buffer in used_shared_buffers(kernel, &arguments.shared)? {
         shared_buffers.define(buffer, function, prologue.builder(), convention)?;
     }
+    let recorded = kernel.ints(PRIVATE_ALIGNMENT).unwrap_or_default();
     for (position, &memref) in arguments.private.iter().enumerate() {
-        let asked = declared_alignment(kernel.private_attrib_attrs(), position);
+        let declared = declared_alignment(kernel.private_attrib_attrs(), position);
+        let asked = declared.max(recorded.get(position).copied());
         Buffer::private(memref, asked)?.put_on_stack(prologue.builder(), convention)?;
     }
     prologue.close();
@@ -59,7 +61,9 @@ fn in_whole_bytes(ty: Type<'_>) -> Type<'_> {
 fn declare<'a>(kernel: gpu::Func<'a>, parameter_types: &[Vec<Type<'a>>]) -> llvm::Func<'a> {
     let ty = kernel.context().llvm_function(&parameter_types.concat(), None);
     let mut kept = kernel.discardable_attrs();
-    kept.retain(|attr| !matches!(attr.name, attrs::gpu::WORKGROUP_ATTRIBUTIONS | SHARED_ALIGNMENT));
+    kept.retain(|attr| {
+        !matches!(attr.name, attrs::gpu::WORKGROUP_ATTRIBUTIONS | SHARED_ALIGNMENT | PRIVATE_ALIGNMENT)
+    });
     // The kernel's discardable attributes come later, so they win over the sizes that it declares.
     llvm::Func::new(Builder::before(*kernel), kernel.symbol_name().unwrap_or_default(), ty)
         .attrs(known_sizes(kernel))

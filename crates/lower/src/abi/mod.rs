@@ -4,6 +4,7 @@
 //! hands each field of a memref straight to the ops that read it, so no descriptor is built unless
 //! some op needs it whole.
 
+mod alignment;
 mod body;
 mod buffers;
 mod calls;
@@ -12,6 +13,7 @@ mod descriptor;
 mod functions;
 mod kernels;
 
+pub use alignment::align_viewed_buffers;
 pub use buffers::{SharedBuffers, lower_allocas};
 pub use calls::lower_calls_and_returns;
 pub use convention::{Convention, Memrefs};
