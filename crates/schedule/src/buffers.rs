@@ -3,13 +3,10 @@
 use crate::{
     boundary::{Boundaries, USERS_OWN},
     host::own_ops,
-    temporaries,
+    stock, temporaries,
 };
 use warpbound_ir::{Failed, Op, Root};
 use warpbound_ops::{memref, prelude::*};
-
-pub(crate) const BUFFERIZE_PASS: &str = "one-shot-bufferize{bufferize-function-boundaries \
-    function-boundary-type-conversion=identity-layout-map allow-return-allocs-from-loops}";
 
 /// Whether `op` makes a tensor, or takes one as a block's argument.
 pub(crate) fn has_tensor(op: Op<'_>) -> bool {
@@ -23,6 +20,7 @@ pub(crate) fn replace_tensors(root: &mut Root<'_>, rewrite: fn(Op<'_>)) -> Resul
         root.edit(rewrite);
         return Ok(());
     }
+    stock::normalize(root)?;
     let boundaries = root.edit(|module| {
         for allocation in module.find_all::<memref::Alloc>() {
             allocation.set_attr(USERS_OWN, module.context().unit());
@@ -34,7 +32,7 @@ pub(crate) fn replace_tensors(root: &mut Root<'_>, rewrite: fn(Op<'_>)) -> Resul
         }
         Boundaries::declare(module)
     })?;
-    root.run_passes(BUFFERIZE_PASS)?;
+    stock::bufferize(root)?;
     root.edit(|module| {
         boundaries.make_results_fresh(module);
         temporaries::free_all(module, &boundaries);

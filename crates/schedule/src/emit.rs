@@ -5,7 +5,7 @@
 
 use crate::{
     fusion::{Kernel, Step},
-    graph::{Read, Subscript},
+    graph::{Origin, Read, Subscript},
     loops,
     read::Program,
     sizes::size_of,
@@ -33,7 +33,13 @@ pub(crate) fn kernel<'a>(program: &Program<'a>, kernel: &Kernel) {
 
     let each = loops::over_elements(at, &sizes);
     let counters = by_loop(&node.results[0], &each.counters);
-    let mut iteration = Iteration { program, at: each.inside, counters, computed: FxHashMap::default() };
+    let mut iteration = Iteration {
+        program,
+        at: each.inside,
+        counters,
+        computed: FxHashMap::default(),
+        loaded: FxHashMap::default(),
+    };
     let mut elements = Vec::new();
     for step in &kernel.steps {
         elements = iteration.compute(step);
@@ -78,14 +84,24 @@ struct Iteration<'p, 'a> {
     counters: Vec<Value<'a>>,
     /// The element of each result that a step gave.
     computed: FxHashMap<Step, Vec<Value<'a>>>,
+    /// What has been read from memory.
+    loaded: FxHashMap<Element, Value<'a>>,
+}
+
+/// One element of one tensor.
+#[derive(PartialEq, Eq, Hash)]
+struct Element {
+    origin: Origin,
+    subscripts: Vec<Subscript>,
 }
 
 impl<'a> Iteration<'_, 'a> {
     /// Copies the body of a step's op, and gives what it yields.
-    fn compute(&self, step: &Step) -> Vec<Value<'a>> {
-        let member = &self.program.members[step.node];
+    fn compute(&mut self, step: &Step) -> Vec<Value<'a>> {
+        let program = self.program;
+        let member = &program.members[step.node];
         let mut copies = FxHashMap::default();
-        for (input, read) in member.inputs.iter().zip(&self.program.graph.nodes[step.node].reads) {
+        for (input, read) in member.inputs.iter().zip(&program.graph.nodes[step.node].reads) {
             copies.insert(input.argument, self.read(member.op, input.operand, read, step));
         }
 
@@ -113,18 +129,25 @@ impl<'a> Iteration<'_, 'a> {
     }
 
     /// The element of an operand that a step reads: from an earlier step, or else from memory.
-    fn read(&self, op: Op<'a>, operand: usize, read: &Read, step: &Step) -> Value<'a> {
-        let element = read.element_at(&step.iteration);
-        if let Some(source) = read.source {
-            let iteration = self.program.graph.nodes[source.node].iteration_of(source.result, &element);
-            if let Some(results) = self.computed.get(&Step { node: source.node, iteration }) {
-                return results[source.result];
+    fn read(&mut self, op: Op<'a>, operand: usize, read: &Read, step: &Step) -> Value<'a> {
+        let element = Element { origin: read.origin, subscripts: read.element_at(&step.iteration) };
+        if let Origin::Node { node, result } = element.origin {
+            let iteration = self.program.graph.nodes[node].iteration_of(result, &element.subscripts);
+            if let Some(results) = self.computed.get(&Step { node, iteration }) {
+                return results[result];
             }
+        }
+        if let Some(&known) = self.loaded.get(&element) {
+            return known;
         }
         let operand = op.operand(operand);
         let Some(ty) = operand.ty().tensor() else { return operand };
-        let subscripts: Vec<_> = element.into_iter().map(|subscript| self.value_of(subscript)).collect();
-        tensor::Extract::new(self.at.located(op.location()), ty.element, operand, &subscripts).value()
+        let subscripts: Vec<_> =
+            element.subscripts.iter().map(|&subscript| self.value_of(subscript)).collect();
+        let loaded =
+            tensor::Extract::new(self.at.located(op.location()), ty.element, operand, &subscripts).value();
+        self.loaded.insert(element, loaded);
+        loaded
     }
 
     fn value_of(&self, subscript: Subscript) -> Value<'a> {

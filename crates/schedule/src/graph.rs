@@ -31,19 +31,24 @@ pub struct Node {
 /// One element that an iteration reads.
 #[derive(Clone, Debug)]
 pub struct Read {
-    /// The result that it is an element of; `None` for a tensor from outside the graph.
-    pub source: Option<Source>,
+    /// What it is an element of.
+    pub origin: Origin,
     /// Which element.
     pub subscripts: Vec<Subscript>,
 }
 
-/// One result of one node.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Source {
-    /// The node.
-    pub node: NodeId,
-    /// Which of its results.
-    pub result: usize,
+/// Where a tensor comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Origin {
+    /// From a node.
+    Node {
+        /// The node.
+        node: NodeId,
+        /// Which of its results.
+        result: usize,
+    },
+    /// From outside the graph. Each such tensor, or scalar, has a number of its own.
+    Outside(usize),
 }
 
 /// A position along one dimension.

@@ -16,14 +16,16 @@ mod host;
 mod loops;
 mod read;
 mod sizes;
+mod stock;
 mod temporaries;
 
 pub use host::has_gpu_code;
 
-use read::Program;
+use read::{Elementwise, Program};
 use rustc_hash::FxHashSet;
+use warpbound_analysis::effects::{AccessKind, accesses};
 use warpbound_ir::{Block, Context, Failed, Op, Root};
-use warpbound_ops::{Dialect, builtin, prelude::*};
+use warpbound_ops::{Dialect, OpKind, builtin, prelude::*};
 
 /// The dialects that scheduling creates ops of.
 const DIALECTS: &[Dialect] =
@@ -67,7 +69,7 @@ fn schedule_module(module: Op<'_>) {
 /// Loads all that [`offload`] may need. A pass must do so before any thread starts.
 pub fn load_dialects(context: Context<'_>) {
     context.load(DIALECTS);
-    context.load_for_passes(buffers::BUFFERIZE_PASS);
+    context.load_for_passes(&stock::all_passes());
 }
 
 /// In the order written.
@@ -76,16 +78,38 @@ fn blocks_of<'a>(ops: &[Op<'a>]) -> Vec<Block<'a>> {
     ops.iter().filter_map(|op| op.block()).filter(|&block| seen.insert(block)).collect()
 }
 
+/// Fusing moves an op's reads to a later place, which must not pass a write to the memory behind a
+/// tensor. So the ops between two such writes are fused apart from the others.
 fn schedule_block<'a>(block: Block<'a>, work: &FxHashSet<Op<'a>>) {
     let mut elementwise = Vec::new();
-    for op in block.ops().into_iter().filter(|op| work.contains(op)) {
-        match read::Elementwise::read(op) {
-            Ok(found) => elementwise.push(found),
-            Err(obstacle) => {
+    for op in block.ops() {
+        match work.contains(&op).then(|| Elementwise::read(op)) {
+            Some(Ok(found)) => {
+                elementwise.push(found);
+                continue;
+            }
+            Some(Err(obstacle)) => {
                 op.error(format!("this {} runs on the host, in sequence: {obstacle}", op.name())).warn();
             }
+            None => {}
+        }
+        if op.any(may_change_a_buffer) {
+            fuse(std::mem::take(&mut elementwise));
         }
     }
+    fuse(elementwise);
+}
+
+fn may_change_a_buffer(op: Op<'_>) -> bool {
+    match op.kind() {
+        OpKind::CfAssert => false,
+        OpKind::BufferizationDeallocTensor | OpKind::MemrefDealloc => true,
+        _ => accesses(op).iter().any(|access| access.kind == AccessKind::Write),
+    }
+}
+
+/// Replaces elementwise ops of one block by kernels.
+fn fuse(elementwise: Vec<Elementwise<'_>>) {
     sizes::answer_size_queries(&elementwise);
     let program = Program::of(elementwise);
     for kernel in fusion::kernels(&program.graph) {

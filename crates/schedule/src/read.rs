@@ -1,6 +1,6 @@
 //! Reads linalg ops into a graph.
 
-use crate::graph::{Graph, Node, Read, Source, Subscript};
+use crate::graph::{Graph, Node, Origin, Read, Subscript};
 use rustc_hash::FxHashMap;
 use std::fmt;
 use warpbound_ir::{AffineMap, AffineNode, Op, Value};
@@ -55,10 +55,7 @@ impl<'a> Elementwise<'a> {
             return Err(Obstacle::NotOnTensors);
         }
         let maps = op.indexing_maps().ok_or(Obstacle::NotElementwise)?;
-
-        // The last operands are the results' first values.
-        let result_maps = &maps[maps.len() - op.result_count()..];
-        let results = result_maps.iter().map(permutation).collect::<Option<_>>();
+        let results = result_maps(op).and_then(|maps| maps.iter().map(permutation).collect());
         let results = results.ok_or(Obstacle::NotElementwise)?;
         if !op.body().ops().into_iter().flat_map(Op::all).all(only_computes) {
             return Err(Obstacle::ImpureBody);
@@ -80,6 +77,12 @@ pub(crate) fn init_of<'a>(op: Op<'a>, result: usize) -> Value<'a> {
     op.operand(op.operand_count() - op.result_count() + result)
 }
 
+/// The indexing map of each result of a structured op. The last operands are the results' first values.
+pub(crate) fn result_maps(op: Op<'_>) -> Option<Vec<AffineMap<'_>>> {
+    let mut maps = op.indexing_maps()?;
+    Some(maps.split_off(maps.len() - op.result_count()))
+}
+
 fn is_number(value: Value<'_>) -> bool {
     value.ty().scalar().scalar_bits().is_some() || value.ty().complex_part().is_some()
 }
@@ -99,7 +102,7 @@ fn subscripts(map: &AffineMap<'_>) -> Option<Vec<Subscript>> {
 }
 
 /// The loop along each dimension, if each loop has exactly one. Then no two iterations share an element.
-fn permutation(map: &AffineMap<'_>) -> Option<Vec<usize>> {
+pub(crate) fn permutation(map: &AffineMap<'_>) -> Option<Vec<usize>> {
     let mut loops = Vec::new();
     for subscript in subscripts(map)? {
         match subscript {
@@ -121,13 +124,18 @@ impl<'a> Program<'a> {
     pub fn of(members: Vec<Elementwise<'a>>) -> Self {
         let nodes: FxHashMap<_, _> =
             members.iter().enumerate().map(|(node, member)| (member.op, node)).collect();
-        let source = |tensor: Value<'a>| {
-            Some(Source { node: *nodes.get(&tensor.producer()?)?, result: tensor.position() })
+        let mut outside = FxHashMap::default();
+        let mut origin = |operand: Value<'a>| match operand.producer().and_then(|op| nodes.get(&op)) {
+            Some(&node) => Origin::Node { node, result: operand.position() },
+            None => {
+                let next = outside.len();
+                Origin::Outside(*outside.entry(operand).or_insert(next))
+            }
         };
         let mut graph = Graph::default();
         for member in &members {
             let read = |input: &Input<'a>| Read {
-                source: source(member.op.operand(input.operand)),
+                origin: origin(member.op.operand(input.operand)),
                 subscripts: input.subscripts.clone(),
             };
             let mut users = member.op.results().into_iter().flat_map(Value::users);

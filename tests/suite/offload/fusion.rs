@@ -5,7 +5,7 @@ use anyhow::{Result, ensure};
 use libtest_mimic::Trial;
 use warpbound_schedule::{
     fusion::kernels,
-    graph::{Graph, Node, Read, Source, Subscript},
+    graph::{Graph, Node, Origin, Read, Subscript},
 };
 
 const ADD: u32 = 1;
@@ -45,7 +45,39 @@ pub fn tests() -> Vec<Trial> {
             let live = needed(node(2, ADD, &[read(0, SAME)]));
             expect(vec![node(2, ADD, &[]), dead, live], &[&[0, 2]])
         }),
+        trial("offload::a_long_sum_is_split_before_its_parameters_overflow", a_long_sum_is_split),
+        trial("offload::transpositions_do_not_multiply_the_arithmetic", transpositions_do_not_multiply),
     ]
+}
+
+fn a_long_sum_is_split() -> Result<()> {
+    // A memref of two dimensions takes 56 bytes of the 4,096.
+    const MOST_TENSORS: usize = 73;
+    let mut nodes = vec![node(2, ADD, &[])];
+    for term in 0..200 {
+        let addend = Read { origin: Origin::Outside(term), ..read(0, SAME) };
+        nodes.push(node(2, ADD, &[read(term, SAME), addend]));
+    }
+    nodes[200].is_needed_whole = true;
+    let lengths: Vec<_> = kernels(&Graph { nodes }).iter().map(|kernel| kernel.steps.len()).collect();
+    ensure!(lengths.iter().sum::<usize>() == 201, "the kernels add {lengths:?} terms");
+    ensure!(lengths.len() <= 4 && lengths.iter().all(|length| length + 2 <= MOST_TENSORS), "{lengths:?}");
+    Ok(())
+}
+
+/// Each node adds the last to itself with two of eight dimensions swapped.
+fn transpositions_do_not_multiply() -> Result<()> {
+    let same: Vec<_> = (0..8).collect();
+    let mut nodes = vec![node(8, ADD, &[])];
+    for last in 0..30 {
+        let mut swapped = same.clone();
+        swapped.swap(last % 7, last % 7 + 1);
+        nodes.push(node(8, ADD, &[read(last, &same), read(last, &swapped)]));
+    }
+    nodes[30].is_needed_whole = true;
+    let steps: usize = kernels(&Graph { nodes }).iter().map(|kernel| kernel.steps.len()).sum();
+    ensure!(steps <= 4 * 31, "31 ops became {steps}");
+    Ok(())
 }
 
 fn node(rank: usize, cost: u32, reads: &[Read]) -> Node {
@@ -58,7 +90,7 @@ fn needed(node: Node) -> Node {
 
 fn read(node: usize, loops: &[usize]) -> Read {
     Read {
-        source: Some(Source { node, result: 0 }),
+        origin: Origin::Node { node, result: 0 },
         subscripts: loops.iter().copied().map(Subscript::Loop).collect(),
     }
 }

@@ -1,0 +1,77 @@
+//! Steers stock's bufferization around what it cannot do, or does wrongly.
+
+use crate::{
+    buffers::has_tensor,
+    host::own_ops,
+    read::{permutation, result_maps},
+};
+use warpbound_ir::{Builder, Failed, Op, Region, Root};
+use warpbound_ops::{Dialect, linalg, prelude::*};
+
+const ARITHMETIC_TO_LINALG: &str = "convert-elementwise-to-linalg";
+const AFFINE_TO_SCF: &str = "lower-affine";
+const BUFFERIZE_OPTIONS: &str = "bufferize-function-boundaries \
+    function-boundary-type-conversion=identity-layout-map allow-return-allocs-from-loops";
+
+/// Every pass that this module may run.
+pub(crate) fn all_passes() -> String {
+    format!("{ARITHMETIC_TO_LINALG},{AFFINE_TO_SCF},one-shot-bufferize")
+}
+
+/// Rewrites the ops on tensors that bufferization does not know as ones that it does.
+pub(crate) fn normalize(root: &mut Root<'_>) -> Result<(), Failed> {
+    let is_arithmetic =
+        |op: Op<'_>| matches!(op.dialect(), Dialect::Arith | Dialect::Math) && op.operand_count() > 0;
+    root.run_passes_on_each(|module| functions_with(module, is_arithmetic), ARITHMETIC_TO_LINALG)?;
+    root.run_passes_on_each(
+        |module| functions_with(module, |op| op.dialect() == Dialect::Affine),
+        AFFINE_TO_SCF,
+    )
+}
+
+/// The functions in which an op on tensors passes a test.
+fn functions_with(module: Op<'_>, test: impl Fn(Op<'_>) -> bool) -> Vec<Op<'_>> {
+    let functions = module.body().ops().into_iter().filter(|op| op.is_function());
+    functions.filter(|function| function.any(|op| test(op) && has_tensor(op))).collect()
+}
+
+/// Runs stock's bufferization on a module.
+pub(crate) fn bufferize(root: &mut Root<'_>) -> Result<(), Failed> {
+    let needs_copies = root.edit(|module| {
+        let ops = own_ops(module);
+        for generic in ops.iter().filter_map(|op| op.cast::<linalg::Generic>()) {
+            keep_unwritten_elements(generic);
+        }
+        ops.into_iter().any(|op| op.regions().any(has_cycle) && op.any(has_tensor))
+    });
+    // Its analysis does not see that a loop of branches comes round again, and reuses buffers that are live.
+    let caution = if needs_copies { "copy-before-write" } else { "" };
+    root.run_passes(&format!("one-shot-bufferize{{{BUFFERIZE_OPTIONS} {caution}}}"))
+}
+
+/// Every cycle has a branch to its own block, or to one that is written earlier.
+fn has_cycle(region: Region<'_>) -> bool {
+    let blocks = region.blocks();
+    let goes_back = |position: usize| {
+        let successors = blocks[position].terminator().map(Op::successors).unwrap_or_default();
+        successors.iter().any(|successor| blocks[..=position].contains(successor))
+    };
+    (0..blocks.len()).any(goes_back)
+}
+
+/// Stock assumes that an op which does not read a result's first value overwrites all of it, and so
+/// does not copy it. Where the loops may miss elements, this makes the body read it.
+fn keep_unwritten_elements(generic: linalg::Generic<'_>) {
+    let op = generic.untyped();
+    let Some(maps) = result_maps(op) else { return };
+    let Some(end) = op.body().terminator() else { return };
+    let arguments = op.body().arguments();
+    let first_values = &arguments[arguments.len() - maps.len()..];
+    for (position, &first_value) in first_values.iter().enumerate() {
+        if !first_value.is_used() && permutation(&maps[position]).is_none() {
+            let at = Builder::before(end);
+            let always = at.int(at.context.int(1), 1);
+            end.set_operand(position, at.select(always, end.operand(position), first_value));
+        }
+    }
+}
