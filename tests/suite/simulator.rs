@@ -5,6 +5,7 @@ mod command;
 mod faults;
 mod lanes;
 mod programs;
+mod races;
 
 use crate::support::target;
 use libtest_mimic::{Failed, Trial};
@@ -25,7 +26,10 @@ macro_rules! trials {
 pub(crate) use trials;
 
 pub fn tests() -> Vec<Trial> {
-    [faults::tests(), lanes::tests(), programs::tests(), command::tests()].into_iter().flatten().collect()
+    [faults::tests(), lanes::tests(), programs::tests(), races::tests(), command::tests()]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 fn stock_conversion(target: Target) -> String {

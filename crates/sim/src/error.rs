@@ -44,7 +44,7 @@ pub enum FaultKind {
     Deadlock,
     /// An access is outside any buffer or misaligned, or memory has run out.
     Memory,
-    /// Two threads of a block touch the same bytes, one writing, with no barrier between.
+    /// Two threads of a launch touch the same bytes, one writing, and nothing orders them.
     Race,
     /// An integer division by zero, or one that overflows.
     Division,

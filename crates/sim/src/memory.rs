@@ -1,6 +1,7 @@
 //! Simulated memory. An address holds an allocation's number above an offset, so a stray access
 //! cannot land in a neighbour, let alone in the process.
 
+use crate::tables::Scope;
 use std::{
     collections::VecDeque,
     ops::{Index, IndexMut},
@@ -68,6 +69,17 @@ pub enum Kind {
     DynamicShared,
     /// One of the packets that describe a launch to an AMD kernel.
     Packet,
+}
+
+impl Kind {
+    /// The threads that see the same bytes there, if more than one does.
+    #[inline]
+    pub fn scope(self) -> Scope {
+        match self {
+            Self::Shared | Self::DynamicShared => Scope::Block,
+            _ => Scope::Device,
+        }
+    }
 }
 
 /// One buffer.
@@ -152,6 +164,7 @@ impl Memory {
     pub fn free(&mut self, id: AllocationId) -> Vec<u8> {
         let allocation = &mut self.allocations[id];
         allocation.kind = Kind::Freed;
+        allocation.shadows = Vec::new();
         self.used = self.used.saturating_sub(allocation.bytes.len() as u64);
         self.freed.push_back(id);
         std::mem::take(&mut allocation.bytes)
@@ -161,6 +174,11 @@ impl Memory {
     #[inline]
     pub fn owner(&self, address: u64) -> Option<&Allocation> {
         self.allocations.get(allocation_of(address))
+    }
+
+    /// What a span holds, unless its allocation has been freed.
+    pub fn bytes(&self, span: Span) -> Option<&[u8]> {
+        self.allocations[span.id].bytes.get(span.start..span.end)
     }
 
     /// The `size` bytes from `address`, if its allocation holds all of them.

@@ -158,10 +158,12 @@ const CASES: &[(&str, Expected, Kernel)] = &[
         |t| t ^ 32,
         Kernel {
             chip: "gfx1200",
-            body: "memref.store %t, %out[%i] : memref<128xi32>
+            neighbours: r#"memref.global "private" @tile : memref<64xi32, 3>"#,
+            body: "%tile = memref.get_global @tile : memref<64xi32, 3>
+               memref.store %t, %tile[%i] : memref<64xi32, 3>
                gpu.barrier
                %j = arith.xori %i, %i32 : index
-               %x = memref.load %out[%j] : memref<128xi32>
+               %x = memref.load %tile[%j] : memref<64xi32, 3>
                amdgpu.lds_barrier",
             ..KERNEL
         },

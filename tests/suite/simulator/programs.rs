@@ -145,14 +145,17 @@ fn a_lone_kernel_runs_with_given_sizes() -> Result<(), Failed> {
     Ok(())
 }
 
-/// Blocks that all write one element: a race between blocks, which only the comparison shows.
+/// Blocks that exchange one element atomically. That is no race, so only the comparison shows it.
 pub(super) const ORDER_DEPENDENT: &str = "
-  func.func @f(%out: memref<2x3xindex>) {
+  func.func @f(%out: memref<2x3xi64>) {
     %one = arith.constant 1 : index
     %two = arith.constant 2 : index
     scf.forall (%i, %j) in (2, 2) {
       %crossed = arith.cmpi ne, %i, %j : index
-      scf.if %crossed { memref.store %i, %out[%one, %two] : memref<2x3xindex> }
+      %id = arith.index_cast %i : index to i64
+      scf.if %crossed {
+        %old = memref.atomic_rmw assign %id, %out[%one, %two] : (i64, memref<2x3xi64>) -> i64
+      }
     } {mapping = [#gpu.block<x>, #gpu.block<y>]}
     return
   }";

@@ -1,4 +1,4 @@
-//! Makes each load, store and atomic ask the runtime for its real address.
+//! Makes each load, store and atomic ask the runtime for its real address, and tells it of each fence.
 
 use super::{
     instrumenter::Instrumenter,
@@ -6,9 +6,9 @@ use super::{
 };
 use crate::{
     runtime::hooks,
-    tables::{Access, Role},
+    tables::{Access, Role, Signal},
 };
-use llvm_sys::LLVMOpcode::{LLVMAtomicCmpXchg, LLVMGetElementPtr, LLVMPHI};
+use llvm_sys::LLVMOpcode::{LLVMAtomicCmpXchg, LLVMAtomicRMW, LLVMGetElementPtr, LLVMPHI, LLVMStore};
 use warpbound_ops::Space;
 
 /// The positions of operands, for which the C API has no names.
@@ -40,6 +40,10 @@ impl Instrumenter<'_> {
         self.redirect(update, UPDATE_POINTER, update.operand(UPDATE_VALUE).ty(), Access::ATOMIC_UPDATE);
     }
 
+    pub fn visit_fence(&mut self, fence: Value) {
+        self.replace_by_hook(fence, hooks::FENCE, Role::Fence(fence.fence()), &[]);
+    }
+
     /// Replaces the pointer through which an instruction touches a value of type `data`.
     fn redirect(&mut self, instruction: Value, pointer_operand: u32, data: Type, access: Access) {
         let pointer = instruction.operand(pointer_operand);
@@ -50,7 +54,8 @@ impl Instrumenter<'_> {
         let align = if self.side.is_host() { 1 } else { instruction.alignment().into() };
         let space = Space::numbered(pointer.ty().address_space());
         let size = self.word(self.module.stored_size_of(data));
-        let real = self.hook(hooks::ACCESS, Role::Access { access, align, space }, &[pointer, size]);
+        let signal = signal_of(instruction);
+        let real = self.hook(hooks::ACCESS, Role::Access { access, align, space, signal }, &[pointer, size]);
         instruction.set_operand(pointer_operand, self.word_as(real, self.module.pointer()));
     }
 
@@ -68,6 +73,12 @@ impl Instrumenter<'_> {
             pointer = base;
         }
     }
+}
+
+/// `None` for a plain load or store.
+fn signal_of(access: Value) -> Option<Signal> {
+    let is_atomic = access.is(LLVMAtomicRMW) || access.is(LLVMAtomicCmpXchg) || access.is_atomic();
+    is_atomic.then(|| Signal { reads: !access.is(LLVMStore), fence: access.fence() })
 }
 
 /// A compare-and-swap loop starts with a plain load, whose value is only a guess and races with

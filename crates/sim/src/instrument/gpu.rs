@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     runtime::hooks,
-    tables::{MEETING_OPERANDS, Meeting, Role, ValueRange},
+    tables::{Fence, MEETING_OPERANDS, Meeting, Role, ValueRange},
 };
 
 impl Instrumenter<'_> {
@@ -65,6 +65,7 @@ impl Instrumenter<'_> {
             Intrinsic::IsPrivate => self.hook(hooks::IS_PRIVATE, Role::Plain, &arguments),
             Intrinsic::Sleep => self.hook(hooks::SLEEP, Role::Plain, &[]),
             Intrinsic::Exit => self.hook(hooks::EXIT, Role::Plain, &[]),
+            Intrinsic::Fence(scope) => self.hook(hooks::FENCE, Role::Fence(Fence::full(scope)), &[]),
             Intrinsic::Nothing => return None,
         })
     }

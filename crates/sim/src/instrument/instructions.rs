@@ -20,7 +20,7 @@ impl Instrumenter<'_> {
             LLVMAtomicRMW | LLVMAtomicCmpXchg => self.visit_atomic_update(instruction),
             LLVMAlloca => self.visit_alloca(instruction),
             LLVMAddrSpaceCast if instruction.ty().is_pointer() => self.visit_space_cast(instruction),
-            LLVMFence => instruction.erase(),
+            LLVMFence => self.visit_fence(instruction),
             LLVMCall => self.visit_call(instruction),
             LLVMVAArg => self.refuse(instruction, "'va_arg'"),
             LLVMUnreachable => self.fault(FaultKind::Trap, "unreachable code is reached"),

@@ -2,12 +2,12 @@
 
 use super::{
     machine::{Culprit, Machine, Step},
-    races::Record,
+    races::Race,
 };
 use crate::{
     error::{Error, FaultKind, triple},
     memory::{self, AllocationId, Kind, Span, UNWRITTEN},
-    tables::{Access, Role, SiteId},
+    tables::{Access, Role, Signal, SiteId},
 };
 use warpbound_ops::Space;
 
@@ -15,9 +15,12 @@ impl Machine {
     /// The real address for the load, store or atomic at a site.
     #[inline]
     pub(super) fn real_address(&mut self, address: u64, size: u64, site: SiteId) -> Step<u64> {
-        let &Role::Access { access, align, space } = self.role(site) else { return Ok(0) };
+        let &Role::Access { access, align, space, signal } = self.role(site) else { return Ok(0) };
         self.spend(1, site)?;
-        let real = self.access(address, size, access, site)?.as_mut_ptr();
+        let real = match signal {
+            Some(signal) => self.access_flag(address, size, access, signal, site)?,
+            None => self.access(address, size, access, site)?.as_mut_ptr(),
+        };
         if self.is_in_other_space(address, space) {
             return Err(self.wrong_space(address, space, site));
         }
@@ -25,6 +28,38 @@ impl Machine {
             return Err(self.misaligned(address, align, access, site));
         }
         Ok(real as u64)
+    }
+
+    /// [`Self::access`] for an atomic, which may acquire before it and release after it.
+    fn access_flag(
+        &mut self,
+        address: u64,
+        size: u64,
+        access: Access,
+        signal: Signal,
+        site: SiteId,
+    ) -> Step<*mut u8> {
+        let (Some(thread), Some(flag)) = (self.current, self.memory.find(address, size)) else {
+            return Ok(self.access(address, size, access, site)?.as_mut_ptr());
+        };
+        self.settle_store()?;
+        if signal.reads {
+            self.races.read_flag(thread, flag, signal);
+        }
+        let real = self.access(address, size, access, site)?.as_mut_ptr();
+        if access.writes {
+            self.races.write_flag(&self.memory, thread, flag, signal);
+        }
+        Ok(real)
+    }
+
+    /// Executes the fence at a site. Host code has one thread, and needs none.
+    pub(super) fn fence(&mut self, site: SiteId) -> Step<()> {
+        self.settle_store()?;
+        if let (Some(thread), &Role::Fence(fence)) = (self.current, self.role(site)) {
+            self.races.fence(thread, fence);
+        }
+        Ok(())
     }
 
     /// The bytes behind an address, once they are known to exist and to be free of races.
@@ -48,9 +83,10 @@ impl Machine {
         Ok(&mut self.memory[span.id].bytes[span.start..span.end])
     }
 
-    /// Notes an access by a device thread, and checks it against those of the block's others.
+    /// Notes an access by a device thread, and checks it against those of the launch's others.
     #[inline]
     fn track(&mut self, thread: usize, span: Span, access: Access, site: SiteId) -> Step<()> {
+        self.settle_store()?;
         let allocation = &self.memory[span.id];
         match allocation.kind {
             Kind::Private | Kind::Packet => return Ok(()),
@@ -60,7 +96,16 @@ impl Machine {
             _ => {}
         }
         match self.races.record(&mut self.memory, span, thread, site, access) {
-            Some(earlier) => Err(self.race(span, access, site, earlier)),
+            Some(race) => Err(self.race(race)),
+            None => Ok(()),
+        }
+    }
+
+    /// Judges the running thread's latest store, now that its value is in memory.
+    #[inline]
+    pub(super) fn settle_store(&mut self) -> Step<()> {
+        match self.current.and_then(|thread| self.races.settle(&self.memory, thread)) {
+            Some(race) => Err(self.race(race)),
             None => Ok(()),
         }
     }
@@ -102,15 +147,15 @@ impl Machine {
     }
 
     #[cold]
-    fn race(&self, span: Span, access: Access, site: SiteId, earlier: Record) -> Error {
-        let message = format!(
-            "data race at byte {} of {}: no barrier separates this {} from the {} by thread {}",
-            span.start,
-            self.describe(span.id),
-            access.name(),
-            earlier.access().name(),
-            triple(self.grid.thread_id(earlier.thread())),
-        );
+    fn race(&self, race: Race) -> Error {
+        let Race { span, earlier, access, site } = race;
+        let thread = triple(self.grid.thread_id(earlier.thread()));
+        let pair = format!("this {} from the {} by thread {thread}", access.name(), earlier.access().name());
+        let cause = match self.races.other_block(earlier) {
+            Some(block) => format!("no release and acquire separate {pair} of block {}", triple(block)),
+            None => format!("no barrier separates {pair}"),
+        };
+        let message = format!("data race at byte {} of {}: {cause}", span.start, self.describe(span.id));
         self.blame(
             Culprit { thread: self.current, site, other_site: earlier.site() },
             FaultKind::Race,

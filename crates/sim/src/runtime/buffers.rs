@@ -24,7 +24,9 @@ impl Machine {
         if !self.points_into(Kind::Heap, address) || memory::offset_of(address) != 0 {
             return Err(self.fault(FaultKind::Memory, site, "this frees what is not a live allocation"));
         }
-        self.memory.free(memory::allocation_of(address));
+        let id = memory::allocation_of(address);
+        self.races.forget(&self.memory, id);
+        self.memory.free(id);
         Ok(())
     }
 

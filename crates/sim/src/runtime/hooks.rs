@@ -43,6 +43,11 @@ hooks! {
         with(|machine| machine.real_address(address, size, site))
     }
 
+    /// Executes the site's fence.
+    FENCE(site) {
+        perform(|machine| machine.fence(site))
+    }
+
     /// `memcpy` and `memmove`.
     COPY(site, to, from, size) {
         perform(|machine| machine.copy(to, from, size, site))

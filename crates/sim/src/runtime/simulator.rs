@@ -55,7 +55,7 @@ fn run_grid(run_thread: impl FnOnce() + Copy + 'static, site: SiteId) -> Step<()
     let order = machine.borrow().settings.order;
     let blocks = machine.borrow().grid.blocks();
     let threads = machine.borrow().grid.threads_per_block();
-    machine.borrow_mut().threads.resize_with(threads, Thread::default);
+    machine.borrow_mut().begin_grid();
     // A thread has a task only from its first turn to its end, so threads that never wait share a stack.
     let mut tasks: Vec<Option<Task>> = Vec::new();
     tasks.resize_with(threads, || None);
@@ -98,6 +98,7 @@ fn give_turn(index: usize, slot: &mut Option<Task>, run_thread: impl FnOnce() + 
     let paused = task.resume();
 
     let mut machine = shared.borrow_mut();
+    machine.settle_store()?;
     if paused == Paused::Finished {
         *slot = None;
         machine.threads[index].state = State::Returned;
@@ -108,13 +109,19 @@ fn give_turn(index: usize, slot: &mut Option<Task>, run_thread: impl FnOnce() + 
 }
 
 impl Machine {
+    fn begin_grid(&mut self) {
+        let threads = self.grid.threads_per_block();
+        self.threads.resize_with(threads, Thread::default);
+        self.races.begin_launch(&mut self.memory, threads);
+    }
+
     fn begin_block(&mut self, index: u64, site: SiteId) -> Step<()> {
         self.current = None;
         self.spend(cost::THREAD_START * self.threads.len() as u64, site)?;
         self.block_serial += 1;
         self.grid.block_id = self.grid.block_at(index);
         self.grid.static_shared_bytes = 0;
-        self.races.begin_block(&mut self.memory, self.threads.len());
+        self.races.begin_block(&mut self.memory, self.grid.block_id);
         for thread in &mut self.threads {
             thread.state = State::Ready;
         }

@@ -1,9 +1,11 @@
 //! What the instrumenter tells the runtime about a program.
 
+mod fences;
 mod meetings;
 mod promises;
 mod registers;
 
+pub use fences::{Fence, Scope, Signal};
 pub use meetings::{LaneOp, MEETING_OPERANDS, Meeting, Reduction, Shuffle, Vote};
 pub use promises::{Arithmetic, FlaggedOp, StepFlags, ValueRange, WrapFlags};
 pub use registers::{Disclaimed, Register};
@@ -64,7 +66,11 @@ pub enum Role {
         align: u64,
         /// The address space of the pointer.
         space: Space,
+        /// Only an atomic access has one.
+        signal: Option<Signal>,
     },
+    /// A fence.
+    Fence(Fence),
     /// A value that is annotated with a range.
     Range(ValueRange),
     /// Arithmetic that promises something by a flag.
@@ -80,7 +86,7 @@ pub enum Role {
 }
 
 /// How memory is touched.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Access {
     /// Whether it may change the bytes.
     pub writes: bool,

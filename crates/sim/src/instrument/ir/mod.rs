@@ -3,6 +3,7 @@
 //!
 //! A method that is for one kind of value says so, and its caller must have checked that.
 
+mod atomics;
 mod builder;
 mod ffi;
 mod functions;

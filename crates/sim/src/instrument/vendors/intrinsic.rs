@@ -2,7 +2,7 @@
 
 use crate::{
     instrument::ir::Value,
-    tables::{Meeting, Register, Vote},
+    tables::{Meeting, Register, Scope, Vote},
 };
 use warpbound_ops::{Id, IdKind};
 
@@ -44,7 +44,9 @@ pub enum Intrinsic {
     Sleep,
     /// Ends the thread.
     Exit,
-    /// A hint or a fence, which means nothing when one thread runs at a time.
+    /// A fence that both acquires and releases.
+    Fence(Scope),
+    /// A hint or a wait, which means nothing when one thread runs at a time.
     Nothing,
 }
 

@@ -1,7 +1,7 @@
 //! NVVM's intrinsics.
 
 use super::intrinsic::{BarrierOperands, InstructionSet, Intrinsic, id_register};
-use crate::tables::{LaneOp, Meeting, Reduction, Register, Shuffle, Vote};
+use crate::tables::{LaneOp, Meeting, Reduction, Register, Scope, Shuffle, Vote};
 
 pub struct Nvvm;
 
@@ -24,7 +24,8 @@ impl InstructionSet for Nvvm {
             ["isspacep", "local"] => Intrinsic::IsPrivate,
             ["nanosleep"] => Intrinsic::Sleep,
             ["exit"] => Intrinsic::Exit,
-            ["membar", _scope] => Intrinsic::Nothing,
+            ["membar", "cta"] => Intrinsic::Fence(Scope::Block),
+            ["membar", _] | ["fence", "sc", "cluster"] => Intrinsic::Fence(Scope::Device),
             _ => return None,
         })
     }

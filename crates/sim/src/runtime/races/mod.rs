@@ -1,29 +1,77 @@
-//! Finds data races among the threads of one block.
+//! Finds data races among the threads of a launch.
 //!
-//! Time advances at each barrier. An access is ordered before a thread's present if it is older
-//! than the last barrier of the whole block, or than what the thread has learned about its maker
-//! through narrower barriers.
+//! Time advances at each block, barrier and release. Blocks run one after another, so the time of
+//! an access also tells its block. An access is ordered before a thread's present in three ways:
+//!
+//! - it is of the same block, and older than the last barrier of the whole block;
+//! - the thread has learned of it through narrower barriers;
+//! - it was released to an atomic flag that the thread has acquired, which `handovers` knows.
+//!
+//! `shadows` keeps the past accesses to each word, and `present` compares a new one with those.
 
+mod graph;
+mod handovers;
+mod present;
 mod record;
 mod shadows;
 
-pub use record::Record;
-
 use crate::{
-    memory::{Memory, Span},
-    tables::{Access, SiteId},
+    memory::{AllocationId, Memory, Span},
+    tables::{Access, Fence, Signal, SiteId},
 };
-use shadows::{History, Shadows, within_first_page};
+use graph::Moment;
+use handovers::Handovers;
+use present::Present;
+use record::Record;
+use shadows::{Shadows, WORD_BYTES, within_first_page};
 use std::rc::Rc;
+
+/// The history of a launch starts over after this many blocks, so that its size has a bound.
+const MOST_BLOCKS: usize = 1 << 22;
 
 /// For each thread of the block, the time before which its accesses are known to have happened.
 /// Threads that have just met share one.
 type Clock = Rc<[u32]>;
 
+/// Two accesses that nothing orders.
+#[derive(Clone, Copy)]
+pub struct Race {
+    /// Bytes that both touch.
+    pub span: Span,
+    pub earlier: Record,
+    /// The access of the running thread.
+    pub access: Access,
+    /// Where it makes that.
+    pub site: SiteId,
+}
+
+/// Two plain stores that no barrier orders, which is harmless if the later changes nothing.
+struct Doubt {
+    race: Race,
+    /// Starts with what the race's span held before the later store.
+    before: [u8; WORD_BYTES],
+}
+
+/// A block that has begun.
+#[derive(Clone, Copy)]
+struct Begun {
+    time: u32,
+    id: [u32; 3],
+}
+
 /// The race detector.
 pub struct Races {
     shadows: Shadows,
+    handovers: Handovers,
+    /// About the latest store, which had not been made when it was recorded.
+    doubts: Vec<Doubt>,
+    /// Those of this launch, in the order in which they ran.
+    blocks: Vec<Begun>,
     now: u32,
+    /// The time at which the running block began.
+    block_start: u32,
+    /// That, or the time of the block's last release to a flag.
+    last_release: u32,
     /// The time that began at the last barrier of the whole block.
     last_block_barrier: u32,
     /// What each thread has learned since then, if anything.
@@ -36,38 +84,62 @@ impl Races {
     pub fn new(warp_size: u32) -> Self {
         Self {
             shadows: Shadows::default(),
+            handovers: Handovers::default(),
+            doubts: Vec::new(),
+            blocks: Vec::new(),
             now: 1,
+            block_start: 1,
+            last_release: 1,
             last_block_barrier: 1,
             learned: Vec::new(),
             lane_bits: warp_size.ilog2(),
         }
     }
 
-    /// Starts on a block of this many threads, which races with no earlier block.
-    pub fn begin_block(&mut self, memory: &mut Memory, threads: usize) {
+    /// Starts on a launch with this many threads in a block, which races with no earlier launch.
+    pub fn begin_launch(&mut self, memory: &mut Memory, threads: usize) {
         self.shadows.release_all(memory);
+        self.shadows.forget_earlier_blocks();
+        self.handovers = Handovers::new(threads);
+        self.blocks.clear();
         self.learned.resize(threads, None);
+    }
+
+    /// Starts on the launch's next block.
+    pub fn begin_block(&mut self, memory: &mut Memory, id: [u32; 3]) {
+        self.shadows.retire_block(memory, self.block_start);
+        self.handovers.begin_block();
         self.order_block();
+        self.block_start = self.now;
+        self.last_release = self.now;
+        self.blocks.push(Begun { time: self.now, id });
+    }
+
+    /// Forgets the accesses to a buffer that is about to be freed, whose number will be used again.
+    pub fn forget(&mut self, memory: &Memory, id: AllocationId) {
+        self.shadows.forget_buffer(memory, id);
+    }
+
+    /// The block that made an access, unless that is the running one.
+    pub fn other_block(&self, record: Record) -> Option<[u32; 3]> {
+        let block = self.blocks.iter().rfind(|block| block.time <= record.time())?;
+        (record.time() < self.block_start).then_some(block.id)
     }
 
     /// Orders all that the block has done before all that it does next.
     pub fn order_block(&mut self) {
-        if self.now == u32::MAX {
-            self.shadows.clear();
-            self.now = 0;
-        }
-        self.now += 1;
+        self.advance();
         self.last_block_barrier = self.now;
         self.learned.fill(None);
+        self.handovers.meet(0..self.learned.len());
     }
 
     /// Orders all that these threads have done before all that they do next.
     pub fn order(&mut self, threads: &[usize]) {
-        // Only a barrier of the block can start time over. Taking this for one may hide a race.
-        if threads.len() == self.learned.len() || self.now == u32::MAX {
+        if threads.len() == self.learned.len() {
             return self.order_block();
         }
-        self.now += 1;
+        self.advance();
         let mut joined = self.known_to_any(threads);
         for &thread in threads {
             joined[thread] = self.now;
@@ -76,6 +148,7 @@ impl Races {
         for &thread in threads {
             self.learned[thread] = Some(joined.clone());
         }
+        self.handovers.meet(threads.iter().copied());
     }
 
     /// The latest of these threads' clocks, entry by entry.
@@ -96,7 +169,66 @@ impl Races {
         joined
     }
 
-    /// Records an access, unless there is an earlier one that it races with, which this gives.
+    /// A thread executes a fence.
+    pub fn fence(&mut self, thread: usize, fence: Fence) {
+        if fence.acquires {
+            self.handovers.acquire_seen(thread, fence.scope);
+        }
+        if fence.releases {
+            self.advance();
+            self.handovers.prepare_release(self.moment(thread), fence.scope);
+        }
+    }
+
+    /// A thread reads a flag atomically. This comes before the access is recorded.
+    pub fn read_flag(&mut self, thread: usize, flag: Span, signal: Signal) {
+        self.handovers.read_flag(thread, flag, signal.fence, self.block_start);
+    }
+
+    /// A thread writes a flag atomically. This comes after the access is recorded.
+    pub fn write_flag(&mut self, memory: &Memory, thread: usize, flag: Span, signal: Signal) {
+        if !signal.fence.releases && !self.handovers.has_prepared(thread, self.last_block_barrier) {
+            return;
+        }
+        self.advance();
+        self.last_release = self.now;
+        self.handovers.write_flag(self.moment(thread), flag, memory[flag.id].kind.scope(), signal.fence);
+    }
+
+    /// What barriers and its own program have ordered before a thread's present.
+    fn moment(&self, thread: usize) -> Moment {
+        Moment {
+            thread,
+            time: self.now,
+            block_start: self.block_start,
+            last_block_barrier: self.last_block_barrier,
+            learned: self.learned[thread].clone(),
+        }
+    }
+
+    /// Begins a new time.
+    fn advance(&mut self) {
+        if self.now == u32::MAX || self.handovers.is_full() || self.blocks.len() > MOST_BLOCKS {
+            self.start_over();
+        }
+        self.now += 1;
+    }
+
+    /// Forgets every access so far, which may hide a race but makes none up.
+    #[cold]
+    fn start_over(&mut self) {
+        self.shadows.clear();
+        self.handovers = Handovers::new(self.learned.len());
+        self.learned.fill(None);
+        self.now = 1;
+        self.block_start = 1;
+        self.last_release = 1;
+        self.last_block_barrier = 1;
+        self.blocks = Vec::from_iter(self.blocks.last().map(|&block| Begun { time: 1, ..block }));
+    }
+
+    /// Records an access that is about to be made, unless it is sure to race. [`Self::settle`] must
+    /// follow before the next access or fence, and before another thread runs.
     #[inline]
     pub fn record(
         &mut self,
@@ -105,11 +237,13 @@ impl Races {
         thread: usize,
         site: SiteId,
         access: Access,
-    ) -> Option<Record> {
+    ) -> Option<Race> {
         let present = Present {
             record: Record::new(self.now, site, thread, access),
             thread,
             access,
+            block_start: self.block_start,
+            last_release: self.last_release,
             last_block_barrier: self.last_block_barrier,
             learned: self.learned[thread].as_deref(),
             lane_bits: self.lane_bits,
@@ -117,78 +251,49 @@ impl Races {
         let mut rest = span;
         while rest.start < rest.end {
             let part = within_first_page(rest);
-            for history in self.shadows.histories(memory, part) {
-                if let Some(earlier) = present.find_race(history) {
-                    return Some(earlier);
+            let shadow = self.shadows.of_page(memory, part);
+            for cell in shadow.cells(part) {
+                if present.may_race(shadow, cell) {
+                    for earlier in present.suspects(shadow, cell) {
+                        let race = Race { span: shadow.span_of(cell), earlier, access, site };
+                        match Doubt::about(race, memory) {
+                            Some(doubt) => self.doubts.push(doubt),
+                            None if self.handovers.orders(earlier, thread) => {}
+                            None => return Some(race),
+                        }
+                    }
                 }
-                present.add_to(history);
+                present.add_to(&mut shadow.histories[cell]);
             }
             rest.start = part.end;
         }
         None
     }
+
+    /// The race of a thread's latest store with an earlier store, if it was of another value.
+    #[inline]
+    pub fn settle(&mut self, memory: &Memory, thread: usize) -> Option<Race> {
+        if self.doubts.is_empty() {
+            return None;
+        }
+        let mut changes = self.doubts.drain(..).filter(|doubt| doubt.has_changed(memory));
+        changes.find(|doubt| !self.handovers.orders(doubt.race.earlier, thread)).map(|doubt| doubt.race)
+    }
 }
 
-/// The access that is being made, and what its thread knows of the past.
-struct Present<'r> {
-    /// The access, as it will be remembered.
-    record: Record,
-    thread: usize,
-    access: Access,
-    /// As in [`Races`].
-    last_block_barrier: u32,
-    /// The thread's own clock.
-    learned: Option<&'r [u32]>,
-    /// As in [`Races`].
-    lane_bits: u32,
-}
-
-impl Present<'_> {
-    #[inline]
-    fn find_race(&self, history: &History) -> Option<Record> {
-        let remembered = [history.write, history.latest, history.same_warp, history.other_warp];
-        remembered.into_iter().find(|&earlier| self.conflicts_with(earlier) && self.is_concurrent(earlier))
-    }
-
-    /// Two accesses need an order if either writes, unless both are atomic.
-    #[inline]
-    fn conflicts_with(&self, earlier: Record) -> bool {
-        let other = earlier.access();
-        (other.writes || self.access.writes) && !(other.atomic && self.access.atomic)
-    }
-
-    /// Whether nothing orders an earlier access before this one.
-    #[inline]
-    fn is_concurrent(&self, earlier: Record) -> bool {
-        earlier.time() >= self.last_block_barrier
-            && earlier.thread() != self.thread
-            && self.learned.is_none_or(|clock| earlier.time() >= clock[earlier.thread()])
-    }
-
-    #[inline]
-    fn is_in_same_warp(&self, earlier: Record) -> bool {
-        (earlier.thread() ^ self.thread) >> self.lane_bits == 0
-    }
-
-    #[inline]
-    fn add_to(&self, history: &mut History) {
-        if self.access.writes {
-            history.write = self.record;
+impl Doubt {
+    /// `None` unless both accesses are plain stores.
+    fn about(race: Race, memory: &Memory) -> Option<Self> {
+        if !race.earlier.is_plain_store() || race.access != Access::WRITE {
+            return None;
         }
-        let displaced = std::mem::replace(&mut history.latest, self.record);
-        // This access stands in for one that is ordered before it.
-        if !self.is_concurrent(displaced) {
-            return;
-        }
-        // Otherwise it is kept, unless its place holds another that serves as well.
-        if self.is_in_same_warp(displaced) {
-            let still_serves =
-                self.is_concurrent(history.same_warp) && self.is_in_same_warp(history.same_warp);
-            if !still_serves {
-                history.same_warp = displaced;
-            }
-        } else if !self.is_concurrent(history.other_warp) {
-            history.other_warp = displaced;
-        }
+        let bytes = memory.bytes(race.span)?;
+        let mut before = [0; WORD_BYTES];
+        before[..bytes.len()].copy_from_slice(bytes);
+        Some(Self { race, before })
+    }
+
+    fn has_changed(&self, memory: &Memory) -> bool {
+        memory.bytes(self.race.span).is_some_and(|bytes| !self.before.starts_with(bytes))
     }
 }

@@ -35,6 +35,24 @@ impl Record {
         (self.bits >> TIME_SHIFT) as u32
     }
 
+    /// Whether it is an access, and not the default.
+    #[inline]
+    pub(super) fn exists(self) -> bool {
+        self.time() != 0
+    }
+
+    #[inline]
+    pub(super) fn is_plain_store(self) -> bool {
+        self.bits & (WRITES | ATOMIC) == WRITES
+    }
+
+    /// Whether it is to be kept in place of an earlier one. A plain access conflicts with more than
+    /// an atomic one does.
+    #[inline]
+    pub(super) fn outranks(self, earlier: Self) -> bool {
+        !self.access().atomic || earlier.access().atomic || !earlier.exists()
+    }
+
     pub fn site(self) -> Option<SiteId> {
         let site = self.bits as u32 >> SITE_SHIFT;
         (site != UNKNOWN_SITE).then_some(site)
