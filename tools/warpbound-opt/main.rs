@@ -5,9 +5,13 @@
 #[path = "../common/mod.rs"]
 mod common;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use common::{Output, Source};
-use std::{env, process::ExitCode};
+use std::{
+    env,
+    io::{self, Write},
+    process::ExitCode,
+};
 use warpbound::internal::{Driver, register_passes};
 
 fn main() -> ExitCode {
@@ -17,7 +21,8 @@ fn main() -> ExitCode {
 fn optimize() -> Result<ExitCode> {
     // LLVM prints its own version after this, and exits.
     if env::args_os().any(|argument| argument == "--version" || argument == "-version") {
-        println!("warpbound-opt {}", env!("CARGO_PKG_VERSION"));
+        writeln!(io::stdout(), "warpbound-opt {}", env!("CARGO_PKG_VERSION"))
+            .context("cannot write the version")?;
     }
     register_passes();
     let driver = Driver::new(env::args_os());
@@ -34,6 +39,6 @@ fn optimize() -> Result<ExitCode> {
     if !succeeded {
         return Ok(ExitCode::FAILURE);
     }
-    output.keep()?;
+    output.stage()?.keep()?;
     Ok(ExitCode::SUCCESS)
 }

@@ -1,10 +1,11 @@
 //! Writing a command's files, all or none.
 
 use crate::common::{Output, files::is_standard_stream};
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use std::{
     fs,
     io::{self, Write},
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
 
@@ -30,7 +31,8 @@ pub fn write_all(files: &[File]) -> Result<()> {
     for (output, file) in outputs.iter().zip(files) {
         output.fill(|path| write(path, &file.bytes))?;
     }
-    for output in outputs {
+    let staged = outputs.into_iter().map(Output::stage).collect::<Result<Vec<_>>>()?;
+    for output in staged {
         output.keep()?;
     }
     Ok(())
@@ -43,4 +45,17 @@ fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let mut out = io::stdout().lock();
     out.write_all(bytes)?;
     out.flush()
+}
+
+/// Refuses an output that would replace the input, by whatever names the two go.
+pub fn protect(input: &Path, output: &Path) -> Result<()> {
+    let input = if is_standard_stream(input) { Path::new("/dev/stdin") } else { input };
+    if !is_standard_stream(output)
+        && let Ok(read) = fs::metadata(input)
+        && let Ok(written) = fs::metadata(output)
+    {
+        let is_same = read.is_file() && read.dev() == written.dev() && read.ino() == written.ino();
+        ensure!(!is_same, "{} is the input, which would be lost", output.display());
+    }
+    Ok(())
 }

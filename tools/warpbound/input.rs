@@ -1,12 +1,12 @@
 //! The arguments that every command has: a module, and what to compile it for.
 
-use crate::common::{Source, complain, files::is_standard_stream, read_input};
-use anyhow::{Result, ensure};
-use clap::ValueEnum;
-use std::{
-    fs,
-    path::{Path, PathBuf},
+use crate::{
+    common::{Source, complain, read_input},
+    files,
 };
+use anyhow::Result;
+use clap::ValueEnum;
+use std::path::{Path, PathBuf};
 use warpbound::{
     Diagnostic, GridBounds, Options, Target,
     melior::{Context, ir::Module},
@@ -111,14 +111,7 @@ impl Input {
 
     /// Refuses an output that would replace the source.
     pub fn protect(&self, output: &Path) -> Result<()> {
-        if let Some(real) = real_file(output) {
-            ensure!(
-                Some(real) != real_file(&self.file),
-                "{} is the input, which would be lost",
-                output.display()
-            );
-        }
-        Ok(())
+        files::protect(&self.file, output)
     }
 }
 
@@ -133,14 +126,6 @@ fn choose_target(asked: Option<Target>, module: &Module<'_>) -> Result<Target> {
         }
         (None, Err(error)) => Err(error.into()),
     }
-}
-
-/// The regular file that a name leads to, through any links.
-fn real_file(path: &Path) -> Option<PathBuf> {
-    if is_standard_stream(path) {
-        return None;
-    }
-    fs::canonicalize(path).ok().filter(|real| real.is_file())
 }
 
 /// Reads `X,Y,Z` or `XxYxZ`. A size that is left out is one.

@@ -8,7 +8,7 @@ use corosensei::{Coroutine, CoroutineResult, Yielder, stack::DefaultStack};
 use llvm_sys::error_handling::LLVMInstallFatalErrorHandler;
 use std::{
     cell::Cell,
-    ffi::{CStr, c_char},
+    ffi::{CStr, c_char, c_int},
     io::Write,
     ptr::null,
     sync::Once,
@@ -20,6 +20,10 @@ const STACK_BYTES: usize = 256 << 20;
 thread_local! {
     /// The way out of the [`contained`] work that this thread is in, if any.
     static EXIT: Cell<*const Yielder<(), String>> = const { Cell::new(null()) };
+}
+
+unsafe extern "C" {
+    fn _exit(status: c_int) -> !;
 }
 
 /// LLVM's handler: leaves the [`contained`] work, or else the process.
@@ -34,7 +38,9 @@ extern "C" fn leave(reason: *const c_char) {
             if !reason.ends_with("Broken pipe") {
                 _ = writeln!(std::io::stderr(), "error: LLVM gave up: {reason}");
             }
-            std::process::exit(1);
+            // SAFETY: it takes any status. LLVM also comes here while the process is exiting, when it
+            // closes a stream that it could not write, and `exit` must not be called twice.
+            unsafe { _exit(1) }
         }
     }
 }
