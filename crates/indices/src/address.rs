@@ -83,7 +83,7 @@ impl<'a> Emitter<'a> {
         element: Element<'a>,
         bounds: Bounds,
     ) -> Option<Value<'a>> {
-        let layout = RootedLayout::of(memref, &mut self.facts)?;
+        let layout = self.layouts.of(memref, &mut self.facts)?;
         let space = Space::numbered(tuned_address_space(&layout.root.ty().memref()?, self.tuning?)?);
         let mut pointer = self.base_pointer(&layout)?;
         let mut offset = self.offset_of(&layout, indices, bounds);

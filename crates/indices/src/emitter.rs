@@ -1,6 +1,7 @@
 //! The state of a rewrite, and the single ops that it creates: each once, and as far out as it can be.
 
 use crate::{
+    layout::Layouts,
     places::{Key, Places},
     registers::{Register, bits_of, no_wrap_flags},
     report::Wide,
@@ -23,6 +24,8 @@ pub struct Emitter<'a> {
     pub places: Places<'a>,
     /// What holds the value of a leaf whose op was replaced. It may be narrower than that was.
     pub leaves: FxHashMap<Value<'a>, Value<'a>>,
+    /// Where the elements of each memref lie.
+    pub layouts: Layouts<'a>,
     /// Sums that are computed anyway, by their first atom.
     pub offered: FxHashMap<Expr, Vec<Expr>>,
     /// The counters of the enclosing `scf.for` loops, outermost first.
@@ -39,6 +42,7 @@ impl<'a> Emitter<'a> {
             facts,
             places: Places::default(),
             leaves: FxHashMap::default(),
+            layouts: Layouts::default(),
             offered: FxHashMap::default(),
             counters: Vec::new(),
             tuning,

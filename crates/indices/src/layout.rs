@@ -1,15 +1,59 @@
 //! Where a memref's elements lie, seen through the views that made it.
 
+use rustc_hash::FxHashMap;
 use warpbound_analysis::{
     ranges::{Atom, Expr, Facts, Range},
     views::{Layout, View, ViewKind, row_major_strides},
 };
 use warpbound_ir::{DYNAMIC, MemRef, Value};
 
-/// Longer chains of views are left to their descriptors.
-const MOST_VIEWS: usize = 16;
+/// A view whose offset or strides have more terms than this, or nest deeper, is left to its descriptor.
+const MOST_TERMS: usize = 64;
+const MOST_DEPTH: u32 = 64;
+
+/// The layouts that have been worked out, so that a chain of views is followed once.
+#[derive(Default)]
+pub struct Layouts<'a> {
+    known: FxHashMap<Value<'a>, Option<RootedLayout<'a>>>,
+}
+
+impl<'a> Layouts<'a> {
+    /// That of a ranked memref whose layout is strided.
+    pub fn of(&mut self, memref: Value<'a>, facts: &mut Facts<'a>) -> Option<RootedLayout<'a>> {
+        let mut chain = Vec::new();
+        let mut next = Some(memref);
+        while let Some(link) = next.filter(|link| !self.known.contains_key(link)) {
+            chain.push(link);
+            next = transparent_view(link).map(|view| view.source);
+        }
+        for link in chain.into_iter().rev() {
+            let layout = self.work_out(link, facts);
+            self.known.insert(link, layout);
+        }
+        self.known[&memref].clone()
+    }
+
+    /// The layout of its source is known. A memref that cannot be seen through is its own root.
+    fn work_out(&self, memref: Value<'a>, facts: &mut Facts<'a>) -> Option<RootedLayout<'a>> {
+        let ty = memref.ty().memref()?;
+        if let Some(view) = transparent_view(memref)
+            && let Some(source) = self.known[&view.source].clone()
+            && let Some(layout) = source.viewed(&view.kind, &ty, facts)
+            && layout.is_small(facts)
+        {
+            return Some(layout);
+        }
+        RootedLayout::of_root(memref, &ty, facts)
+    }
+}
+
+/// The view that makes a memref, unless that is a promise of alignment, which its pointer must keep.
+fn transparent_view(memref: Value<'_>) -> Option<View<'_>> {
+    memref.producer().and_then(View::of).filter(|view| !matches!(view.kind, ViewKind::Aligned))
+}
 
 /// Element `i` is `offset + i . strides` elements past `shift` bytes past the root's base.
+#[derive(Clone)]
 pub struct RootedLayout<'a> {
     /// The memref whose descriptor gives the pointer.
     pub root: Value<'a>,
@@ -24,23 +68,10 @@ pub struct RootedLayout<'a> {
 }
 
 impl<'a> RootedLayout<'a> {
-    /// That of a ranked memref whose layout is strided.
-    pub fn of(memref: Value<'a>, facts: &mut Facts<'a>) -> Option<Self> {
-        Self::through_views(memref, facts, MOST_VIEWS)
-    }
-
-    /// Sees through at most `budget` views. A memref that cannot be seen through is its own root.
-    fn through_views(memref: Value<'a>, facts: &mut Facts<'a>, budget: usize) -> Option<Self> {
-        let ty = memref.ty().memref()?;
-        if budget > 0
-            && let Some(view) = memref.producer().and_then(View::of)
-            && !matches!(view.kind, ViewKind::Aligned)
-            && let Some(source) = Self::through_views(view.source, facts, budget - 1)
-            && let Some(layout) = source.viewed(&view.kind, &ty, facts)
-        {
-            return Some(layout);
-        }
-        Self::of_root(memref, &ty, facts)
+    fn is_small(&self, facts: &Facts<'a>) -> bool {
+        let algebra = &facts.algebra;
+        let mut all = self.strides.iter().chain([&self.shift, &self.offset]);
+        all.all(|&expr| algebra.sum(expr).terms.len() <= MOST_TERMS && algebra.depth(expr) <= MOST_DEPTH)
     }
 
     /// The layout of a view, whose type is `ty`, of a memref that has this one.

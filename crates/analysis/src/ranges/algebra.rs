@@ -65,7 +65,8 @@ impl<'a> Algebra<'a> {
         }
     }
 
-    pub(super) fn depth(&self, expr: Expr) -> u32 {
+    /// How deep atoms nest in `expr`.
+    pub fn depth(&self, expr: Expr) -> u32 {
         self.interned_sum(expr).depth
     }
 
@@ -197,7 +198,35 @@ impl Algebra<'_> {
         if range.within(Range::INDEX) {
             return expr;
         }
-        self.derived(Atom::Wrapped(expr), range.wrapped(64), &[expr])
+        let flat = self.without_inner_wraps(expr);
+        if self.range(flat).within(Range::INDEX) {
+            return flat;
+        }
+        self.derived(Atom::Wrapped(flat), range.wrapped(64), &[flat])
+    }
+
+    /// An expression with the same low 64 bits. A term's own wrapping does not change those, so it is
+    /// dropped where that makes the sum no longer. A chain such as `wrap(wrap(x + n) + n)` then stays
+    /// as short as `wrap(x + 2n)`.
+    fn without_inner_wraps(&mut self, expr: Expr) -> Expr {
+        let mut flat = expr;
+        for Term { atom, coefficient } in self.sum(expr).terms.clone() {
+            let Atom::Wrapped(inner) = self.atom(atom) else { continue };
+            if coefficient.abs() > MOST_FACTOR
+                || !self.sum(flat).is_scalable()
+                || !self.sum(inner).is_scalable()
+            {
+                continue;
+            }
+            let wrapped = self.single(atom);
+            let others = self.add_scaled(flat, wrapped, -coefficient);
+            let unwrapped = self.add_scaled(others, inner, coefficient);
+            let sum = self.sum(unwrapped);
+            if sum.is_scalable() && sum.terms.len() <= self.sum(flat).terms.len() {
+                flat = unwrapped;
+            }
+        }
+        flat
     }
 
     fn as_factor(&self, expr: Expr) -> Option<i128> {
