@@ -1,15 +1,19 @@
 //! Showing and saving what a run gave.
 
-use crate::files::{File, write_all};
-use anyhow::{Result, bail};
+use crate::{
+    common::files::is_standard_stream,
+    files::{File, write_all},
+};
+use anyhow::{Result, bail, ensure};
 use std::{
+    collections::HashSet,
     fmt,
     io::{self, Write},
-    path::PathBuf,
+    path::{self, Path, PathBuf},
     str::FromStr,
     time::Duration,
 };
-use warpbound::run::{Array, Launch, Outcome};
+use warpbound::run::{Array, Checked, Device, Launch, Outcome};
 
 const LAUNCHES_SHOWN: usize = 12;
 
@@ -62,6 +66,29 @@ impl FromStr for Save {
     }
 }
 
+/// Refuses to save twice to one file, under any spelling of its path.
+pub fn check_distinct(saves: &[Save]) -> Result<()> {
+    let mut taken = HashSet::new();
+    for Save { path, .. } in saves {
+        let Some(file) = destination(path) else { continue };
+        ensure!(taken.insert(file), "two arrays would be saved to {}, and one would be lost", path.display());
+    }
+    Ok(())
+}
+
+/// The file that writing to a path makes or replaces. `None` for a stream or a device, which loses
+/// nothing, and for a path that cannot be written.
+fn destination(path: &Path) -> Option<PathBuf> {
+    if is_standard_stream(path) {
+        return None;
+    }
+    if path.exists() {
+        return path.canonicalize().ok().filter(|real| real.is_file());
+    }
+    let path = path::absolute(path).ok()?;
+    Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?))
+}
+
 /// Writes arrays to `.npy` files.
 pub fn save(outcome: &Outcome, saves: &[Save]) -> Result<()> {
     let mut files = Vec::new();
@@ -85,6 +112,22 @@ pub fn summarize(out: &mut impl Write, outcome: &Outcome) -> io::Result<()> {
         }
     }
     Ok(())
+}
+
+/// What a check has shown, if there was one.
+pub fn verdict(outcome: &Outcome, device: Device) -> Option<String> {
+    let checked = outcome.checked.as_ref()?;
+    if outcome.launches.is_empty() {
+        return Some("nothing was checked: the run launched no kernel, so all of it was host code".into());
+    }
+    let Checked::AgainstItself { reason } = checked else {
+        return Some("check passed: the results agree with the sequential meaning".into());
+    };
+    let on_gpu = if device == Device::Cuda { "on the GPU and in the simulator, " } else { "" };
+    Some(format!(
+        "check passed: the results agree {on_gpu}before and after optimizing, and in two orders of threads \
+         and blocks\nnote: there is no sequential meaning to compare with: {reason}"
+    ))
 }
 
 fn summarize_launches(out: &mut impl Write, launches: &[Launch]) -> io::Result<()> {

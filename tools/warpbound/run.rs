@@ -3,10 +3,10 @@
 use crate::{
     common::complain,
     input::{Input, Loaded, warn},
-    outcome::{Save, save, summarize},
+    outcome::{Save, check_distinct, save, summarize, verdict},
     progress::ProgressLine,
 };
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use std::{
     fs,
     io::{self, IsTerminal, Write},
@@ -18,6 +18,8 @@ use warpbound::{
 };
 
 const TIMED_RUNS: u32 = 11;
+/// How a zip file begins, and so a `.npz`.
+const ARCHIVE_MAGIC: &[u8] = b"PK";
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum DeviceName {
@@ -34,7 +36,8 @@ pub struct Args {
     /// Where kernels run
     #[arg(long, value_enum, default_value = "sim")]
     device: DeviceName,
-    /// Compare the results with those of the source's sequential meaning
+    /// Compare the results with those of the source's sequential meaning; if it has none, with those
+    /// of the unoptimized code and of another order of blocks and threads
     #[arg(long)]
     check: bool,
     /// The arguments: FILE.npy, a number, a shape of random data such as 100x37, a filled one such
@@ -59,8 +62,8 @@ pub struct Args {
     /// Also stop at an nuw, nsw, nneg, disjoint or inbounds flag that does not hold
     #[arg(long)]
     strict: bool,
-    /// How far floats may differ, relative to the larger or to 1 [default: 1e-5 for f32]
-    #[arg(long, requires = "check", value_parser = parse_tolerance)]
+    /// How far floats may differ between two runs, relative to the larger or to 1 [default: 1e-5 for f32]
+    #[arg(long, value_parser = parse_tolerance)]
     tolerance: Option<f64>,
     /// Stop after this many loop turns, calls, accesses and waits of all threads together
     #[arg(long, value_name = "N", default_value_t = Runner::DEFAULT_MAX_STEPS)]
@@ -71,12 +74,18 @@ pub fn main(args: Args) -> Result<ExitCode> {
     for save in &args.save {
         args.input.protect(&save.path)?;
     }
+    check_distinct(&args.save)?;
     let context = warpbound::context();
     let Loaded { module, options } = args.input.load(&context)?;
     let runner = args.runner(options)?;
     let result = if args.check { runner.check(&module) } else { runner.run(&module) };
     // This wipes the line of progress, before anything else is printed.
     drop(runner);
+    if let Err(Error::Fault(fault) | Error::SequentialFault(fault)) = &result {
+        // The fault is worth reporting even if this cannot be written.
+        let mut out = io::stdout().lock();
+        _ = write!(out, "{}", fault.printed).and_then(|()| out.flush());
+    }
     let outcome = match result {
         Ok(outcome) => outcome,
         Err(error) if is_step_limit(&error) => {
@@ -90,8 +99,8 @@ pub fn main(args: Args) -> Result<ExitCode> {
     save(&outcome, &args.save)?;
     let mut out = io::stdout().lock();
     summarize(&mut out, &outcome)?;
-    if args.check {
-        writeln!(out, "check passed: the results agree with the sequential meaning")?;
+    if let Some(verdict) = verdict(&outcome, args.device()) {
+        writeln!(out, "{verdict}")?;
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -143,16 +152,28 @@ fn is_step_limit(error: &Error) -> bool {
 
 /// The library reads every form of argument but a file.
 fn read_argument(text: &str) -> Result<Argument> {
-    if !text.ends_with(".npy") {
+    let path = text.trim();
+    if !names_file(path) {
         return Ok(text.into());
     }
-    let path = text.trim();
     let array = read_array(path).with_context(|| format!("cannot read {path}"))?;
     Ok(array.into())
 }
 
+/// No number or shape has a folder, or an extension that starts with a letter other than `e`.
+fn names_file(text: &str) -> bool {
+    let starts_word =
+        |extension: &str| extension.starts_with(|c: char| c.is_ascii_alphabetic() && !"eE".contains(c));
+    text.contains('/') || text.rsplit_once('.').is_some_and(|(_, extension)| starts_word(extension))
+}
+
 fn read_array(path: &str) -> Result<Array> {
-    Ok(Array::from_npy(&fs::read(path)?)?)
+    let contents = fs::read(path)?;
+    ensure!(
+        !contents.starts_with(ARCHIVE_MAGIC),
+        "it is an archive, and only .npy files are read; write each array with numpy.save"
+    );
+    Ok(Array::from_npy(&contents)?)
 }
 
 fn parse_tolerance(text: &str) -> Result<f64, &'static str> {

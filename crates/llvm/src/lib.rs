@@ -1,7 +1,8 @@
 //! Internal to Warpbound, with no stable API: LLVM IR, assembly and binaries from lowered device
 //! modules.
 //!
-//! [`Program`] is the way in. `context`, `module`, `symbol` and `machine` wrap LLVM's C API, and
+//! [`Program`] is the way in, and [`Preview`] the simulator's.
+//! `context`, `module`, `symbol` and `machine` wrap LLVM's C API, and
 //! `fatal` survives its unrecoverable errors. All that differs between vendors is in `toolchain`.
 
 mod context;
@@ -10,12 +11,14 @@ mod libraries;
 mod machine;
 mod module;
 mod names;
+mod preview;
 mod program;
 mod symbol;
 mod toolchain;
 
 pub use fatal::exit_on_fatal_error;
 pub use module::Module;
+pub use preview::Preview;
 pub use program::Program;
 pub use symbol::Symbol;
 

@@ -2,7 +2,10 @@
 
 #![forbid(unsafe_code)]
 
-use crate::{Error, Module, Symbol, toolchain};
+use crate::{
+    Error, Module, Symbol,
+    toolchain::{self, Library},
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::{fmt::Display, fs, path::Path};
 use warpbound_target::Target;
@@ -34,11 +37,21 @@ pub fn link_needed(module: &mut Module, target: Target) -> Result<(), Error> {
 
 /// Fails on a symbol that neither the module, the back end nor the driver defines.
 pub fn check_resolved(module: &Module, target: Target) -> Result<(), Error> {
+    check_needed(module, target, &[])
+}
+
+/// [`check_resolved`] before the libraries are linked, whose functions are known only by prefix.
+pub fn check_resolvable(module: &Module, target: Target) -> Result<(), Error> {
+    check_needed(module, target, toolchain::of(target).libraries())
+}
+
+fn check_needed(module: &Module, target: Target, unlinked: &[Library]) -> Result<(), Error> {
     let from_driver = toolchain::of(target).driver_functions();
     // A shared global that is only declared is the launch's dynamic shared memory.
     for symbol in needed(module).filter(|symbol| !symbol.is_shared()) {
         let name = symbol.name();
-        if !name.starts_with(INTRINSIC_PREFIX) && !from_driver.contains(&name.as_str()) {
+        let is_in_library = unlinked.iter().any(|library| name.starts_with(library.prefix));
+        if !is_in_library && !name.starts_with(INTRINSIC_PREFIX) && !from_driver.contains(&name.as_str()) {
             return Err(Error::Undefined(name));
         }
     }

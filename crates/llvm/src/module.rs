@@ -57,6 +57,13 @@ impl Module {
         Ok(Self { raw, context: self.context.clone() })
     }
 
+    /// A sibling with the same contents.
+    pub fn duplicate(&self) -> Self {
+        // SAFETY: the module is alive, and the copy is ours.
+        let raw = unsafe { LLVMCloneModule(self.raw) };
+        Self { raw, context: self.context.clone() }
+    }
+
     /// The C API's handle, valid while this lives.
     pub fn to_raw(&self) -> LLVMModuleRef {
         self.raw

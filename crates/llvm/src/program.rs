@@ -78,7 +78,7 @@ impl Program {
 
 /// Links modules into one, in order. Each link walks the whole destination, so adding them to it
 /// one by one would take quadratic time.
-fn link_in_pairs(mut parts: Vec<Module>) -> Result<Option<Module>, Error> {
+pub(crate) fn link_in_pairs(mut parts: Vec<Module>) -> Result<Option<Module>, Error> {
     while parts.len() > 1 {
         let mut unpaired = std::mem::take(&mut parts).into_iter();
         while let Some(mut first) = unpaired.next() {

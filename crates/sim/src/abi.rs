@@ -28,6 +28,15 @@ impl Slot {
     pub fn new(word: u64) -> Self {
         Self { word, rest: [0; SLOT_WORDS - 1] }
     }
+
+    /// A slot that starts with as many of these bytes as it has room for.
+    pub fn of_bytes(bytes: &[u8]) -> Self {
+        let [word, rest @ ..]: [u64; SLOT_WORDS] = std::array::from_fn(|index| {
+            let byte = |offset| bytes.get(index * size_of::<u64>() + offset).copied().unwrap_or(0);
+            u64::from_le_bytes(std::array::from_fn(byte))
+        });
+        Self { word, rest }
+    }
 }
 
 /// How many values a memref is passed as: two pointers and an offset, then a size and a stride for

@@ -74,6 +74,10 @@ pub struct Fault {
     pub block: Option<[u32; 3]>,
     /// The thread's x, y and z; `None` in host code.
     pub thread: Option<[u32; 3]>,
+    /// What the program had printed by then.
+    pub printed: String,
+    /// Whether it happened in the kernels as LLVM optimizes them.
+    pub is_in_optimized_code: bool,
 }
 
 /// Ids or sizes as `(x, y, z)`.
@@ -90,10 +94,13 @@ impl fmt::Display for Fault {
         if let (Some(block), Some(thread)) = (self.block, self.thread) {
             write!(f, " [block {}, thread {}]", triple(block), triple(thread))?;
         }
-        match &self.other_position {
-            Some(position) => write!(f, "\n{position}: note: the other thread's operation"),
-            None => Ok(()),
+        if let Some(position) = &self.other_position {
+            write!(f, "\n{position}: note: the other thread's operation")?;
         }
+        if self.is_in_optimized_code {
+            write!(f, "\nnote: this happens in the code after LLVM's optimizer")?;
+        }
+        Ok(())
     }
 }
 

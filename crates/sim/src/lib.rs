@@ -4,7 +4,8 @@
 //! [`Entry`] chooses what to run and binds its arguments. [`Executable`] then takes these steps:
 //!
 //! 1. `host` lowers host code with stock passes, after `sequential` if no kernel is to be launched.
-//! 2. `translate` takes host and device code to LLVM IR.
+//! 2. `translate` takes host and device code to LLVM IR. Device code is linked, and a copy of it
+//!    is optimized for the chip.
 //! 3. `instrument` makes that call `runtime` for every access, id and barrier, and describes each
 //!    such place in `tables`.
 //! 4. `jit` loads it, and `runtime` runs it on a `memory` of its own.
@@ -34,5 +35,6 @@ pub use data::{Array, ArrayError, Difference, Element, Native};
 pub use device::Launch;
 pub use entry::{Argument, Bound, Entry};
 pub use error::{Error, Fault, FaultKind};
-pub use executable::{Executable, Outcome};
-pub use settings::{KernelSizes, Mode, Order, Progress, Settings};
+pub use executable::{Checked, Executable, Outcome};
+pub use sequential::why_not_sequential;
+pub use settings::{Form, KernelSizes, Mode, Order, Progress, Settings};

@@ -19,6 +19,16 @@ pub enum Mode {
     Cuda(Target),
 }
 
+/// Which form of its kernels a run launches. A GPU has only the optimized one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Form {
+    /// As they are lowered, with every check.
+    Lowered,
+    /// After LLVM's optimizer for the chip, as they are emitted. The optimizer may move a read or
+    /// an instruction to where its result is not used, so races and flags are not checked.
+    Optimized,
+}
+
 /// How far a run has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -74,6 +84,8 @@ pub struct Settings {
     pub dynamic_shared_bytes: u32,
     /// Which blocks and threads the simulator runs first.
     pub order: Order,
+    /// Whether the simulator looks for races.
+    pub finds_races: bool,
     /// How often to time each launch on a GPU.
     pub timed_runs: u32,
     /// Called now and then.

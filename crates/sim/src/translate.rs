@@ -32,6 +32,15 @@ pub fn translate(
     captured.result.map_err(|_| Error::Refused(captured.diagnostics))
 }
 
+/// An error at an op that has been translated, and so has a number for its position.
+pub fn refusal(context: ContextRef<'_>, op: Op<'_>, message: String, positions: &[Position]) -> Error {
+    let mut diagnostics = capture(context, || op.error(message).emit()).diagnostics;
+    for diagnostic in &mut diagnostics {
+        restore_position(diagnostic, positions);
+    }
+    Error::Refused(diagnostics)
+}
+
 /// The index in the list of positions that a line stands for.
 pub fn position_index(line: u32) -> Option<usize> {
     (line as usize).checked_sub(1)

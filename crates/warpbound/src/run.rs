@@ -1,7 +1,8 @@
 //! Runs a module: in a simulator of any chip, or on an NVIDIA GPU.
 //!
 //! The simulator executes the lowered NVVM or ROCDL code, and stops at the first [`Fault`]: a data
-//! race, a divergent barrier, an access out of bounds and so on. Host code runs too.
+//! race, a divergent barrier, an access out of bounds and so on. Host code runs too. The results
+//! are those of the code after LLVM's optimizer, which is what gets emitted.
 //!
 //! ```
 //! use warpbound::{Target, run::{Array, Runner}};
@@ -26,20 +27,19 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod compare;
 mod error;
+mod load;
 
-pub use error::{Error, Mismatch, Output};
+pub use error::{Error, Mismatch, Output, Reference};
 pub use warpbound_sim::{
-    Argument, Array, ArrayError, Element, Fault, FaultKind, Launch, Native, Outcome, Progress,
+    Argument, Array, ArrayError, Checked, Element, Fault, FaultKind, Launch, Native, Outcome, Progress,
 };
 
-use crate::{ErrorKind, Options, copy::on_copy, error::reported};
-use error::translate;
+use crate::Options;
 use melior::ir::Module;
 use std::{fmt, sync::Arc};
-use warpbound_ir::{Failed, Op, Root};
-use warpbound_ops::{Dialect, Typed, prelude::*};
-use warpbound_sim::{Difference, Entry, Executable, KernelSizes, Mode, Order, Settings};
+use warpbound_sim::{Form, KernelSizes, Mode, Order, Settings};
 
 /// Where kernels run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -93,6 +93,7 @@ impl Runner {
                 launch: None,
                 dynamic_shared_bytes: 0,
                 order: Order::Forward,
+                finds_races: true,
                 timed_runs: 0,
                 progress: None,
             },
@@ -159,7 +160,7 @@ impl Runner {
         self
     }
 
-    /// How far floats may differ in [`Self::check`], relative to the larger one or to 1. The default
+    /// How far floats may differ between two runs, relative to the larger one or to 1. The default
     /// is 1e-12 for `f64`, 1e-5 for `f32`, 2e-3 for `f16` and 2e-2 for `bf16`.
     pub fn tolerance(self, tolerance: f64) -> Self {
         Self { tolerance: Some(tolerance), ..self }
@@ -171,99 +172,13 @@ impl Runner {
         self
     }
 
-    /// Runs a source module, or one that Warpbound or stock MLIR has lowered for the same target.
-    pub fn run(&self, module: &Module<'_>) -> Result<Outcome, Error> {
-        let target = self.options.target();
-        let mode = match self.device {
-            Device::Simulator => Mode::Simulated { target, checks_flags: self.checks_flags },
-            Device::Cuda => Mode::Cuda(target),
-        };
-        self.execute(module, mode)
-    }
-
     /// Runs a source module's sequential meaning, which stock passes give it without the mapper.
     /// Code that reads thread ids or uses barriers or lane operations has none, and is refused.
     pub fn run_sequential(&self, module: &Module<'_>) -> Result<Outcome, Error> {
-        self.execute(module, Mode::Sequential).map_err(|error| match error {
+        let outcome = self.load(module, Mode::Sequential, |loaded| loaded.run(Form::Lowered, Order::Forward));
+        outcome.map_err(|error| match error {
             Error::Fault(fault) => Error::SequentialFault(fault),
             error => error,
         })
     }
-
-    /// [`Self::run`], with every argument and result compared against [`Self::run_sequential`].
-    pub fn check(&self, module: &Module<'_>) -> Result<Outcome, Error> {
-        let expected = self.run_sequential(module)?;
-        let actual = self.run(module)?;
-        self.compare(Output::Argument, &actual.arguments, &expected.arguments)?;
-        self.compare(Output::Result, &actual.results, &expected.results)?;
-        Ok(actual)
-    }
-
-    /// Fails at the first element that differs. `output` names an array by its position.
-    fn compare(
-        &self,
-        output: fn(usize) -> Output,
-        actual: &[Array],
-        expected: &[Array],
-    ) -> Result<(), Error> {
-        for (position, (actual, expected)) in actual.iter().zip(expected).enumerate() {
-            if let Some(Difference { index, ours: actual, theirs: expected }) =
-                actual.difference_from(expected, self.tolerance)
-            {
-                return Err(Error::Mismatch(Mismatch { output: output(position), index, actual, expected }));
-            }
-        }
-        Ok(())
-    }
-
-    fn execute(&self, module: &Module<'_>, mode: Mode) -> Result<Outcome, Error> {
-        let checked = on_copy(module, |root| {
-            root.edit(warpbound_driver::check_lowerable)?;
-            self.replace_tensors(root, mode)
-        })?;
-        let mut module = checked.module;
-        let mut warnings = checked.warnings;
-
-        // The entry is read before lowering, which takes a kernel's memrefs apart.
-        let entry = Entry::find(&mut module, self.entry.as_deref()).map_err(translate)?;
-        let arguments = entry.bind(&self.arguments, self.seed).map_err(translate)?;
-
-        // Lowered code is run as it is, faults and all.
-        if !matches!(mode, Mode::Sequential) && !Root::of(&mut module).edit(is_lowered) {
-            warnings.extend(crate::lower(&mut module, self.options.clone().offload(false))?);
-        }
-        reported(module.context(), ErrorKind::Refused, || {
-            Root::of(&mut module).edit(warpbound_driver::prepare_for_cpu)
-        })?;
-
-        let program = Executable::new(module, &entry, mode).map_err(translate)?;
-        let mut outcome = program.run(arguments, &self.settings).map_err(translate)?;
-        outcome.warnings = warnings;
-        Ok(outcome)
-    }
-
-    /// With offloading on, the sequential meaning is that of the ops as written: none is fused.
-    fn replace_tensors(&self, root: &mut Root<'_>, mode: Mode) -> Result<(), Failed> {
-        match mode {
-            _ if !root.edit(|module| self.options.offloads(module)) => Ok(()),
-            Mode::Sequential => warpbound_schedule::bufferize(root),
-            _ => warpbound_schedule::offload(root),
-        }
-    }
-}
-
-fn is_lowered(root: Op<'_>) -> bool {
-    !root.any(is_source_kernel) && root.device_modules().into_iter().all(holds_only_lowered_ops)
-}
-
-fn is_source_kernel(op: Op<'_>) -> bool {
-    match op.typed() {
-        Typed::GpuLaunch(_) | Typed::GpuFunc(_) => true,
-        Typed::ScfForall(forall) => forall.mapping().is_some(),
-        _ => false,
-    }
-}
-
-fn holds_only_lowered_ops(device: Op<'_>) -> bool {
-    !device.any(|op| op != device && !matches!(op.dialect(), Dialect::Llvm | Dialect::Nvvm | Dialect::Rocdl))
 }

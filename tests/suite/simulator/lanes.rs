@@ -114,10 +114,10 @@ const CASES: &[(&str, Expected, Kernel)] = &[
             ..KERNEL
         },
     ),
-    ("permute_spans_wave64_on_gfx9", |_| 1, Kernel { chip: "gfx942", body: PERMUTE, ..KERNEL }),
+    ("permute_spans_wave64_on_gfx9", |t| t & 4, Kernel { chip: "gfx942", body: PERMUTE, ..KERNEL }),
     (
         "permute_stays_in_its_half_on_gfx11",
-        |t| t & 32 | 1,
+        |t| t & (32 | 4),
         Kernel { chip: "gfx1100:64", body: PERMUTE, ..KERNEL },
     ),
     (
@@ -265,7 +265,10 @@ const CASES: &[(&str, Expected, Kernel)] = &[
     ),
 ];
 
-const PERMUTE: &str = "%x = rocdl.ds_bpermute %c4, %t : (i32, i32) -> i32";
+/// Reads lane 0 or 4. LLVM would turn a permute from one constant lane into a `readlane`.
+const PERMUTE: &str = "%lane = arith.andi %t, %c4 : i32
+    %address = arith.muli %lane, %c4 : i32
+    %x = rocdl.ds_bpermute %address, %t : (i32, i32) -> i32";
 
 pub fn tests() -> Vec<Trial> {
     let trial = |&(name, expected, kernel): &(&str, Expected, Kernel)| {

@@ -4,7 +4,7 @@ use super::{KERNEL, Kernel, run_after, stock_conversion, target, trials};
 use crate::support::files_under;
 use libtest_mimic::{Failed, Trial};
 use std::{fs, path::Path};
-use warpbound::run::{Array, Element, Error, Output, Runner};
+use warpbound::run::{Array, Checked, Element, Error, Output, Runner};
 
 pub fn tests() -> Vec<Trial> {
     let mut trials = trials!("simulator::programs":
@@ -173,13 +173,15 @@ fn a_mismatch_names_the_first_element() -> Result<(), Failed> {
 
 fn cooperative_code_has_no_sequential_meaning() -> Result<(), Failed> {
     let context = warpbound::context();
+    let runner = Runner::new(target("sm_90"));
     for op in ["%t = gpu.thread_id x", "%l = gpu.lane_id", "gpu.barrier", "%m = simt.lane_mask"] {
         let source = format!(
             "func.func @f() {{\nscf.forall (%b) in (2) {{\n{op}\n}} {{mapping = [#gpu.block<x>]}}\nreturn\n}}"
         );
         let module = warpbound::parse(&context, &source, "ids.mlir")?;
-        let message = Runner::new(target("sm_90")).check(&module).err().ok_or("no error")?.to_string();
+        let message = runner.run_sequential(&module).err().ok_or("no error")?.to_string();
         assert!(message.starts_with("ids.mlir:3:") && message.contains("no sequential meaning"), "{message}");
+        assert!(matches!(runner.check(&module)?.checked, Some(Checked::AgainstItself { .. })));
     }
     Ok(())
 }

@@ -51,8 +51,9 @@ pub fn type_name(element: Element, shape: &[usize]) -> String {
     format!("{sizes}{element}")
 }
 
+/// Adds one part of an element.
 fn append(bytes: &mut Vec<u8>, element: Element, bits: u64) {
-    bytes.extend_from_slice(&bits.to_le_bytes()[..element.size()]);
+    bytes.extend_from_slice(&bits.to_le_bytes()[..element.part().size()]);
 }
 
 /// An element in which two arrays differ.
@@ -77,10 +78,10 @@ impl Array {
 
     /// One number.
     pub fn scalar<T: Native>(value: T) -> Self {
-        Self::of_bits(T::ELEMENT, value.into_word())
+        Self::of_parts(T::ELEMENT, [value.into_word()])
     }
 
-    /// An array of little-endian elements, which is how to give `f16` and `bf16` values.
+    /// An array of little-endian elements, which is how to give `f16`, `bf16` and complex values.
     pub fn from_bytes(element: Element, shape: &[usize], bytes: Vec<u8>) -> Result<Self, ArrayError> {
         let needed = byte_count(element, shape)?;
         let given = bytes.len();
@@ -94,14 +95,16 @@ impl Array {
         Ok(Self { element, shape: shape.to_vec(), bytes })
     }
 
-    /// The scalar in the low bytes of `bits`.
-    pub(crate) fn of_bits(element: Element, bits: u64) -> Self {
+    /// The scalar that has each of its parts in the low bytes of a word.
+    pub(crate) fn of_parts(element: Element, parts: impl IntoIterator<Item = u64>) -> Self {
         let mut bytes = Vec::new();
-        append(&mut bytes, element, bits);
+        for bits in parts {
+            append(&mut bytes, element, bits);
+        }
         Self { element, shape: Vec::new(), bytes }
     }
 
-    /// An array that has the bits of each element in turn from `next`.
+    /// An array that has the bits of each part of each element in turn from `next`.
     pub(crate) fn generate(
         element: Element,
         shape: &[usize],
@@ -138,10 +141,17 @@ impl Array {
         (T::ELEMENT == self.element).then(|| self.words().map(T::from_word).collect())
     }
 
-    /// The bits of each element, zero-extended.
+    /// The bits of each part of each element, zero-extended.
     pub(crate) fn words(&self) -> impl Iterator<Item = u64> {
         let word = |bytes: &[u8]| bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
-        self.bytes.chunks_exact(self.element.size()).map(word)
+        self.bytes.chunks_exact(self.element.part().size()).map(word)
+    }
+
+    /// The element at a position in row-major order, as text.
+    fn format_at(&self, position: usize) -> String {
+        let count = self.element.parts();
+        let parts: Vec<_> = self.words().skip(position * count).take(count).collect();
+        self.element.format_parts(&parts)
     }
 
     /// [`Self::difference_from`], as its index and both values.
@@ -161,17 +171,13 @@ impl Array {
         if self.bytes == other.bytes {
             return None;
         }
-        for (position, (ours, theirs)) in self.words().zip(other.words()).enumerate() {
-            if !self.element.agree(ours, theirs, tolerance) {
-                let index = self.index_at(position);
-                return Some(Difference {
-                    index,
-                    ours: self.element.format(ours),
-                    theirs: self.element.format(theirs),
-                });
-            }
-        }
-        None
+        let differs = |(ours, theirs)| !self.element.part().agree(ours, theirs, tolerance);
+        let position = self.words().zip(other.words()).position(differs)? / self.element.parts();
+        Some(Difference {
+            index: self.index_at(position),
+            ours: self.format_at(position),
+            theirs: other.format_at(position),
+        })
     }
 
     /// The index, along each dimension, of the element at a position in row-major order.
@@ -200,12 +206,16 @@ impl Array {
 impl fmt::Display for Array {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let name = type_name(self.element, &self.shape);
-        let shown: Vec<_> = self.words().take(SHOWN_ELEMENTS).map(|bits| self.element.format(bits)).collect();
+        let count = element_count(&self.shape);
+        let shown: Vec<_> = (0..count.min(SHOWN_ELEMENTS)).map(|position| self.format_at(position)).collect();
         let shown = shown.join(", ");
         if self.shape.is_empty() {
             write!(f, "{name} {shown}")
-        } else if element_count(&self.shape) <= SHOWN_ELEMENTS {
+        } else if count <= SHOWN_ELEMENTS {
             write!(f, "{name} [{shown}]")
+        } else if self.element.parts() > 1 {
+            // Complex numbers have no least or greatest.
+            write!(f, "{name} [{shown}, ...]")
         } else {
             write!(f, "{name} [{shown}, ...] ")?;
             self.write_statistics(f)

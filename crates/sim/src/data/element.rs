@@ -25,12 +25,16 @@ pub enum Element {
     F32,
     /// IEEE double precision.
     F64,
+    /// `complex<f32>`: the real part, and then the imaginary one.
+    ComplexF32,
+    /// `complex<f64>`, likewise.
+    ComplexF64,
 }
 
 use Element::*;
 
 impl Element {
-    pub(super) const ALL: [Self; 9] = [I1, I8, I16, I32, I64, F16, BF16, F32, F64];
+    pub(super) const ALL: [Self; 11] = [I1, I8, I16, I32, I64, F16, BF16, F32, F64, ComplexF32, ComplexF64];
 
     /// The element that MLIR spells so, with any signedness.
     pub(crate) fn named(name: &str) -> Option<Self> {
@@ -52,6 +56,8 @@ impl Element {
             BF16 => "bf16",
             F32 => "f32",
             F64 => "f64",
+            ComplexF32 => "complex<f32>",
+            ComplexF64 => "complex<f64>",
         }
     }
 
@@ -61,8 +67,25 @@ impl Element {
             I1 | I8 => 1,
             I16 | F16 | BF16 => 2,
             I32 | F32 => 4,
-            I64 | F64 => 8,
+            I64 | F64 | ComplexF32 => 8,
+            ComplexF64 => 16,
         }
+    }
+
+    /// The type of a complex number's two parts. Any other number is its own only part.
+    ///
+    /// The methods that take or give bits are for parts.
+    pub(crate) fn part(self) -> Self {
+        match self {
+            ComplexF32 => F32,
+            ComplexF64 => F64,
+            _ => self,
+        }
+    }
+
+    /// How many parts one has.
+    pub(crate) fn parts(self) -> usize {
+        self.size() / self.part().size()
     }
 
     pub(crate) fn is_float(self) -> bool {
@@ -100,9 +123,14 @@ impl Element {
         }
     }
 
-    /// The bits of a literal, unless it is malformed or out of range.
-    pub(crate) fn parse(self, text: &str) -> Option<u64> {
-        if self.is_float() { self.parse_float(text) } else { self.parse_integer(text) }
+    /// The bits of each part of a literal, unless it is malformed or out of range.
+    pub(crate) fn parse(self, text: &str) -> Option<Vec<u64>> {
+        if self.part() != self {
+            let [real, imaginary] = split_complex(text);
+            return Some(vec![self.part().parse_float(real)?, self.part().parse_float(imaginary)?]);
+        }
+        let bits = if self.is_float() { self.parse_float(text) } else { self.parse_integer(text) };
+        Some(vec![bits?])
     }
 
     fn parse_float(self, text: &str) -> Option<u64> {
@@ -137,6 +165,14 @@ impl Element {
         }
     }
 
+    /// The number that has these parts, as text.
+    pub(crate) fn format_parts(self, parts: &[u64]) -> String {
+        let parts: Vec<_> = parts.iter().map(|&bits| self.part().format(bits)).collect();
+        let [real, imaginary] = &parts[..] else { return parts.concat() };
+        let sign = if imaginary.starts_with('-') { "" } else { "+" };
+        format!("{real}{sign}{imaginary}j")
+    }
+
     /// Whether two values are equal, floats within `tolerance` of the larger or of 1.
     pub(crate) fn agree(self, left: u64, right: u64, tolerance: Option<f64>) -> bool {
         let usual_tolerance = match self {
@@ -147,6 +183,17 @@ impl Element {
             _ => return self.integer(left) == self.integer(right),
         };
         floats_agree(self.decode(left), self.decode(right), tolerance.unwrap_or(usual_tolerance))
+    }
+}
+
+/// The real and the imaginary part of text such as `1.5-2j`, `3j` or `4`.
+fn split_complex(text: &str) -> [&str; 2] {
+    let Some(sum) = text.strip_suffix('j') else { return [text, "0"] };
+    // A sign at the start, or in an exponent, does not separate the parts.
+    let separates = |&at: &usize| at > 0 && !sum[..at].ends_with(['e', 'E']);
+    match sum.rmatch_indices(['+', '-']).map(|(at, _)| at).find(separates) {
+        Some(at) => [&sum[..at], &sum[at..]],
+        None => ["0", sum],
     }
 }
 

@@ -28,6 +28,8 @@ fn code_of(element: Element) -> &'static str {
         Element::BF16 => "V2",
         Element::F32 => "f4",
         Element::F64 => "f8",
+        Element::ComplexF32 => "c8",
+        Element::ComplexF64 => "c16",
     }
 }
 
@@ -36,7 +38,7 @@ fn element_of(description: &str) -> Result<Element, ArrayError> {
     let code = description.get(1..);
     let element = Element::ALL.into_iter().find(|&element| Some(code_of(element)) == code);
     element.ok_or_else(|| {
-        ArrayError(format!("the .npy type '{description}' is no boolean, integer or float of up to 64 bits"))
+        ArrayError(format!("the .npy type '{description}' is no boolean, integer or float of up to 64 bits, nor a complex of such floats"))
     })
 }
 
@@ -60,7 +62,7 @@ impl Array {
             array.fill_from_column_major(data);
         }
         if description.starts_with(BIG_ENDIAN) {
-            for bytes in array.bytes.chunks_exact_mut(element.size()) {
+            for bytes in array.bytes.chunks_exact_mut(element.part().size()) {
                 bytes.reverse();
             }
         }

@@ -15,7 +15,7 @@ const RANDOM_INTEGER_BOUND: u64 = 256;
 ///
 /// | Text | Parameter | Value |
 /// |---|---|---|
-/// | `5`, `-1.5`, `0xff`, `true` | scalar | that number |
+/// | `5`, `-1.5`, `0xff`, `true`, `1-2j` | scalar | that number |
 /// | `_` | memref of static shape | seeded random data |
 /// | `100x37` | memref | seeded random data of that shape |
 /// | `100x37=0`, `=0` | memref | that number everywhere |
@@ -70,10 +70,10 @@ fn read_scalar(text: &str, element: Element) -> Result<Array, String> {
     if text == RANDOM {
         return Err("it needs a value".into());
     }
-    Ok(Array::of_bits(element, read_literal(text, element)?))
+    Ok(Array::of_parts(element, read_literal(text, element)?))
 }
 
-fn read_literal(text: &str, element: Element) -> Result<u64, String> {
+fn read_literal(text: &str, element: Element) -> Result<Vec<u64>, String> {
     element.parse(text).ok_or_else(|| format!("'{text}' is no {element} value"))
 }
 
@@ -83,7 +83,7 @@ fn read_buffer(text: &str, parameter: &Parameter, random: &mut Rng) -> Result<Ar
     let shape = parts.shape(parameter)?;
     match parts.values {
         Some(values) => listed_array(values, element, &shape),
-        None => Array::generate(element, &shape, || random_element(element, random))
+        None => Array::generate(element, &shape, || random_element(element.part(), random))
             .map_err(|error| error.to_string()),
     }
 }
@@ -149,9 +149,9 @@ fn random_element(element: Element, random: &mut Rng) -> u64 {
 fn listed_array(list: &str, element: Element, shape: &[usize]) -> Result<Array, String> {
     let mut values = Vec::new();
     for literal in list.split(':') {
-        values.push(read_literal(literal, element)?);
+        values.extend(read_literal(literal, element)?);
     }
-    let given = values.len();
+    let given = values.len() / element.parts();
     let needed = element_count(shape);
     if given != 1 && given != needed {
         return Err(format!("{given} values are given, but {} has {needed}", type_name(element, shape)));

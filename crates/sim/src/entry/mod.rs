@@ -6,6 +6,7 @@ mod parameter;
 mod results;
 
 pub use argument::Argument;
+pub use choice::choose;
 pub use results::{Returned, return_through_parameters};
 
 use crate::{abi::descriptor_fields, data::Array, error::Error};
@@ -24,6 +25,7 @@ pub struct Entry {
 }
 
 /// An argument's value for a run.
+#[derive(Clone)]
 pub struct Bound {
     pub(crate) array: Array,
     /// Whether it is passed by its address. Otherwise it is one number.

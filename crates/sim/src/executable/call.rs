@@ -2,7 +2,7 @@
 
 use crate::{
     abi::Slot,
-    data::Array,
+    data::{Array, Element},
     entry::{Bound, Returned},
     error::Error,
     memory::{AllocationId, Kind, Memory, address_of},
@@ -64,15 +64,16 @@ impl<'e> Call<'e> {
                 call.pass_scalar(array);
             }
         }
-        // The results come back in the same slots.
-        if call.slots.len() < returned.len() {
-            call.slots.resize(returned.len(), Slot::new(0));
+        // The results come back in the same slots, one for each part of a number.
+        let needed = returned.len() * Element::ComplexF64.parts();
+        if call.slots.len() < needed {
+            call.slots.resize(needed, Slot::new(0));
         }
         Ok(call)
     }
 
     fn pass_scalar(&mut self, array: Array) {
-        self.slots.extend(array.words().map(Slot::new));
+        self.slots.push(Slot::of_bytes(&array.bytes));
         self.passed.push(Passed { array, allocation: None });
     }
 
@@ -96,9 +97,11 @@ impl<'e> Call<'e> {
             arguments.push(array);
         }
         let mut copies = arguments.split_off(self.given).into_iter();
-        let mut numbers = self.slots.iter();
+        let mut numbers = self.slots.iter().map(|slot| slot.word);
         let results = self.returned.iter().filter_map(|returned| match *returned {
-            Returned::Number(element) => Some(Array::of_bits(element, numbers.next()?.word)),
+            Returned::Number(element) => {
+                Some(Array::of_parts(element, numbers.by_ref().take(element.parts())))
+            }
             Returned::Argument(index) => arguments.get(index).cloned(),
             Returned::Buffer { .. } => copies.next(),
         });

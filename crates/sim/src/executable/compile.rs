@@ -5,12 +5,12 @@ use crate::{
     entry::{Entry, return_through_parameters},
     error::Error,
     host,
-    instrument::{Export, Side, describe_kernels, instrument},
+    instrument::{Export, Side, describe_kernels, has_loose_math, instrument, optimized_copy},
     jit::{self, Code},
     sequential,
-    settings::Mode,
+    settings::{Form, Mode},
     tables::{Role, SiteId, Tables},
-    translate::{diagnosed, translate},
+    translate::{diagnosed, refusal, translate},
 };
 use melior::ContextRef;
 use std::rc::Rc;
@@ -23,8 +23,11 @@ use warpbound_target::Target;
 pub const ENTRY_THUNK: &str = "wb.entry";
 
 /// The name of the thunk of the kernel at an index of the tables.
-pub fn kernel_thunk(index: usize) -> String {
-    format!("wb.kernel.{index}")
+pub fn kernel_thunk(index: usize, form: Form) -> String {
+    match form {
+        Form::Lowered => format!("wb.kernel.{index}"),
+        Form::Optimized => format!("wb.optimized.{index}"),
+    }
 }
 
 /// What every run of a program needs.
@@ -40,8 +43,13 @@ pub struct Compiled {
 pub enum Kernels {
     /// Sequential code launches nothing.
     Absent,
-    /// In the loaded code, as lowered for this chip.
-    Simulated(Target),
+    /// In the loaded code, in both forms.
+    Simulated {
+        /// The chip that they were lowered for.
+        target: Target,
+        /// Whether fast-math flags let the forms give different results.
+        has_loose_math: bool,
+    },
     Cuda(Rc<cuda::Program>),
 }
 
@@ -66,7 +74,7 @@ pub fn compile(
     let kernels = root.edit(|root| match mode {
         Mode::Sequential => compiler.remove_kernels(root, entry),
         Mode::Simulated { target, checks_flags } => {
-            compiler.add_simulated_kernels(root, target, Side::Device { target, checks_flags })
+            compiler.add_simulated_kernels(root, target, checks_flags)
         }
         Mode::Cuda(target) => compiler.add_cuda_kernels(root, target),
     })?;
@@ -96,17 +104,48 @@ impl Compiler<'_> {
         Ok(Kernels::Absent)
     }
 
-    fn add_simulated_kernels(&mut self, root: Op<'_>, target: Target, side: Side) -> Result<Kernels, Error> {
-        for device in root.device_modules() {
-            let first = self.tables.kernels.len();
-            let part = self.describe_device(device, target)?;
-            let mut exports = Vec::new();
-            for (index, kernel) in self.tables.kernels.iter().enumerate().skip(first) {
-                exports.push(Export { function: kernel.name.clone(), thunk: kernel_thunk(index) });
-            }
-            self.add_instrumented(part, side, &exports)?;
+    fn add_simulated_kernels(
+        &mut self,
+        root: Op<'_>,
+        target: Target,
+        checks_flags: bool,
+    ) -> Result<Kernels, Error> {
+        let devices = root.device_modules();
+        let mut parts = Vec::new();
+        for &device in &devices {
+            parts.push(self.describe_device(device, target)?);
         }
-        Ok(Kernels::Simulated(target))
+        let Some(llvm::Preview { module: lowered, kernel_symbols }) = llvm::Preview::link(parts, target)?
+        else {
+            return Ok(Kernels::Simulated { target, has_loose_math: false });
+        };
+        let has_loose_math = has_loose_math(&lowered);
+        let optimized = optimized_copy(&lowered, target).map_err(|error| self.locate(error, &devices))?;
+
+        let exports = |form| -> Vec<_> {
+            let export = |(index, symbol): (usize, &String)| Export {
+                function: symbol.clone(),
+                thunk: kernel_thunk(index, form),
+            };
+            kernel_symbols.iter().enumerate().map(export).collect()
+        };
+        self.add_instrumented(lowered, Side::Device { target, checks_flags }, &exports(Form::Lowered))?;
+        self.add_instrumented(
+            optimized,
+            Side::Device { target, checks_flags: false },
+            &exports(Form::Optimized),
+        )?;
+        Ok(Kernels::Simulated { target, has_loose_math })
+    }
+
+    /// Places an error at the first use of the symbol that it is about, if there is one.
+    fn locate(&self, error: llvm::Error, devices: &[Op<'_>]) -> Error {
+        let mut ops = devices.iter().flat_map(|device| device.all());
+        let user = error.symbol().and_then(|symbol| ops.find(|op| op.symbol_refs().contains(&symbol)));
+        match user {
+            Some(user) => refusal(self.context, user, error.to_string(), &self.tables.positions),
+            None => error.into(),
+        }
     }
 
     fn add_cuda_kernels(&mut self, root: Op<'_>, target: Target) -> Result<Kernels, Error> {

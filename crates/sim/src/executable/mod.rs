@@ -12,7 +12,7 @@ use crate::{
     error::Error,
     memory::{Kind, Memory},
     runtime::{self, Machine, Simulator},
-    settings::{KernelSizes, Mode, Settings},
+    settings::{Form, KernelSizes, Mode, Settings},
     tables::Storage,
 };
 use call::{Call, Finished, MemRefAbi};
@@ -34,6 +34,21 @@ pub struct Outcome {
     pub printed: String,
     /// What lowering had to say.
     pub warnings: Vec<Diagnostic>,
+    /// What the run was found to agree with, if it was checked.
+    pub checked: Option<Checked>,
+}
+
+/// What a check has compared.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Checked {
+    /// The results, with those of the source's sequential meaning.
+    AgainstSequential,
+    /// The kernels before and after LLVM's optimizer, and in two orders of blocks and threads.
+    AgainstItself {
+        /// Why the code has no sequential meaning.
+        reason: String,
+    },
 }
 
 /// A loaded program.
@@ -51,13 +66,25 @@ impl<'e> Executable<'e> {
         Ok(Self { entry, compiled })
     }
 
+    /// Whether fast-math flags let the two forms of its kernels give different results.
+    pub fn has_loose_math(&self) -> bool {
+        matches!(self.compiled.kernels, Kernels::Simulated { has_loose_math: true, .. })
+    }
+
     /// Runs it on what [`Entry::bind`] gave.
-    pub fn run(&self, arguments: Vec<Bound>, settings: &Settings) -> Result<Outcome, Error> {
+    pub fn run(&self, arguments: Vec<Bound>, form: Form, settings: &Settings) -> Result<Outcome, Error> {
         let mut memory = self.memory_with_globals()?;
         let mut call = self.prepare_call(arguments, &mut memory)?;
-        let device = self.device(settings)?;
-        let machine = Machine::new(self.compiled.tables.clone(), settings.clone(), device, memory);
-        let mut machine = self.start(machine, &mut call.slots, settings)?;
+        let device = self.device(form, settings)?;
+        let finds_races = settings.finds_races && form == Form::Lowered;
+        let for_form = Settings { finds_races, ..settings.clone() };
+        let machine = Machine::new(self.compiled.tables.clone(), for_form, device, memory);
+        let mut ended = self.start(machine, &mut call.slots, settings);
+        if let Err(Error::Fault(fault)) = &mut ended {
+            let is_simulated = matches!(self.compiled.kernels, Kernels::Simulated { .. });
+            fault.is_in_optimized_code = is_simulated && form == Form::Optimized;
+        }
+        let mut machine = ended?;
         let Finished { arguments, results } = call.finish(&mut machine.memory);
         Ok(Outcome {
             arguments,
@@ -65,6 +92,7 @@ impl<'e> Executable<'e> {
             launches: machine.launches,
             printed: machine.printed,
             warnings: Vec::new(),
+            checked: None,
         })
     }
 
@@ -105,13 +133,13 @@ impl<'e> Executable<'e> {
         Ok(call)
     }
 
-    fn device(&self, settings: &Settings) -> Result<Option<Box<dyn Device>>, Error> {
+    fn device(&self, form: Form, settings: &Settings) -> Result<Option<Box<dyn Device>>, Error> {
         match &self.compiled.kernels {
             Kernels::Absent => Ok(None),
-            &Kernels::Simulated(target) => {
+            &Kernels::Simulated { target, .. } => {
                 let mut thunks = Vec::new();
                 for index in 0..self.compiled.tables.kernels.len() {
-                    thunks.push(self.thunk(&kernel_thunk(index))?);
+                    thunks.push(self.thunk(&kernel_thunk(index, form))?);
                 }
                 Ok(Some(Box::new(Simulator { target, thunks })))
             }

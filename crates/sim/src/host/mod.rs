@@ -7,8 +7,8 @@ mod stock;
 
 use crate::tables::Kernel;
 use rustc_hash::FxHashSet;
-use warpbound_ir::{Failed, Op, Root};
-use warpbound_ops::{Dialect, attrs, prelude::*};
+use warpbound_ir::{Builder, Failed, Op, Root};
+use warpbound_ops::{Dialect, attrs, prelude::*, scf};
 
 /// Leaves only host code, in the LLVM dialect. A launch names its kernel by an index in `kernels`.
 pub fn lower(root: &mut Root<'_>, kernels: &[Kernel]) -> Result<(), Failed> {
@@ -16,6 +16,7 @@ pub fn lower(root: &mut Root<'_>, kernels: &[Kernel]) -> Result<(), Failed> {
         keep_host_code(root);
         refuse_tensors(root)?;
         drop_unreachable_blocks(root);
+        inline_loops_of_rank_zero(root);
         memory::drop_memory_spaces(root);
         memory::replace_atomics(root);
         gpu_ops::replace(root, kernels)
@@ -53,5 +54,21 @@ fn drop_unreachable_blocks(root: Op<'_>) {
                 block.erase();
             }
         }
+    }
+}
+
+/// An `scf.forall` of no dimensions runs its body once. Stock's conversion crashes on it.
+fn inline_loops_of_rank_zero(root: Op<'_>) {
+    for forall in root.find_all::<scf::Forall>() {
+        if !forall.static_step().is_empty() {
+            continue;
+        }
+        let at = Builder::before(*forall);
+        for op in forall.body().ops() {
+            if !op.is::<scf::ForallInParallel>() {
+                at.take(op);
+            }
+        }
+        forall.erase();
     }
 }

@@ -61,6 +61,7 @@ impl Instrumenter<'_> {
             self.convergent_ops += 1;
         }
         call.make_plain_call();
+        call.drop_byval_from_call();
         self.hook(hooks::CALL, Role::Plain, &[self.word(disclaimed.bits)]);
         self.builder.move_before(call.next());
         self.hook(hooks::RETURNED, Role::Plain, &[]);

@@ -7,7 +7,6 @@ use super::{
     ir::{Block, Value},
 };
 use crate::{
-    error::FaultKind,
     runtime::hooks,
     tables::{LaneOp, Meeting, Role},
 };
@@ -23,11 +22,7 @@ impl Instrumenter<'_> {
         let blocks = function.blocks();
         aggregates::dissolve(&blocks);
         self.visit_items(&flow::order(&blocks));
-        if function.has_byval_parameter() {
-            self.position = function.position();
-            self.builder.move_before(function.entry_block().first());
-            self.fault(FaultKind::Unsupported, "the simulator cannot model a 'byval' parameter");
-        }
+        self.copy_byval_parameters(function);
         self.tables.largest_frame = self.tables.largest_frame.max(self.frame_bytes(&blocks));
     }
 

@@ -68,9 +68,24 @@ fn stem_of(name: &str) -> Option<&str> {
     Some(stem)
 }
 
+/// Whether a function is math of a vendor's library that only computes its result.
+pub fn is_library_math(function: Value) -> bool {
+    let name = function.name();
+    let result = function.value_type().result();
+    is_of_a_vendor(&name) && Formula::of(&name, result, &function.parameters()).is_some()
+}
+
+fn is_of_a_vendor(name: &str) -> bool {
+    name.starts_with("__nv_") || name.starts_with("__ocml_")
+}
+
 impl Instrumenter<'_> {
     /// Replaces a call if it is one of a known math function, and says whether it is.
     pub fn try_math_call(&mut self, call: Value, name: &str) -> bool {
+        // A GPU has no C library.
+        if !self.side.is_host() && !is_of_a_vendor(name) {
+            return false;
+        }
         let ty = call.ty();
         if !matches!(ty.kind(), LLVMHalfTypeKind | LLVMFloatTypeKind | LLVMDoubleTypeKind) {
             return false;
@@ -84,10 +99,6 @@ impl Instrumenter<'_> {
         let suffix = if needs_double { "" } else { FLOAT_SUFFIX };
         let signature = wide.function(&vec![wide; arguments.len()]);
         let function = self.module.function_named(&format!("{}{suffix}", formula.c_name()), signature);
-        // The module has a function of its own by that name.
-        if function.is_defined() {
-            return false;
-        }
 
         let widened: Vec<_> =
             arguments.iter().map(|&argument| self.builder.to_float(argument, wide)).collect();

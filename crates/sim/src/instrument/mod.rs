@@ -4,10 +4,13 @@
 //! An `instrumenter` goes through each function in the order of `flow`. `instructions` sends each
 //! instruction on to `accesses`, `arithmetic` or `calls`, and `calls` on to `library`, `launches`,
 //! `gpu` or `math`. Only `ir` calls LLVM, and only `vendors` knows a vendor's intrinsics.
+//!
+//! Device code goes through this twice: as it is lowered, and as `optimizing` leaves it.
 
 mod accesses;
 mod aggregates;
 mod arithmetic;
+mod by_value;
 mod calls;
 mod flow;
 mod functions;
@@ -20,11 +23,13 @@ mod kernels;
 mod launches;
 mod library;
 mod math;
+mod optimizing;
 mod thunks;
 mod vendors;
 
 pub use instrumenter::Side;
 pub use kernels::describe_kernels;
+pub use optimizing::{has_loose_math, optimized_copy};
 
 use crate::{error::Error, jit, tables::Tables};
 use instrumenter::Instrumenter;
@@ -56,17 +61,22 @@ pub fn instrument(
     let functions = module.functions();
     let definitions: Vec<_> = functions.iter().copied().filter(|function| function.is_defined()).collect();
 
+    let by_name: FxHashMap<_, _> = definitions.iter().map(|&function| (function.name(), function)).collect();
+    // We and the back end call the C library by name, and must not find a namesake here.
+    for function in &definitions {
+        function.rename(&format!("wb.function.{}", function.name()));
+    }
+
     let mut instrumenter = Instrumenter::new(module, side, tables);
     instrumenter.move_globals()?;
     for &function in &definitions {
         instrumenter.visit_function(function);
     }
-    let by_name: FxHashMap<_, _> = definitions.iter().map(|&function| (function.name(), function)).collect();
     for export in exports {
         let Some(&function) = by_name.get(&export.function) else {
             return Err(Error::Input(format!("'{}' has no body", export.function)));
         };
-        instrumenter.add_thunk(function, &export.thunk)?;
+        instrumenter.add_thunk(function, export)?;
     }
 
     module.strip_debug_info();
@@ -84,8 +94,8 @@ pub fn instrument(
 fn adapt_to_cpu(function: Value) {
     function.remove_attribute("target-cpu");
     function.remove_attribute("target-features");
+    // Whatever it did before, it now calls the runtime.
+    function.forget_effects();
     function.use_c_convention();
     function.make_internal();
-    // The back end calls the C library by name, and must not find a namesake here.
-    function.rename(&format!("wb.function.{}", function.name()));
 }

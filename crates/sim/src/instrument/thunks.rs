@@ -1,17 +1,18 @@
 //! Adds the functions through which the runtime starts compiled code.
 
-use super::{instrumenter::Instrumenter, ir::Value, kernels::disclaimed_by_kernel};
+use super::{Export, instrumenter::Instrumenter, ir::Value, kernels::disclaimed_by_kernel};
 use crate::{abi::SLOT_BYTES, error::Error, runtime::hooks, tables::Role};
 
 impl Instrumenter<'_> {
     /// Adds a function that calls `function` with arguments from slots, and puts its results there.
-    pub fn add_thunk(&mut self, function: Value, name: &str) -> Result<(), Error> {
-        let thunk = self.module.add_function(name, self.module.void().function(&[self.module.pointer()]));
+    pub fn add_thunk(&mut self, function: Value, export: &Export) -> Result<(), Error> {
+        let thunk =
+            self.module.add_function(&export.thunk, self.module.void().function(&[self.module.pointer()]));
         self.builder.move_to_end(thunk.add_block());
         self.position = function.position();
         let slots = thunk.parameters()[0];
 
-        let arguments = self.load_arguments(function, slots)?;
+        let arguments = self.load_arguments(function, &export.function, slots)?;
         self.hook(hooks::CALL, Role::Plain, &[self.word(disclaimed_by_kernel(function).bits)]);
         let returned = self.builder.call(function, function.value_type().result(), &arguments);
         // All threads of a kernel read the same slots, so only host code may write them.
@@ -25,12 +26,11 @@ impl Instrumenter<'_> {
         Ok(())
     }
 
-    fn load_arguments(&self, function: Value, slots: Value) -> Result<Vec<Value>, Error> {
+    fn load_arguments(&self, function: Value, name: &str, slots: Value) -> Result<Vec<Value>, Error> {
         let mut arguments = Vec::new();
         for (index, parameter) in function.parameters().into_iter().enumerate() {
             let bytes = self.module.size_of(parameter.ty());
             if bytes > SLOT_BYTES as u64 {
-                let name = function.name();
                 return Err(Error::Input(format!(
                     "parameter {index} of '{name}' has {bytes} bytes, above the limit of {SLOT_BYTES}"
                 )));
@@ -40,12 +40,13 @@ impl Instrumenter<'_> {
         Ok(arguments)
     }
 
-    /// A function with several results returns a struct of them.
+    /// A function with several results returns a struct of them, and a complex number is a struct too.
     fn results_in(&self, returned: Value) -> Vec<Value> {
         if returned.ty().is_void() {
             return Vec::new();
         }
         let Some(fields) = returned.ty().fields() else { return vec![returned] };
-        (0..fields.len() as u32).map(|index| self.builder.extract_value(returned, index)).collect()
+        let fields = (0..fields.len() as u32).map(|index| self.builder.extract_value(returned, index));
+        fields.flat_map(|field| self.results_in(field)).collect()
     }
 }

@@ -95,6 +95,9 @@ impl Machine {
             }
             _ => {}
         }
+        if !self.settings.finds_races {
+            return Ok(());
+        }
         match self.races.record(&mut self.memory, span, thread, site, access) {
             Some(race) => Err(self.race(race)),
             None => Ok(()),

@@ -42,6 +42,10 @@ pub fn run(machine: Machine, host: impl FnOnce() + Copy + 'static) -> Step<Machi
     MACHINE.set(outer);
     let mut machine = cell.into_inner();
     match machine.error.take() {
+        Some(Error::Fault(mut fault)) => {
+            fault.printed = machine.printed;
+            Err(Error::Fault(fault))
+        }
         Some(error) => Err(error),
         None => Ok(machine),
     }
@@ -57,6 +61,7 @@ pub(super) fn spawn(machine: &mut Machine, work: impl FnOnce() + 'static) -> Ste
         work();
     });
     let task = task.map_err(|error| Error::Input(format!("no memory for a thread's stack: {error}")))?;
+    machine.turns = 0;
     machine.thread().stack_floor = task.stack_limit + reserved_bytes;
     Ok(task)
 }
@@ -76,6 +81,7 @@ pub(super) fn suspend() {
         // SAFETY: the current thread's task is the one that is running.
         unsafe { suspender.suspend() };
     }
+    shared_machine().borrow_mut().turns = 0;
 }
 
 /// Gives control back to the scheduler for good.

@@ -4,6 +4,7 @@ use super::{
     control::{park, suspend, with},
     launch::launch,
     machine::{Machine, Step, cost},
+    printf::NEW_MESSAGE,
     thread::State,
 };
 use crate::{
@@ -14,7 +15,8 @@ use crate::{
     tables::{Disclaimed, MEETING_OPERANDS, Role, SiteId},
 };
 
-/// A thread that spins lets the others run after this many turns.
+/// A thread that spins lets the others run after this many turns in a row. Shorter loops are not
+/// interrupted, so threads take the same order however the optimizer has unrolled them.
 const TIME_SLICE: u64 = 1 << 14;
 
 /// A function of this module.
@@ -109,7 +111,7 @@ hooks! {
         let slice_is_over = with(|machine| {
             machine.spend(1, site)?;
             machine.turns += 1;
-            Ok(machine.is_on_device() && machine.turns % TIME_SLICE == 0)
+            Ok(machine.is_on_device() && machine.turns >= TIME_SLICE)
         });
         if slice_is_over {
             suspend();
@@ -198,6 +200,22 @@ hooks! {
     /// CUDA's `vprintf`.
     PRINTF(site, format, values) {
         perform(|machine| machine.printf(format, values, site))
+    }
+
+    /// AMD's `__ockl_printf_begin`.
+    BEGIN_MESSAGE(_site) {
+        NEW_MESSAGE
+    }
+
+    /// AMD's `__ockl_printf_append_string_n`.
+    APPEND_TEXT(site, message, text) {
+        with(|machine| machine.append_text(message, text, site))
+    }
+
+    /// AMD's `__ockl_printf_append_args`, of whose seven values `count` are meant.
+    APPEND_VALUES(site, message, count, first, second, third, fourth, fifth, sixth, seventh) {
+        let values = [first, second, third, fourth, fifth, sixth, seventh];
+        with(|machine| machine.append_values(message, &values[..values.len().min(count as usize)], site))
     }
 
     /// Runs the kernel at an index of the tables.

@@ -57,7 +57,7 @@ pub struct Machine {
     pub(super) block_serial: u64,
     /// What has been spent of the limit.
     steps: u64,
-    /// Counts the turns of all loops.
+    /// Counts the turns of all loops since the running thread got control.
     pub(super) turns: u64,
     /// Those that have begun.
     pub launches: Vec<Launch>,
@@ -182,6 +182,8 @@ impl Machine {
             other_position: culprit.other_site.and_then(|site| self.tables.position(site)),
             block: culprit.thread.map(|_| self.grid.block_id),
             thread: culprit.thread.map(|index| self.grid.thread_id(index)),
+            printed: String::new(),
+            is_in_optimized_code: false,
         }))
     }
 }

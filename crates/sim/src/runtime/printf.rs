@@ -5,15 +5,16 @@ use crate::{
     error::FaultKind,
     tables::{Access, SiteId},
 };
-use std::{
-    ffi::{CString, c_char, c_int},
-    fmt,
-};
+use std::ffi::{CString, c_char, c_int};
 
 /// Once this much is printed, the rest is dropped.
 const MOST_PRINTED_BYTES: usize = 16 << 20;
 /// The room for one number, with its padding and a final zero.
 const NUMBER_BUFFER_BYTES: usize = 512;
+
+/// AMD's library builds a message by several calls, which pass on a handle. Here that is the address
+/// of what is left of the format, or this before there is one.
+pub const NEW_MESSAGE: u64 = 0;
 
 unsafe extern "C" {
     fn snprintf(buffer: *mut c_char, size: usize, format: *const c_char, ...) -> c_int;
@@ -22,10 +23,15 @@ unsafe extern "C" {
 impl Machine {
     /// Reads a C string.
     pub(super) fn read_text(&mut self, address: u64, site: SiteId) -> Step<String> {
+        Ok(String::from_utf8_lossy(&self.read_until(address, b"", site)?).into_owned())
+    }
+
+    /// The bytes of a C string before the first of `stops`, or before its end.
+    fn read_until(&mut self, address: u64, stops: &[u8], site: SiteId) -> Step<Vec<u8>> {
         let mut bytes = Vec::new();
         loop {
             match self.access(address + bytes.len() as u64, 1, Access::READ, site)?[0] {
-                0 => return Ok(String::from_utf8_lossy(&bytes).into_owned()),
+                byte if byte == 0 || stops.contains(&byte) => return Ok(bytes),
                 byte => bytes.push(byte),
             }
         }
@@ -40,32 +46,75 @@ impl Machine {
 
     /// CUDA's `vprintf`, whose values lie in a struct at `values`.
     pub(super) fn printf(&mut self, format: u64, values: u64, site: SiteId) -> Step<()> {
-        let format = self.read_text(format, site)?;
-        let mut rest = format.as_str();
+        let mut rest = format;
         let mut next_field = values;
-        while let Some((plain, after_percent)) = rest.split_once('%') {
-            self.print(plain);
-            let conversion = Conversion::at_start_of(after_percent);
-            let Some(class) = conversion.class() else {
-                let message = format!("the simulator cannot model '{conversion}' in a format");
-                return Err(self.fault(FaultKind::Unsupported, site, message));
-            };
-            let bits = self.read_field(&mut next_field, class.bytes(), site)?;
-            self.print(&conversion.render(bits));
-            rest = &after_percent[conversion.length()..];
+        while let Some(conversion) = self.print_up_to_value(&mut rest, site)? {
+            let bits = self.read_field(&mut next_field, conversion.class.bytes(), site)?;
+            self.print_value(&mut rest, &conversion, bits);
         }
-        self.print(rest);
         Ok(())
+    }
+
+    /// Gives an AMD message its format, and gives the new handle.
+    pub(super) fn append_text(&mut self, message: u64, text: u64, site: SiteId) -> Step<u64> {
+        if message != NEW_MESSAGE {
+            return Err(self.fault(
+                FaultKind::Unsupported,
+                site,
+                "the simulator cannot print a string value",
+            ));
+        }
+        self.append_values(text, &[], site)
+    }
+
+    /// Gives an AMD message its next values, and gives the new handle. Values beyond those that the
+    /// format takes are ignored, as in C.
+    pub(super) fn append_values(&mut self, message: u64, values: &[u64], site: SiteId) -> Step<u64> {
+        let mut rest = message;
+        let mut values = values.iter();
+        while let Some(conversion) = self.print_up_to_value(&mut rest, site)?
+            && let Some(&bits) = values.next()
+        {
+            self.print_value(&mut rest, &conversion, bits);
+        }
+        Ok(rest)
+    }
+
+    /// Prints the format at `rest`, and moves along it, up to its end or a conversion of a value.
+    fn print_up_to_value(&mut self, rest: &mut u64, site: SiteId) -> Step<Option<Conversion>> {
+        loop {
+            let plain = self.read_until(*rest, b"%", site)?;
+            self.print(&String::from_utf8_lossy(&plain));
+            *rest += plain.len() as u64;
+            let text = self.read_text(*rest, site)?;
+            if text.is_empty() {
+                return Ok(None);
+            }
+            let directive = directive_at_start_of(&text);
+            match Class::of(directive) {
+                Some(Class::Nothing) => self.print("%"),
+                Some(class) => return Ok(Some(Conversion { directive: directive.to_owned(), class })),
+                None => {
+                    let message = format!("the simulator cannot model '{directive}' in a format");
+                    return Err(self.fault(FaultKind::Unsupported, site, message));
+                }
+            }
+            *rest += directive.len() as u64;
+        }
+    }
+
+    /// Prints a value by the conversion at `rest`, and moves past that.
+    fn print_value(&mut self, rest: &mut u64, conversion: &Conversion, bits: u64) {
+        self.print(&conversion.render(bits));
+        *rest += conversion.directive.len() as u64;
     }
 
     /// Reads a naturally aligned field of up to eight bytes, and moves `next` past it.
     fn read_field(&mut self, next: &mut u64, size: u64, site: SiteId) -> Step<u64> {
         let mut bytes = [0; size_of::<u64>()];
-        if size > 0 {
-            let address = next.next_multiple_of(size);
-            *next = address + size;
-            bytes[..size as usize].copy_from_slice(self.access(address, size, Access::READ, site)?);
-        }
+        let address = next.next_multiple_of(size);
+        *next = address + size;
+        bytes[..size as usize].copy_from_slice(self.access(address, size, Access::READ, site)?);
         Ok(u64::from_le_bytes(bytes))
     }
 
@@ -76,12 +125,18 @@ impl Machine {
     }
 }
 
-/// One directive of a format, such as `%08lx`.
-struct Conversion<'f> {
-    /// Flags, width, precision and size.
-    options: &'f str,
-    /// A space if the format ends before it.
-    letter: char,
+/// A directive of a format that takes a number.
+struct Conversion {
+    /// Such as `%08lx`.
+    directive: String,
+    class: Class,
+}
+
+/// The `%` that `text` starts with, any flags, width, precision and size, and a letter if there is one.
+fn directive_at_start_of(text: &str) -> &str {
+    let mut after_options = text[1..].trim_start_matches(|c| "0123456789.+-# lhz".contains(c)).chars();
+    after_options.next();
+    &text[..text.len() - after_options.as_str().len()]
 }
 
 /// What a conversion takes from the values.
@@ -94,6 +149,18 @@ enum Class {
 }
 
 impl Class {
+    /// `None` for a directive that is not modelled, such as of a string or a pointer.
+    fn of(directive: &str) -> Option<Self> {
+        match directive[1..].chars().last()? {
+            '%' => Some(Self::Nothing),
+            'f' | 'F' | 'e' | 'E' | 'g' | 'G' | 'a' | 'A' => Some(Self::Double),
+            'd' | 'i' | 'u' | 'x' | 'X' | 'o' | 'c' => {
+                Some(if directive.contains(['l', 'z']) { Self::Long } else { Self::Int })
+            }
+            _ => None,
+        }
+    }
+
     fn bytes(self) -> u64 {
         match self {
             Self::Nothing => 0,
@@ -103,40 +170,15 @@ impl Class {
     }
 }
 
-impl<'f> Conversion<'f> {
-    /// `text` is what follows a `%`.
-    fn at_start_of(text: &'f str) -> Self {
-        let after_options = text.trim_start_matches(|c| "0123456789.+-# lhz".contains(c));
-        let options = &text[..text.len() - after_options.len()];
-        Self { options, letter: after_options.chars().next().unwrap_or(' ') }
-    }
-
-    /// In bytes, without the `%`.
-    fn length(&self) -> usize {
-        self.options.len() + self.letter.len_utf8()
-    }
-
-    /// `None` for one that is not modelled, such as of a string or a pointer.
-    fn class(&self) -> Option<Class> {
-        match self.letter {
-            '%' => Some(Class::Nothing),
-            'f' | 'e' | 'E' | 'g' | 'G' | 'a' | 'A' => Some(Class::Double),
-            'd' | 'i' | 'u' | 'x' | 'X' | 'o' | 'c' => {
-                Some(if self.options.contains(['l', 'z']) { Class::Long } else { Class::Int })
-            }
-            _ => None,
-        }
-    }
-
+impl Conversion {
     /// What the C library prints for a value.
     fn render(&self, bits: u64) -> String {
-        let Some(class) = self.class() else { return String::new() };
-        let pattern = CString::new(self.to_string()).unwrap_or_default();
+        let pattern = CString::new(self.directive.as_str()).unwrap_or_default();
         let mut text = [0u8; NUMBER_BUFFER_BYTES];
         let buffer = text.as_mut_ptr().cast();
         // SAFETY: the pattern has one conversion, of a number, and gets a number of its class.
         let full_length = unsafe {
-            if class == Class::Double {
+            if self.class == Class::Double {
                 snprintf(buffer, NUMBER_BUFFER_BYTES, pattern.as_ptr(), f64::from_bits(bits))
             } else {
                 snprintf(buffer, NUMBER_BUFFER_BYTES, pattern.as_ptr(), bits)
@@ -144,11 +186,5 @@ impl<'f> Conversion<'f> {
         };
         let length = (full_length.max(0) as usize).min(NUMBER_BUFFER_BYTES - 1);
         String::from_utf8_lossy(&text[..length]).into_owned()
-    }
-}
-
-impl fmt::Display for Conversion<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "%{}{}", self.options, self.letter)
     }
 }

@@ -20,7 +20,7 @@ pub enum Error {
     /// The program went wrong even in its sequential meaning, so the source is to blame.
     #[error("{0}\nnote: this happens in the sequential meaning of the source")]
     SequentialFault(Box<Fault>),
-    /// The results differ from the sequential ones.
+    /// The results differ from those of another way to run the module.
     #[error(transparent)]
     Mismatch(Mismatch),
     /// The CUDA driver is missing, or it failed.
@@ -61,7 +61,32 @@ pub enum Output {
     Result(usize),
 }
 
-/// The first element that differs from its sequential value.
+/// What a run's results are compared with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Reference {
+    /// The source's sequential meaning.
+    Sequential,
+    /// The kernels before LLVM's optimizer.
+    Unoptimized,
+    /// The same kernels, with their blocks and threads in reverse order.
+    ReverseOrder,
+    /// The simulator, for a run on a GPU.
+    Simulator,
+}
+
+impl fmt::Display for Reference {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Sequential => "the sequential meaning",
+            Self::Unoptimized => "the code before LLVM's optimizer",
+            Self::ReverseOrder => "the reverse order of blocks and threads",
+            Self::Simulator => "the simulator",
+        })
+    }
+}
+
+/// The first element in which two runs differ.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Mismatch {
@@ -71,20 +96,35 @@ pub struct Mismatch {
     pub index: Vec<usize>,
     /// Its value, as printed.
     pub actual: String,
-    /// Its sequential value, as printed.
+    /// Its value in the reference, as printed.
     pub expected: String,
+    /// The other run.
+    pub reference: Reference,
+}
+
+impl Mismatch {
+    /// Names the element and both its values.
+    pub(super) fn difference(&self) -> String {
+        let Self { output, index, actual, expected, reference } = self;
+        let element = if index.is_empty() { String::new() } else { format!("element {index:?} of ") };
+        let array = match output {
+            Output::Argument(position) => format!("argument {position}"),
+            Output::Result(position) => format!("result {position}"),
+        };
+        format!("{element}{array} is {actual}, but {reference} gives {expected}")
+    }
 }
 
 impl fmt::Display for Mismatch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if !self.index.is_empty() {
-            write!(f, "element {:?} of ", self.index)?;
+        f.write_str(&self.difference())?;
+        if self.reference == Reference::Unoptimized {
+            f.write_str(
+                "\nnote: the optimizer has changed a result, so either that depends on something undefined, \
+                 such as memory that was never written, or the code is miscompiled",
+            )?;
         }
-        match self.output {
-            Output::Argument(position) => write!(f, "argument {position}")?,
-            Output::Result(position) => write!(f, "result {position}")?,
-        }
-        write!(f, " is {}, but the sequential meaning gives {}", self.actual, self.expected)
+        Ok(())
     }
 }
 

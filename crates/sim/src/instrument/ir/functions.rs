@@ -90,11 +90,43 @@ impl Value {
         !effects.is_null() && llvm!(LLVMGetEnumAttributeValue(effects)) == NO_EFFECTS
     }
 
-    /// Of a function.
-    pub fn has_byval_parameter(self) -> bool {
+    /// Declares that a function touches no memory, and returns.
+    pub fn declare_pure(self) {
+        for name in ["memory", "nounwind", "willreturn", "nosync", "nocallback"] {
+            let attribute = llvm!(LLVMCreateEnumAttribute(self.context(), attribute_kind(name), NO_EFFECTS));
+            llvm!(LLVMAddAttributeAtIndex(self.raw, FUNCTION, attribute));
+        }
+    }
+
+    /// Removes what a function declares about its effects on memory.
+    pub fn forget_effects(self) {
+        llvm!(LLVMRemoveEnumAttributeAtIndex(self.raw, FUNCTION, attribute_kind("memory")));
+    }
+
+    /// Removes `byval` from a function's parameter, and gives the type that it named.
+    pub fn take_byval(self, parameter: usize) -> Option<Type> {
+        let index = FIRST_PARAMETER + parameter as u32;
         let kind = attribute_kind("byval");
-        let mut indices = FIRST_PARAMETER..FIRST_PARAMETER + llvm!(LLVMCountParams(self.raw));
-        indices.any(|index| !llvm!(LLVMGetEnumAttributeAtIndex(self.raw, index, kind)).is_null())
+        let attribute = present(llvm!(LLVMGetEnumAttributeAtIndex(self.raw, index, kind)))?;
+        let ty = Type::new(llvm!(LLVMGetTypeAttributeValue(attribute)));
+        llvm!(LLVMRemoveEnumAttributeAtIndex(self.raw, index, kind));
+        Some(ty)
+    }
+
+    /// Removes `byval` from all arguments of a call.
+    pub fn drop_byval_from_call(self) {
+        let kind = attribute_kind("byval");
+        for argument in 0..llvm!(LLVMGetNumArgOperands(self.raw)) {
+            llvm!(LLVMRemoveCallSiteEnumAttribute(self.raw, FIRST_PARAMETER + argument, kind));
+        }
+    }
+
+    /// The `align` of a function's parameter.
+    pub fn parameter_alignment(self, parameter: usize) -> Option<u32> {
+        let index = FIRST_PARAMETER + parameter as u32;
+        let attribute =
+            present(llvm!(LLVMGetEnumAttributeAtIndex(self.raw, index, attribute_kind("align"))))?;
+        llvm!(LLVMGetEnumAttributeValue(attribute)).try_into().ok()
     }
 
     /// A function's string attribute.

@@ -7,8 +7,8 @@ use super::{
 };
 use crate::tables::{StepFlags, WrapFlags};
 use llvm_sys::{
-    LLVMAtomicOrdering::LLVMAtomicOrderingNotAtomic, LLVMCallConv::LLVMCCallConv, LLVMGEPFlagInBounds,
-    LLVMGEPFlagNUW, LLVMOpcode,
+    LLVMAtomicOrdering::LLVMAtomicOrderingNotAtomic, LLVMCallConv::LLVMCCallConv, LLVMFastMathAllowContract,
+    LLVMGEPFlagInBounds, LLVMGEPFlagNUW, LLVMOpcode,
 };
 
 /// The scope of an access that names none.
@@ -122,6 +122,12 @@ impl Value {
     /// Of an `add`, `sub`, `mul`, `shl` or `trunc`.
     pub fn wrap_flags(self) -> WrapFlags {
         WrapFlags { nuw: llvm!(LLVMGetNUW(self.raw)) != 0, nsw: llvm!(LLVMGetNSW(self.raw)) != 0 }
+    }
+
+    /// Whether it has a fast-math flag other than `contract`, which only a back end acts on.
+    pub fn has_loose_math(self) -> bool {
+        let can_have_flags = llvm!(LLVMCanValueUseFastMathFlags(self.raw)) != 0;
+        can_have_flags && llvm!(LLVMGetFastMathFlags(self.raw)) & !LLVMFastMathAllowContract != 0
     }
 
     /// Of a `zext`.

@@ -10,6 +10,7 @@ use llvm_sys::{
     prelude::{LLVMContextRef, LLVMModuleRef},
     target::LLVMTargetDataRef,
 };
+use std::ffi::{CStr, CString};
 
 /// A module that something else owns.
 #[derive(Clone, Copy)]
@@ -53,6 +54,18 @@ impl Module {
         // Such as `i32 600`.
         let text = Value::new(llvm!(LLVMMetadataAsValue(self.context, flag))).print();
         text.rsplit(' ').next()?.parse().ok()
+    }
+
+    /// Gives the address spaces that have pointers of 32 bits the default size of 64.
+    pub fn widen_pointers(self) {
+        let layout = llvm!(LLVMGetDataLayoutStr(self.raw));
+        // SAFETY: the module keeps this C string.
+        let layout = unsafe { CStr::from_ptr(layout) }.to_string_lossy();
+        // Such as `p3:32:32`.
+        let is_narrow = |item: &str| item.starts_with('p') && item.split(':').nth(1) == Some("32");
+        let kept: Vec<_> = layout.split('-').filter(|item| !is_narrow(item)).collect();
+        let widened = CString::new(kept.join("-")).unwrap_or_default();
+        llvm!(LLVMSetDataLayout(self.raw, widened.as_ptr()));
     }
 
     pub fn strip_debug_info(self) {

@@ -54,6 +54,12 @@ impl Type {
         (self.kind() == LLVMVectorTypeKind).then(|| llvm!(LLVMGetVectorSize(self.raw)))
     }
 
+    /// The element of an array or a vector.
+    pub fn element(self) -> Option<Self> {
+        let has_one = matches!(self.kind(), LLVMArrayTypeKind | LLVMVectorTypeKind);
+        has_one.then(|| Self::new(llvm!(LLVMGetElementType(self.raw))))
+    }
+
     /// The fields of a struct.
     pub fn fields(self) -> Option<Vec<Self>> {
         if self.kind() != LLVMStructTypeKind {

@@ -1,0 +1,113 @@
+//! Runs a module in more than one way, and compares what the runs leave behind.
+
+use super::{Device, Error, Mismatch, Outcome, Output, Reference, Runner, load::Loaded};
+use melior::ir::Module;
+use warpbound_ir::{capture, captured::Diagnostic, inspect_op};
+use warpbound_sim::{Array, Checked, Difference, Form, Order};
+
+/// What to do when the optimizer has changed a result, as the code's fast-math flags may allow.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum LooseMath {
+    Warns,
+    Fails,
+}
+
+impl Runner {
+    /// Runs a source module, or one that Warpbound or stock MLIR has lowered for the same target.
+    ///
+    /// The simulator runs the kernels as they are lowered, with every check, and then as LLVM
+    /// optimizes them, which gives the outcome. Results that differ are a [`Mismatch`], or a
+    /// warning if the kernels have fast-math flags.
+    pub fn run(&self, module: &Module<'_>) -> Result<Outcome, Error> {
+        self.load(module, self.mode(self.device), |loaded| match self.device {
+            Device::Simulator => self.run_both_forms(module, loaded, LooseMath::Warns),
+            Device::Cuda => loaded.run(Form::Optimized, Order::Forward),
+        })
+    }
+
+    /// [`Self::run`], with every argument and result compared against [`Self::run_sequential`].
+    ///
+    /// Code that has no sequential meaning is compared with itself: as the simulator runs it
+    /// before LLVM's optimizer, and with its blocks and threads in reverse order.
+    /// [`Outcome::checked`] says which it was.
+    pub fn check(&self, module: &Module<'_>) -> Result<Outcome, Error> {
+        if let Some(reason) = warpbound_sim::why_not_sequential(module, self.entry.as_deref()) {
+            let mut outcome = self.check_against_itself(module)?;
+            outcome.checked = Some(Checked::AgainstItself { reason });
+            return Ok(outcome);
+        }
+        let expected = self.run_sequential(module)?;
+        let mut outcome = self.run(module)?;
+        self.compare(&outcome, &expected, Reference::Sequential)?;
+        outcome.checked = Some(Checked::AgainstSequential);
+        Ok(outcome)
+    }
+
+    fn check_against_itself(&self, module: &Module<'_>) -> Result<Outcome, Error> {
+        let simulated = self.load(module, self.mode(Device::Simulator), |loaded| {
+            let forward = self.run_both_forms(module, loaded, LooseMath::Fails)?;
+            let reversed = loaded.run(Form::Optimized, Order::Reversed)?;
+            self.compare(&forward, &reversed, Reference::ReverseOrder)?;
+            Ok(forward)
+        })?;
+        if self.device == Device::Simulator {
+            return Ok(simulated);
+        }
+        let outcome = self.run(module)?;
+        self.compare(&outcome, &simulated, Reference::Simulator)?;
+        Ok(outcome)
+    }
+
+    /// Only the lowered form keeps every promise and source place, and only the optimized one is
+    /// what a GPU would run.
+    fn run_both_forms(
+        &self,
+        module: &Module<'_>,
+        loaded: &Loaded<'_>,
+        loose_math: LooseMath,
+    ) -> Result<Outcome, Error> {
+        let lowered = loaded.run(Form::Lowered, Order::Forward)?;
+        if lowered.launches.is_empty() {
+            return Ok(lowered);
+        }
+        let mut optimized = loaded.run(Form::Optimized, Order::Forward)?;
+        let compared = self.compare(&optimized, &lowered, Reference::Unoptimized);
+        optimized.warnings = lowered.warnings;
+        match compared {
+            Ok(()) => {}
+            Err(Error::Mismatch(mismatch)) if loose_math == LooseMath::Warns && loaded.has_loose_math() => {
+                let message = format!("{}; the fast-math flags may allow that", mismatch.difference());
+                optimized.warnings.extend(warning(module, message));
+            }
+            Err(error) => return Err(error),
+        }
+        Ok(optimized)
+    }
+
+    /// Fails at the first element of an argument or result that differs.
+    fn compare(&self, actual: &Outcome, expected: &Outcome, reference: Reference) -> Result<(), Error> {
+        let compare_lists = |output: fn(usize) -> Output, actual: &[Array], expected: &[Array]| {
+            for (position, (actual, expected)) in actual.iter().zip(expected).enumerate() {
+                if let Some(Difference { index, ours: actual, theirs: expected }) =
+                    actual.difference_from(expected, self.tolerance)
+                {
+                    let output = output(position);
+                    return Err(Error::Mismatch(Mismatch { output, index, actual, expected, reference }));
+                }
+            }
+            Ok(())
+        };
+        compare_lists(Output::Argument, &actual.arguments, &expected.arguments)?;
+        compare_lists(Output::Result, &actual.results, &expected.results)
+    }
+}
+
+/// A warning about a module as a whole.
+fn warning(module: &Module<'_>, message: String) -> Vec<Diagnostic> {
+    let warn = || inspect_op(&module.as_operation(), |root| root.error(message).warn());
+    let mut warnings = capture(module.context(), warn).diagnostics;
+    for warning in &mut warnings {
+        warning.position = None;
+    }
+    warnings
+}
