@@ -1,126 +1,184 @@
-//! How much static shared memory a kernel has.
+//! Which shared memory a kernel has, and how much room that takes.
 
+use crate::reach::Reach;
 use rustc_hash::FxHashMap;
-use warpbound_analysis::calls::CallGraph;
-use warpbound_ir::{Op, Symbols, Type};
-use warpbound_ops::{Space, Typed, kernels::BodyArguments, prelude::*};
+use std::cmp::Reverse;
+use warpbound_ir::{Layout, Op, Type};
+use warpbound_ops::{
+    Space, Typed,
+    kernels::{BodyArguments, SHARED_ALIGNMENT},
+    prelude::*,
+};
+use warpbound_target::{Target, Vendor};
 
-/// The static shared memory of each of a module's `kernels` or `gpu.launch`es, with that of all they call.
-pub fn static_shared_bytes<'a>(module: Op<'a>, kernels: impl Iterator<Item = Op<'a>>) -> Vec<u64> {
-    let memory = SharedMemory::of(module);
-    kernels.map(|kernel| memory.bytes_of(kernel)).collect()
-}
-
-/// A piece of shared memory. A kernel has it once, however many paths lead there.
+/// A buffer in shared memory.
 #[derive(Clone, Copy)]
-struct Piece<'a> {
-    /// A global, or the function or launch that makes these buffers.
-    owner: Op<'a>,
-    /// Its size.
-    bytes: u64,
+pub struct SharedPiece<'a> {
+    /// The global or allocation, or the kernel or launch that declares it.
+    pub owner: Op<'a>,
+    /// Its size and alignment. A global of no bytes stands for dynamic shared memory.
+    pub layout: Layout,
 }
 
-/// Each shared global of a module, by its name.
-type Globals<'a> = FxHashMap<&'a str, Piece<'a>>;
+/// The static shared memory of each of a module's `kernels` or `gpu.launch`es, with that of all they
+/// call, and with the padding between the buffers.
+pub fn static_shared_bytes<'a>(
+    module: Op<'a>,
+    kernels: impl Iterator<Item = Op<'a>>,
+    target: Target,
+) -> Vec<u64> {
+    shared_pieces(module, kernels).iter().map(|pieces| padded_bytes(pieces, target)).collect()
+}
+
+/// The buffers of each of a module's `kernels` or `gpu.launch`es, in the order that they are declared.
+/// A kernel has each once, however many paths lead there.
+pub fn shared_pieces<'a>(module: Op<'a>, kernels: impl Iterator<Item = Op<'a>>) -> Vec<Vec<SharedPiece<'a>>> {
+    let memory = SharedMemory::of(module);
+    kernels.map(|kernel| memory.pieces_of(kernel)).collect()
+}
+
+/// The room that a kernel's buffers take as static shared memory.
+pub fn padded_bytes(pieces: &[SharedPiece<'_>], target: Target) -> u64 {
+    let mut layouts: Vec<_> = pieces.iter().map(|piece| piece.layout).collect();
+    // `ptxas` keeps the order of the declarations. AMD's back end puts the most aligned first.
+    let keeps_order = target.vendor() == Vendor::Nvidia;
+    if !keeps_order {
+        layouts.sort_by_key(|layout| Reverse(layout.alignment));
+    }
+    // Dynamic memory starts after the rest.
+    layouts.sort_by_key(|layout| layout.bytes == 0);
+    end_of(layouts)
+}
+
+/// Where the last of these buffers ends, if each is put after the one before.
+pub fn end_of(layouts: impl IntoIterator<Item = Layout>) -> u64 {
+    layouts.into_iter().fold(0, |end: u64, layout| {
+        end.checked_next_multiple_of(layout.alignment).unwrap_or(u64::MAX).saturating_add(layout.bytes)
+    })
+}
+
+/// The room for a memref of static shape that is aligned as `asked`, and at least as its elements need.
+pub fn buffer_layout(ty: Type<'_>, asked: Option<i64>) -> Option<Layout> {
+    let memref = ty.memref()?;
+    Some(aligned(Layout { bytes: memref.bytes()?, ..memref.element.layout()? }, asked))
+}
+
+/// The same room, aligned at least as `asked`.
+pub fn aligned(layout: Layout, asked: Option<i64>) -> Layout {
+    Layout { alignment: layout.alignment.max(asked.unwrap_or(1).max(1) as u64), ..layout }
+}
+
+/// The shared memory that one function or launch uses itself.
+#[derive(Default)]
+struct Uses<'a> {
+    /// The buffers that it makes, the most aligned first, as lowering will declare them.
+    own: Vec<SharedPiece<'a>>,
+    /// The globals that it names, as positions in [`Globals::pieces`].
+    globals: Vec<usize>,
+}
+
+/// The shared globals of a module.
+#[derive(Default)]
+struct Globals<'a> {
+    pieces: Vec<SharedPiece<'a>>,
+    positions: FxHashMap<&'a str, usize>,
+}
 
 /// The shared memory in one module.
 struct SharedMemory<'a> {
-    /// Who calls whom.
-    graph: CallGraph<'a>,
-    /// To find the callees of a `gpu.launch`, which is not in the graph.
-    symbols: Symbols<'a>,
-    /// The shared globals.
+    reach: Reach<'a>,
     globals: Globals<'a>,
     /// What each function of the graph uses itself.
-    by_function: Vec<Vec<Piece<'a>>>,
+    by_function: Vec<Uses<'a>>,
     /// Whether any function uses any. If none does, no calls need be followed.
     is_used_by_functions: bool,
 }
 
 impl<'a> SharedMemory<'a> {
     fn of(module: Op<'a>) -> Self {
-        let graph = CallGraph::of(module);
+        let reach = Reach::of(module);
         let mut globals = Globals::default();
         for op in module.blocks().flat_map(|block| block.ops()) {
-            if let Some(bytes) = shared_global_bytes(op)
+            if let Some(layout) = shared_global_layout(op)
                 && let Some(name) = op.symbol_name()
             {
-                globals.insert(name, Piece { owner: op, bytes });
+                globals.positions.insert(name, globals.pieces.len());
+                globals.pieces.push(SharedPiece { owner: op, layout });
             }
         }
         let by_function: Vec<_> =
-            graph.functions.iter().map(|&function| pieces_in(function, &globals)).collect();
-        let is_used_by_functions = by_function.iter().any(|pieces| !pieces.is_empty());
-        Self { graph, symbols: Symbols::of(module), globals, by_function, is_used_by_functions }
+            reach.graph.functions.iter().map(|&function| Uses::of(function, &globals)).collect();
+        let is_used_by_functions =
+            by_function.iter().any(|uses| !uses.own.is_empty() || !uses.globals.is_empty());
+        Self { reach, globals, by_function, is_used_by_functions }
     }
 
-    /// The total for a kernel or a `gpu.launch`.
-    fn bytes_of(&self, kernel: Op<'a>) -> u64 {
-        let mut pieces = Vec::new();
-        let mut first_functions = Vec::new();
-        if kernel.is_function() {
-            first_functions.push(kernel);
-        } else {
-            pieces = pieces_in(kernel, &self.globals);
-            first_functions.extend(kernel.all().into_iter().filter_map(|op| self.symbols.callee(op)));
-        }
+    /// The buffers of a kernel or a `gpu.launch`.
+    fn pieces_of(&self, kernel: Op<'a>) -> Vec<SharedPiece<'a>> {
+        let mut all = if kernel.is_function() { Uses::default() } else { Uses::of(kernel, &self.globals) };
         if self.is_used_by_functions {
-            for function in first_functions {
-                for reached in self.graph.reached_from(function) {
-                    pieces.extend(&self.by_function[reached]);
-                }
+            for function in self.reach.functions_run_by(kernel) {
+                all.own.extend(&self.by_function[function].own);
+                all.globals.extend(&self.by_function[function].globals);
             }
         }
-        let distinct: FxHashMap<_, _> = pieces.iter().map(|piece| (piece.owner, piece.bytes)).collect();
-        distinct.into_values().fold(0, u64::saturating_add)
+        all.globals.sort_unstable();
+        all.globals.dedup();
+        all.globals.iter().map(|&position| self.globals.pieces[position]).chain(all.own).collect()
     }
 }
 
-/// What a function or launch makes, and the globals that it names.
-fn pieces_in<'a>(scope: Op<'a>, globals: &Globals<'a>) -> Vec<Piece<'a>> {
-    let mut pieces = Vec::new();
-    let mut own_bytes = attributed_bytes(scope);
-    let mut allocate = |ty: Type<'a>| own_bytes = own_bytes.saturating_add(shared_bytes(ty).unwrap_or(0));
-    scope.walk_while(&mut |op| {
-        match op.typed() {
-            Typed::MemrefAlloc(alloc) => allocate(alloc.memref().ty()),
-            Typed::MemrefAlloca(alloca) => allocate(alloca.memref().ty()),
-            Typed::MemrefGetGlobal(get) => pieces.extend(globals.get(get.name())),
-            Typed::LlvmMlirAddressof(address) => pieces.extend(globals.get(address.global_name())),
-            _ => {}
-        }
-        true
-    });
-    if own_bytes > 0 {
-        pieces.push(Piece { owner: scope, bytes: own_bytes });
+impl<'a> Uses<'a> {
+    fn of(scope: Op<'a>, globals: &Globals<'a>) -> Self {
+        let mut own = attributions(scope);
+        let mut named = Vec::new();
+        scope.walk_while(&mut |op| {
+            let piece =
+                |asked| Some(SharedPiece { owner: op, layout: shared_layout(op.result(0).ty(), asked)? });
+            match op.typed() {
+                Typed::MemrefAlloc(alloc) => own.extend(piece(alloc.alignment())),
+                Typed::MemrefAlloca(alloca) => own.extend(piece(alloca.alignment())),
+                Typed::MemrefGetGlobal(get) => named.extend(globals.positions.get(get.name())),
+                Typed::LlvmMlirAddressof(address) => {
+                    named.extend(globals.positions.get(address.global_name()))
+                }
+                _ => {}
+            }
+            true
+        });
+        own.sort_by_key(|piece| Reverse(piece.layout.alignment));
+        Self { own, globals: named }
     }
-    pieces
 }
 
-/// The size of the workgroup attributions of a `gpu.func` or `gpu.launch`, which are shared whatever
-/// their types say.
-fn attributed_bytes(scope: Op<'_>) -> u64 {
+/// The workgroup attributions of a `gpu.func` or `gpu.launch`, which are shared whatever their types say.
+fn attributions(scope: Op<'_>) -> Vec<SharedPiece<'_>> {
     let arguments = match scope.typed() {
         Typed::GpuFunc(function) => BodyArguments::of_function(function),
         Typed::GpuLaunch(launch) => BodyArguments::of_launch(launch),
-        _ => return 0,
+        _ => return Vec::new(),
     };
-    let sizes = arguments.shared.iter().filter_map(|buffer| buffer.ty().memref()?.bytes());
-    sizes.fold(0, u64::saturating_add)
+    let recorded = scope.ints(SHARED_ALIGNMENT).unwrap_or_default();
+    let layouts = arguments
+        .shared
+        .iter()
+        .enumerate()
+        .filter_map(|(position, buffer)| buffer_layout(buffer.ty(), recorded.get(position).copied()));
+    layouts.map(|layout| SharedPiece { owner: scope, layout }).collect()
 }
 
-/// The size of `op`, if it is a global in shared memory.
-fn shared_global_bytes(op: Op<'_>) -> Option<u64> {
+/// The room for `op`, if it is a global in shared memory.
+fn shared_global_layout(op: Op<'_>) -> Option<Layout> {
     match op.typed() {
-        Typed::MemrefGlobal(global) => shared_bytes(global.type_()),
+        Typed::MemrefGlobal(global) => shared_layout(global.type_(), global.alignment()),
         Typed::LlvmMlirGlobal(global) if global.addr_space() == Space::Workgroup.number().map(i64::from) => {
-            Some(global.global_type().layout()?.bytes)
+            Some(aligned(global.global_type().layout()?, global.alignment()))
         }
         _ => None,
     }
 }
 
-/// The size of a memref of this type, if that is in shared memory and of a static shape.
-fn shared_bytes(ty: Type<'_>) -> Option<u64> {
-    ty.memref().filter(|memref| memref.space() == Space::Workgroup)?.bytes()
+/// [`buffer_layout`], if the type is in shared memory.
+fn shared_layout(ty: Type<'_>, asked: Option<i64>) -> Option<Layout> {
+    buffer_layout(ty, asked).filter(|_| ty.memref().is_some_and(|memref| memref.space() == Space::Workgroup))
 }

@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+mod arenas;
 mod devices;
 mod outline;
 pub mod passes;
@@ -17,4 +18,5 @@ pub use pipeline::lower;
 pub use reports::{IdReport, IdSource, KernelReport, Lowered, WrittenArgument};
 pub use settings::Settings;
 pub use warpbound_legalize::{check_lowerable, prepare_for_cpu};
+pub use warpbound_lower::ARENA_BYTES;
 pub use warpbound_lower::{Conversion, add_line_tables};

@@ -22,6 +22,7 @@ pub fn lower(root: &mut Root<'_>, settings: &Settings) -> Result<Lowered, Failed
     let converted = stages::optimize_and_convert(root, &devices, settings)?;
     stages::run_stock_conversion(root, &devices, &converted.routes)?;
     stages::finish_and_infer_attributes(root, &devices, &converted.routes)?;
+    stages::provide_arenas(root, &devices)?;
     Ok(Lowered { mappings, kernels: converted.kernels })
 }
 
@@ -34,5 +35,6 @@ pub fn convert_devices(root: &mut Root<'_>, settings: &Settings, vendor: Vendor)
     stages::expand_structured_ops(root)?;
     let routes = stages::expand_and_convert(root, &devices)?;
     stages::run_stock_conversion(root, &devices, &routes)?;
-    stages::finish(root, &devices, &routes)
+    stages::finish(root, &devices, &routes)?;
+    stages::provide_arenas(root, &devices)
 }

@@ -3,6 +3,7 @@
 //! Where a stage joins two steps, a module takes both on one thread, without waiting for the others.
 
 use crate::{
+    arenas,
     devices::{Device, Devices},
     outline::outline,
     reports::{self, KernelReport},
@@ -198,6 +199,11 @@ pub fn finish_and_infer_attributes(
         device.lowering.infer_attributes(module)
     })?;
     Ok(())
+}
+
+/// Moves the shared buffers that do not fit in static memory to dynamic memory, and has launches provide it.
+pub fn provide_arenas(root: &mut Root<'_>, devices: &Devices) -> Result<(), Failed> {
+    root.edit(|op| Ok(arenas::provide_arenas(op, devices)?))
 }
 
 /// Reports the errors of a step that failed.

@@ -26,7 +26,7 @@ mod rocdl;
 mod stock;
 mod types;
 
-pub use abi::align_viewed_buffers;
+pub use abi::{ARENA_BYTES, Arena, align_viewed_buffers, make_arenas};
 pub use lines::add_line_tables;
 pub use lowering::{Conversion, Lowering, Options, Route, all_stock_passes};
 pub use stock::{PRELIMINARY_PASSES, Preliminary};

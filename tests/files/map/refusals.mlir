@@ -165,8 +165,8 @@ func.func @f(%m: memref<4096xi32>, %n: index) {
 
 func.func @f(%m: memref<4096xi32>, %n: index) {
   scf.forall (%b) in (2) {
-    // expected-error @+1 {{needs 80000 bytes of shared memory, above the limit of 49152}}
-    %buffer = memref.alloc() : memref<20000xi32>
+    // expected-error @+1 {{needs 240000 bytes of shared memory, above the limit of 232448}}
+    %buffer = memref.alloc() : memref<60000xi32>
   } {mapping = [#gpu.block<x>]}
   return
 }

@@ -1,6 +1,6 @@
 //! Checks kernels, and launches against what their kernels say.
 
-use super::limits::check_static_shared;
+use super::{limits::check_static_shared, stack::check_stacks};
 use crate::{
     analysis::Analysis,
     bounds::Bounds,
@@ -47,7 +47,8 @@ pub fn check_all<'a>(
 ) -> FxHashMap<&'a str, Kernel<'a>> {
     let analysis = Analysis::despite_errors(module, target, options, &[], errors);
     let scopes: Vec<_> = analysis.scopes.iter().filter(|scope| scope.is_kernel).collect();
-    let all_bytes = static_shared_bytes(module, scopes.iter().map(|scope| scope.op));
+    let all_bytes = static_shared_bytes(module, scopes.iter().map(|scope| scope.op), target);
+    errors.extend(check_stacks(module, scopes.iter().map(|scope| scope.op)));
     let callees = CalleeBounds::of(module, &analysis.scopes);
 
     let mut kernels = FxHashMap::default();

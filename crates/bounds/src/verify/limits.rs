@@ -17,8 +17,9 @@ pub fn check_launch<'a>(site: &LaunchSite<'a>, static_bytes: u64, target: Target
 }
 
 /// An error, if a kernel or `gpu.launch` has more static shared memory than the chip allows.
+/// Lowering makes it dynamic where it must, so all of a block's memory counts.
 pub fn check_static_shared(op: Op<'_>, bytes: u64, target: Target) -> Option<Diagnostic<'_>> {
-    let limit = target.limits().static_shared_bytes;
+    let limit = target.limits().shared_bytes;
     (bytes > limit).then(|| {
         op.error(format!(
             "the kernel has {bytes} bytes of static shared memory, above the limit of {limit} on {target}"

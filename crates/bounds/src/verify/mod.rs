@@ -4,12 +4,13 @@
 
 mod kernel;
 mod limits;
+mod stack;
 
 use crate::{
     analysis::Analysis,
     launches::{LaunchSite, Launches},
     options::Options,
-    shared::static_shared_bytes,
+    shared::{SharedPiece, padded_bytes, shared_pieces},
 };
 use kernel::{Agreement, Kernel};
 use rustc_hash::FxHashMap;
@@ -46,16 +47,16 @@ pub fn launch_faults<'a>(
     }
 
     let sites = Launches::under(root).sites;
-    let inline_bytes = bytes_of_inline_launches(&sites);
+    let inline_pieces = pieces_of_inline_launches(&sites);
     for site in &sites {
         let kernels = site.device.and_then(|device| kernels_by_module.get(&device));
         if let Some(kernel) = kernels.and_then(|kernels| kernels.get(site.launch.kernel.as_str())) {
             errors.extend(check_with_kernel(site, kernel, missing_sizes));
             continue;
         }
-        let static_bytes = inline_bytes.get(&site.op).copied().unwrap_or(0);
+        let pieces = inline_pieces.get(&site.op).map_or(&[][..], Vec::as_slice);
         match target_of(site.op) {
-            Ok(target) => errors.extend(check_alone(site, static_bytes, target, options)),
+            Ok(target) => errors.extend(check_alone(site, padded_bytes(pieces, target), target, options)),
             Err(error) => errors.push(error),
         }
     }
@@ -110,8 +111,8 @@ fn check_alone<'a>(
     errors
 }
 
-/// The static shared memory of each `gpu.launch`. Those of one module are measured together.
-fn bytes_of_inline_launches<'a>(sites: &[LaunchSite<'a>]) -> FxHashMap<Op<'a>, u64> {
+/// The shared buffers of each `gpu.launch`. Those of one module are found together.
+fn pieces_of_inline_launches<'a>(sites: &[LaunchSite<'a>]) -> FxHashMap<Op<'a>, Vec<SharedPiece<'a>>> {
     let mut by_module = FxHashMap::<_, Vec<_>>::default();
     for site in sites.iter().filter(|site| site.op.is::<gpu::Launch>()) {
         let module = site.op.ancestors().find(|op| op.is_module()).unwrap_or(site.op);
@@ -119,8 +120,8 @@ fn bytes_of_inline_launches<'a>(sites: &[LaunchSite<'a>]) -> FxHashMap<Op<'a>, u
     }
     let mut by_launch = FxHashMap::default();
     for (module, launches) in by_module {
-        let bytes = static_shared_bytes(module, launches.iter().copied());
-        by_launch.extend(launches.into_iter().zip(bytes));
+        let pieces = shared_pieces(module, launches.iter().copied());
+        by_launch.extend(launches.into_iter().zip(pieces));
     }
     by_launch
 }

@@ -5,6 +5,7 @@
 //! some op needs it whole.
 
 mod alignment;
+mod arena;
 mod body;
 mod buffers;
 mod calls;
@@ -14,6 +15,7 @@ mod functions;
 mod kernels;
 
 pub use alignment::align_viewed_buffers;
+pub use arena::{ARENA_BYTES, Arena, make_arenas};
 pub use buffers::{SharedBuffers, lower_allocas};
 pub use calls::lower_calls_and_returns;
 pub use convention::{Convention, Memrefs};

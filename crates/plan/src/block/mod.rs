@@ -16,9 +16,15 @@ use walk::Planner;
 
 /// Plans the code that each block runs.
 pub fn plan_block(body: &[Node], request: &BlockRequest) -> Result<BlockPlan, Refusal> {
+    // Dynamic shared memory needs an opt-in and leaves room for fewer blocks, so it is the last resort.
+    plan_within(body, request, request.limits.static_shared_bytes)
+        .or_else(|_| plan_within(body, request, request.limits.shared_bytes))
+}
+
+/// Plans a block with at most `limit` bytes of shared memory.
+fn plan_within(body: &[Node], request: &BlockRequest, limit: u64) -> Result<BlockPlan, Refusal> {
     let mut loops = Vec::new();
     collect_outermost_loops(body, &mut loops);
-    let limit = request.limits.static_shared_bytes;
     let mut most_threads = request.limits.block_total;
     loop {
         let shape = request.shape.unwrap_or_else(|| infer_shape(&loops, request, most_threads));

@@ -34,7 +34,7 @@ pub fn kernel(
         ids: report.ids.iter().map(id_range).collect(),
         loops: Vec::new(),
         barriers: Vec::new(),
-        shared_bytes: described.shared_bytes,
+        shared_bytes: described.shared_bytes + described.arena_bytes,
         shared_buffers: Vec::new(),
         wide_math: report.wide.iter().map(wide_math).collect(),
     };

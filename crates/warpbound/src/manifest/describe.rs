@@ -4,7 +4,7 @@ use super::{Formula, Kernel, Launch, Manifest, VERSION, derive::Deriver, launche
 use crate::Target;
 use std::collections::HashMap;
 use warpbound_bounds::{Launches, static_shared_bytes};
-use warpbound_driver::KernelReport;
+use warpbound_driver::{ARENA_BYTES, KernelReport};
 use warpbound_ir::Op;
 use warpbound_ops::{attrs, gpu, prelude::*};
 
@@ -30,7 +30,7 @@ impl Manifest {
         for device in root.device_modules() {
             let mut functions = device.body().ops();
             functions.retain(|op| op.is_defined_function() && op.is_kernel());
-            let shared_bytes = static_shared_bytes(device, functions.iter().copied());
+            let shared_bytes = static_shared_bytes(device, functions.iter().copied(), target);
             for (&function, shared_bytes) in functions.iter().zip(shared_bytes) {
                 let Some(report) = reports.next() else { break };
                 let name = function.symbol_name().unwrap_or_default().to_owned();
@@ -42,6 +42,7 @@ impl Manifest {
                     grid: launched_grid(&launches).or_else(|| declared_grid(function)),
                     block: report.block.map(|sizes| sizes.map(|size| size as u64)),
                     shared_bytes,
+                    arena_bytes: function.int(ARENA_BYTES).map_or(0, |bytes| bytes.max(0) as u64),
                     arguments: parameters::arguments(function, report, first_launch, target),
                     launches,
                 });

@@ -58,6 +58,11 @@ pub struct Kernel {
     pub block: Option<[u64; 3]>,
     /// Static shared memory, which the driver sets aside by itself.
     pub shared_bytes: u64,
+    /// The dynamic shared memory that holds its buffers, if they are too large to be static. Each launch
+    /// must provide it, and [`Launch::dynamic_shared_bytes`] includes it. CUDA needs an opt-in for that sum:
+    /// `cuFuncSetAttribute` with `CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES`.
+    #[serde(default)]
+    pub arena_bytes: u64,
     /// Its arguments, in order.
     pub arguments: Vec<Argument>,
     /// Each place where the module's host code launches it.
@@ -119,7 +124,7 @@ pub struct Launch {
     pub block: [Formula; 3],
     /// Blocks of a cluster, if the launch has clusters.
     pub cluster: Option<[Formula; 3]>,
-    /// Bytes of dynamic shared memory.
+    /// Bytes of dynamic shared memory, with the kernel's [`Kernel::arena_bytes`].
     pub dynamic_shared_bytes: Formula,
     /// What it passes for each of the kernel's arguments.
     pub arguments: Vec<Formula>,
