@@ -3,6 +3,7 @@
 mod captures;
 mod kernel;
 mod symbols;
+mod unranked;
 
 use kernel::Host;
 use symbols::{HostSymbols, is_launch, nested_launch};
@@ -90,6 +91,7 @@ impl<'a> Outliner<'a> {
         let beside_host = if op.is_function() { Builder::after(op) } else { Builder::before(op) };
         let mut host = Host::new(op);
         for launch in launches {
+            unranked::hoist_reads(launch);
             let captured = captures::gather(launch, &self.symbols);
             match self.front {
                 Some(front) if !names_symbols(launch) => {
