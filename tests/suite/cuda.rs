@@ -18,6 +18,25 @@ const INCREMENT: &str = "
     return
   }";
 
+/// The same, by way of 64 KiB of shared memory.
+const INCREMENT_IN_LARGE_BUFFER: &str = "
+  func.func @increment(%x: memref<64xi32>) {
+    %one = arith.constant 1 : i32
+    scf.forall (%b) in (1) {
+      %tile = memref.alloc() : memref<16384xi32>
+      scf.forall (%i) in (64) {
+        %v = memref.load %x[%i] : memref<64xi32>
+        memref.store %v, %tile[%i] : memref<16384xi32>
+      } {mapping = [#gpu.thread<x>]}
+      scf.forall (%i) in (64) {
+        %v = memref.load %tile[%i] : memref<16384xi32>
+        %w = arith.addi %v, %one : i32
+        memref.store %w, %x[%i] : memref<64xi32>
+      } {mapping = [#gpu.thread<x>]}
+    } {mapping = [#gpu.block<x>]}
+    return
+  }";
+
 pub fn tests() -> Vec<Trial> {
     let has_gpu = Path::new("/dev/nvidiactl").exists();
     let mut trials = trials!("cuda": a_mock_driver_runs_and_times_a_kernel);
@@ -62,6 +81,10 @@ fn a_mock_driver_runs_and_times_a_kernel() -> Result<(), Failed> {
     assert!(text.contains("mock: 0 resources left"), "{text}");
     let (status, text) = run(&file, "gfx942", &[("LD_LIBRARY_PATH", folder)])?;
     assert!(status == Some(1) && text.contains("cannot run code for gfx942"), "{text}");
+
+    fs::write(&file, INCREMENT_IN_LARGE_BUFFER)?;
+    let (status, text) = run(&file, "sm_90", &[("LD_LIBRARY_PATH", folder)])?;
+    assert!(status == Some(0) && text.contains("65536 bytes of dynamic shared memory"), "{text}");
     Ok(())
 }
 

@@ -18,6 +18,7 @@ mod library;
 mod meanings;
 mod mutation;
 mod offload;
+mod parameters;
 mod routes;
 mod simulator;
 mod support;
@@ -35,6 +36,7 @@ fn main() -> ExitCode {
         views::tests,
         meanings::tests,
         offload::tests,
+        parameters::tests,
         routes::tests,
         lanes::tests,
         library::tests,

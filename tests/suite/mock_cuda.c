@@ -7,9 +7,11 @@
 #include <string.h>
 
 enum { SUCCESS, REFUSED = 218 };
+enum { MAX_DYNAMIC_SHARED = 8 };
 
 static int resources;
 static float clock_ms;
+static unsigned most_dynamic_shared = 48 << 10;
 
 static int acquire(void **handle, void *memory) { return *handle = memory, ++resources, SUCCESS; }
 static int release(void *memory) { return free(memory), --resources, SUCCESS; }
@@ -34,7 +36,11 @@ int cuModuleGetFunction(void **function, char *module, const char *name) {
   snprintf(entry, sizeof entry, ".entry %s(", name);
   return (*function = strstr(module, entry)) ? SUCCESS : REFUSED;
 }
-int cuFuncSetAttribute(void *function, int attribute, int value) { return SUCCESS; }
+int cuFuncSetAttribute(void *function, int attribute, int value) {
+  if (attribute == MAX_DYNAMIC_SHARED)
+    most_dynamic_shared = value;
+  return SUCCESS;
+}
 
 int cuMemAlloc_v2(void **address, size_t size) { return acquire(address, malloc(size)); }
 int cuMemFree_v2(void *address) { return release(address); }
@@ -43,6 +49,10 @@ int cuMemcpyDtoH_v2(void *to, const void *from, size_t size) { return memcpy(to,
 
 int cuLaunchKernel(void *function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz,
                    unsigned shared, void *stream, void **arguments, void **extra) {
+  if (shared > most_dynamic_shared)
+    return REFUSED;
+  if (shared > 0)
+    fprintf(stderr, "mock: %u bytes of dynamic shared memory\n", shared);
   int32_t *aligned = *(int32_t **)arguments[1];
   for (unsigned i = 0; i < gx * gy * gz * bx * by * bz; ++i)
     ++aligned[i];

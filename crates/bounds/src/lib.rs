@@ -20,6 +20,7 @@ mod functions;
 mod launches;
 mod narrowing;
 mod options;
+mod parameters;
 mod passthrough;
 mod range_attrs;
 mod reach;
@@ -36,9 +37,12 @@ pub use annotate::{annotate_lowered, write_bounds};
 pub use bounds::Bounds;
 pub use launches::{Launch, LaunchSite, Launches};
 pub use options::{GridBounds, Options};
+pub use parameters::{PackedParameter, packed_parameters, parameter_problem};
 pub use range_attrs::constant_range;
 pub use scope::{IdRead, Scope};
-pub use shared::{SharedPiece, padded_bytes, shared_pieces, static_shared_bytes};
+pub use shared::{
+    SHARED_OFFSETS, SharedPiece, overlaid_offsets, padded_bytes, shared_pieces, static_shared_bytes,
+};
 pub use sizes::Source;
 pub use targets::{TargetChoice, attach_target, check_attached};
 pub use verify::{MissingSizes, launch_faults};

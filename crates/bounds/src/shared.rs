@@ -11,6 +11,15 @@ use warpbound_ops::{
 };
 use warpbound_target::{Target, Vendor};
 
+/// On a `gpu.func`: where each of its shared buffers starts in one piece of storage, in which some overlap.
+pub const SHARED_OFFSETS: &str = "wb.shared_offsets";
+
+/// A kernel's [`SHARED_OFFSETS`], if it has one for each of its `count` buffers.
+pub fn overlaid_offsets(kernel: Op<'_>, count: usize) -> Option<Vec<u32>> {
+    let offsets = kernel.ints(SHARED_OFFSETS).filter(|offsets| offsets.len() == count)?;
+    offsets.into_iter().map(|offset| offset.try_into().ok()).collect()
+}
+
 /// A buffer in shared memory.
 #[derive(Clone, Copy)]
 pub struct SharedPiece<'a> {
@@ -159,12 +168,19 @@ fn attributions(scope: Op<'_>) -> Vec<SharedPiece<'_>> {
         _ => return Vec::new(),
     };
     let recorded = scope.ints(SHARED_ALIGNMENT).unwrap_or_default();
-    let layouts = arguments
-        .shared
-        .iter()
-        .enumerate()
-        .filter_map(|(position, buffer)| buffer_layout(buffer.ty(), recorded.get(position).copied()));
-    layouts.map(|layout| SharedPiece { owner: scope, layout }).collect()
+    let layout_of =
+        |position: usize| buffer_layout(arguments.shared[position].ty(), recorded.get(position).copied());
+    let positions = 0..arguments.shared.len();
+    let Some(offsets) = overlaid_offsets(scope, positions.len()) else {
+        return positions.filter_map(layout_of).map(|layout| SharedPiece { owner: scope, layout }).collect();
+    };
+    let mut whole = Layout { bytes: 0, alignment: 1 };
+    for position in positions.filter(|&position| arguments.shared[position].is_used()) {
+        let Some(layout) = layout_of(position) else { continue };
+        whole.bytes = whole.bytes.max(layout.bytes.saturating_add(offsets[position].into()));
+        whole.alignment = whole.alignment.max(layout.alignment);
+    }
+    vec![SharedPiece { owner: scope, layout: whole }]
 }
 
 /// The room for `op`, if it is a global in shared memory.

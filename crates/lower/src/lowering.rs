@@ -85,10 +85,11 @@ impl Lowering {
         [Dialect::Arith, Dialect::Llvm, Dialect::Memref, Dialect::Scf, Dialect::Simt, own]
     }
 
-    /// Rewrites the ops that are lowered in terms of simpler ones.
+    /// Rewrites the ops that are lowered in terms of simpler ones, and overlaps shared buffers if they need it.
     pub fn expand(&self, device: Op<'_>) -> Result<(), Failed> {
         warpbound_legalize::expand_own(device, self.target.warp_size())?;
         self.backend.legalize_atomics(device);
+        abi::reuse_dead_storage(device, self.target);
         Ok(())
     }
 
@@ -132,7 +133,7 @@ impl Lowering {
             stock::check_nothing_left(device, self.target)?;
         }
         finish::finish(device, self.backend);
-        Ok(())
+        report(abi::legalize_kernels(device, self.target))
     }
 
     /// Marks the functions of a finished module with what the vendor's back end can use.

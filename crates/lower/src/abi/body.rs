@@ -1,8 +1,8 @@
 //! Moves the code of a function into the `llvm.func` that replaces it.
 
 use super::descriptor::Descriptor;
-use warpbound_ir::{Builder, Op, Type, Value};
-use warpbound_ops::{OpKind, llvm, prelude::*};
+use warpbound_ir::{Builder, Op, Type};
+use warpbound_ops::{llvm, prelude::*};
 
 /// The place before a function's own code, where its arguments and buffers are set up.
 ///
@@ -47,16 +47,8 @@ pub fn move_body<'a>(
             types.iter().map(|&ty| entry.add_argument(ty, argument.location())).collect();
         match argument.ty().memref() {
             Some(ty) => Descriptor::new(ty, &parameters).replace(argument, prologue.builder()),
-            None => replace_scalar(argument, parameters[0], prologue.builder()),
+            None => argument.replace_with(prologue.builder().bridge(parameters[0], argument.ty())),
         }
     }
     prologue
-}
-
-fn replace_scalar<'a>(argument: Value<'a>, parameter: Value<'a>, at: Builder<'a>) {
-    let ty = argument.ty();
-    let was_widened = ty.is_signless() && parameter.ty().int_bits() > ty.int_bits();
-    let value =
-        if was_widened { at.convert(OpKind::LlvmTrunc, parameter, ty) } else { at.bridge(parameter, ty) };
-    argument.replace_with(value);
 }

@@ -2,7 +2,7 @@
 
 use super::{convention::Convention, descriptor::Descriptor};
 use crate::types::{SHARED_SPACE, array_of};
-use warpbound_ir::{Builder, Diagnostic, MemRef, Op, Symbols, Type, Value};
+use warpbound_ir::{Builder, Diagnostic, Layout, MemRef, Op, Symbols, Type, Value};
 use warpbound_ops::{OpKind, Space, llvm, memref, prelude::*};
 
 /// The name of a shared buffer's global, before any suffix.
@@ -34,9 +34,11 @@ pub fn lower_allocas(function: Op<'_>, convention: Convention) -> Result<(), Dia
 
 /// A buffer that needs storage.
 pub struct Buffer<'a> {
-    memref: Value<'a>,
+    /// The value that stands for it.
+    pub memref: Value<'a>,
     ty: MemRef<'a>,
-    bytes: u64,
+    /// Its size.
+    pub bytes: u64,
     /// In bytes.
     pub alignment: i64,
 }
@@ -107,14 +109,42 @@ impl<'a> SharedBuffers<'a> {
         at: Builder<'a>,
         convention: Convention,
     ) -> Result<(), Diagnostic<'a>> {
-        let outside = Builder::before(*kernel).located(buffer.memref.location());
-        let global =
-            llvm::MlirGlobal::new(outside, buffer.storage_type(), SHARED_NAME, llvm::Linkage::Internal)
-                .addr_space(i64::from(SHARED_SPACE))
-                .alignment(buffer.alignment)
-                .build();
-        let name = self.symbols.define(*global, SHARED_NAME);
-        let address = llvm::MlirAddressof::new(at, at.context.pointer(SHARED_SPACE), name).value();
+        let room = Layout { bytes: buffer.bytes, alignment: buffer.alignment as u64 };
+        let address = self.add_global(room, Builder::before(*kernel).located(buffer.memref.location()), at);
         buffer.point_at(address, at, convention)
+    }
+
+    /// [`Self::define`] for buffers that lie in one global, each at its offset.
+    pub fn define_overlaid(
+        &mut self,
+        buffers: Vec<Buffer<'a>>,
+        offset_of: impl Fn(&Buffer<'a>) -> u32,
+        kernel: llvm::Func<'a>,
+        at: Builder<'a>,
+        convention: Convention,
+    ) -> Result<(), Diagnostic<'a>> {
+        let mut room = Layout { bytes: 0, alignment: 1 };
+        for buffer in &buffers {
+            room.bytes = room.bytes.max(buffer.bytes.saturating_add(offset_of(buffer).into()));
+            room.alignment = room.alignment.max(buffer.alignment as u64);
+        }
+        let start = self.add_global(room, Builder::before(*kernel), at);
+        for buffer in buffers {
+            let offset = [offset_of(&buffer) as i32];
+            let address = llvm::Getelementptr::new(at, start.ty(), start, &[], &offset, at.context.int(8));
+            buffer.point_at(address.value(), at, convention)?;
+        }
+        Ok(())
+    }
+
+    /// Defines a global at `outside`, and takes its address at `at`.
+    fn add_global(&mut self, room: Layout, outside: Builder<'a>, at: Builder<'a>) -> Value<'a> {
+        let ty = array_of(at.context.int(8), room.bytes);
+        let global = llvm::MlirGlobal::new(outside, ty, SHARED_NAME, llvm::Linkage::Internal)
+            .addr_space(i64::from(SHARED_SPACE))
+            .alignment(room.alignment as i64)
+            .build();
+        let name = self.symbols.define(*global, SHARED_NAME);
+        llvm::MlirAddressof::new(at, at.context.pointer(SHARED_SPACE), name).value()
     }
 }

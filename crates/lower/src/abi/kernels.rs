@@ -6,6 +6,7 @@ use super::{
     convention::Convention,
 };
 use std::cmp::Reverse;
+use warpbound_bounds::{SHARED_OFFSETS, overlaid_offsets};
 use warpbound_indices::Field;
 use warpbound_ir::{Attr, Builder, Diagnostic, NamedAttr, Type, Value};
 use warpbound_ops::{
@@ -27,13 +28,19 @@ pub fn lower_kernel<'a>(
     let arguments = BodyArguments::of_function(kernel);
     let mut parameter_types = Vec::new();
     for argument in &arguments.plain {
-        parameter_types.push(convention.parameter_types(in_whole_bytes(argument.ty()), argument.location())?);
+        parameter_types.push(convention.parameter_types(argument.ty(), argument.location())?);
     }
     let function = declare(kernel, &parameter_types);
 
     let prologue = move_body(*kernel, function, &parameter_types);
-    for buffer in used_shared_buffers(kernel, &arguments.shared)? {
-        shared_buffers.define(buffer, function, prologue.builder(), convention)?;
+    let shared = used_shared_buffers(kernel, &arguments.shared)?;
+    if let Some(offsets) = overlaid_offsets(*kernel, arguments.shared.len()) {
+        let offset_of = |buffer: &Buffer<'a>| offsets[buffer.memref.position() - arguments.plain.len()];
+        shared_buffers.define_overlaid(shared, offset_of, function, prologue.builder(), convention)?;
+    } else {
+        for buffer in shared {
+            shared_buffers.define(buffer, function, prologue.builder(), convention)?;
+        }
     }
     let recorded = kernel.ints(PRIVATE_ALIGNMENT).unwrap_or_default();
     for (position, &memref) in arguments.private.iter().enumerate() {
@@ -48,21 +55,15 @@ pub fn lower_kernel<'a>(
     Ok(())
 }
 
-/// PTX has no parameters of odd widths, so such an integer is passed as the bytes that hold it.
-fn in_whole_bytes(ty: Type<'_>) -> Type<'_> {
-    let is_integer = ty.is_signless() && !ty.is_index() && ty.int_bits() > Some(1);
-    match ty.layout() {
-        Some(layout) if is_integer => ty.context().int(8 * layout.bytes as u32),
-        _ => ty,
-    }
-}
-
 /// Creates the `llvm.func`, without a body.
 fn declare<'a>(kernel: gpu::Func<'a>, parameter_types: &[Vec<Type<'a>>]) -> llvm::Func<'a> {
     let ty = kernel.context().llvm_function(&parameter_types.concat(), None);
     let mut kept = kernel.discardable_attrs();
     kept.retain(|attr| {
-        !matches!(attr.name, attrs::gpu::WORKGROUP_ATTRIBUTIONS | SHARED_ALIGNMENT | PRIVATE_ALIGNMENT)
+        !matches!(
+            attr.name,
+            attrs::gpu::WORKGROUP_ATTRIBUTIONS | SHARED_ALIGNMENT | SHARED_OFFSETS | PRIVATE_ALIGNMENT
+        )
     });
     // The kernel's discardable attributes come later, so they win over the sizes that it declares.
     llvm::Func::new(Builder::before(*kernel), kernel.symbol_name().unwrap_or_default(), ty)
@@ -104,8 +105,9 @@ fn parameter_attrs<'a>(
     context.array(&all)
 }
 
-/// The most aligned comes first, so that no padding is needed between them.
-fn used_shared_buffers<'a>(
+/// Those of the `shared` buffers of a kernel that it uses. The most aligned comes first,
+/// so that no padding is needed between them.
+pub fn used_shared_buffers<'a>(
     kernel: gpu::Func<'a>,
     shared: &[Value<'a>],
 ) -> Result<Vec<Buffer<'a>>, Diagnostic<'a>> {

@@ -13,6 +13,8 @@ mod convention;
 mod descriptor;
 mod functions;
 mod kernels;
+mod parameters;
+mod reuse;
 
 pub use alignment::align_viewed_buffers;
 pub use arena::{ARENA_BYTES, Arena, make_arenas};
@@ -21,3 +23,5 @@ pub use calls::lower_calls_and_returns;
 pub use convention::{Convention, Memrefs};
 pub use functions::{can_lower_functions, lower_function, mark_linkage};
 pub use kernels::lower_kernel;
+pub use parameters::legalize_kernels;
+pub use reuse::reuse_dead_storage;

@@ -13,16 +13,28 @@ use crate::{
 };
 use shape::infer_shape;
 use walk::Planner;
+use warpbound_target::Limits;
 
 /// Plans the code that each block runs.
 pub fn plan_block(body: &[Node], request: &BlockRequest) -> Result<BlockPlan, Refusal> {
-    // Dynamic shared memory needs an opt-in and leaves room for fewer blocks, so it is the last resort.
-    plan_within(body, request, request.limits.static_shared_bytes)
-        .or_else(|_| plan_within(body, request, request.limits.shared_bytes))
+    // Dynamic shared memory needs an opt-in and leaves room for fewer blocks, so static comes first.
+    let Limits { static_shared_bytes, shared_bytes, .. } = request.limits;
+    let total = |planner: &Planner<'_>| planner.plan.shared_bytes;
+    plan_within(body, request, total, static_shared_bytes)
+        .or_else(|_| plan_within(body, request, total, shared_bytes))
+        // Lowering overlaps the buffers whose lives do not, and checks what they then take.
+        .or_else(|refusal| {
+            plan_within(body, request, |planner| planner.largest_bytes(), shared_bytes).or(Err(refusal))
+        })
 }
 
-/// Plans a block with at most `limit` bytes of shared memory.
-fn plan_within(body: &[Node], request: &BlockRequest, limit: u64) -> Result<BlockPlan, Refusal> {
+/// Plans a block whose shared memory is at most `limit` bytes, by this `measure`.
+fn plan_within(
+    body: &[Node],
+    request: &BlockRequest,
+    measure: fn(&Planner<'_>) -> u64,
+    limit: u64,
+) -> Result<BlockPlan, Refusal> {
     let mut loops = Vec::new();
     collect_outermost_loops(body, &mut loops);
     let mut most_threads = request.limits.block_total;
@@ -30,7 +42,7 @@ fn plan_within(body: &[Node], request: &BlockRequest, limit: u64) -> Result<Bloc
         let shape = request.shape.unwrap_or_else(|| infer_shape(&loops, request, most_threads));
         let mut planner = Planner::new(request, shape);
         planner.plan_kernel(body)?;
-        let bytes = planner.plan.shared_bytes;
+        let bytes = measure(&planner);
         if bytes <= limit {
             return Ok(planner.plan);
         }

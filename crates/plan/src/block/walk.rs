@@ -57,6 +57,11 @@ impl<'r> Planner<'r> {
         Ok(())
     }
 
+    /// The most shared memory that one node takes.
+    pub fn largest_bytes(&self) -> u64 {
+        self.buffers.iter().map(|buffer| buffer.bytes).max().unwrap_or(0)
+    }
+
     /// The node that takes the most shared memory.
     pub fn largest_buffer(&self) -> Option<NodeId> {
         self.buffers.iter().max_by_key(|buffer| buffer.bytes).map(|buffer| buffer.node)

@@ -100,7 +100,7 @@ pub struct Kernel {
     pub loops: Vec<Loop>,
     /// The barriers that mapping placed.
     pub barriers: Vec<Barrier>,
-    /// Its static shared memory.
+    /// The shared memory of its buffers, whether that is static or an arena in dynamic memory.
     pub shared_bytes: u64,
     /// The part of that which mapping placed.
     pub shared_buffers: Vec<SharedBuffer>,

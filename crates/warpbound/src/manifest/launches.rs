@@ -1,6 +1,6 @@
 //! Describes one launch in terms of its host function's arguments.
 
-use super::{Formula, Launch, derive::Deriver};
+use super::{Formula, Launch, Operator, derive::Deriver};
 use warpbound_analysis::ranges::{Comparison, LaunchSizes};
 use warpbound_ir::{Op, Value};
 use warpbound_ops::{Predicate, arith, gpu, prelude::*, scf};
@@ -17,9 +17,19 @@ pub fn describe<'a>(op: gpu::LaunchFunc<'a>, deriver: &mut Deriver<'a>) -> Launc
         grid: grid.map(&mut formula),
         block: block.map(&mut formula),
         cluster: cluster.map(|sizes| sizes.map(&mut formula)),
-        dynamic_shared_bytes: op.dynamic_shared_memory_size().map_or(Formula::Constant(0), &mut formula),
+        dynamic_shared_bytes: op
+            .dynamic_shared_memory_size()
+            .map_or(Formula::Constant(0), |bytes| shared_bytes(bytes, &mut formula)),
         arguments: op.kernel_operands().into_iter().map(&mut formula).collect(),
         in_control_flow: is_in_control_flow(op.untyped(), host, &grid),
+    }
+}
+
+/// An arena is added to a launch's own size in 32 bits. In a legal launch that sum does not wrap.
+fn shared_bytes<'a>(bytes: Value<'a>, formula: &mut impl FnMut(Value<'a>) -> Formula) -> Formula {
+    match (formula(bytes), bytes.produced_by::<arith::Addi>()) {
+        (Formula::Unknown, Some(sum)) => formula(sum.lhs()).apply(Operator::Add, formula(sum.rhs())),
+        (whole, _) => whole,
     }
 }
 

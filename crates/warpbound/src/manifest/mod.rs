@@ -98,7 +98,8 @@ pub struct Parameter {
 #[serde(tag = "role", content = "dimension", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Role {
-    /// All of a scalar or vector.
+    /// All of a scalar, vector or aggregate. For a `byval` pointer on NVIDIA, or a `byref` one on AMD, it is
+    /// the value pointed to.
     Value,
     /// The pointer that a memref was allocated as. Kernels never read through it.
     Allocation,
