@@ -37,6 +37,17 @@ const INCREMENT_IN_LARGE_BUFFER: &str = "
     return
   }";
 
+const SECOND_WORD: &str = "
+  gpu.module @m {
+    llvm.func @second_word(%pair: !llvm.ptr {llvm.byval = !llvm.struct<(i32, i32)>}, %out: !llvm.ptr)
+        attributes {gpu.kernel, nvvm.kernel} {
+      %second = llvm.getelementptr %pair[1] : (!llvm.ptr) -> !llvm.ptr, i32
+      %x = llvm.load %second : !llvm.ptr -> i32
+      llvm.store %x, %out : i32, !llvm.ptr
+      llvm.return
+    }
+  }";
+
 pub fn tests() -> Vec<Trial> {
     let has_gpu = Path::new("/dev/nvidiactl").exists();
     let mut trials = trials!("cuda": a_mock_driver_runs_and_times_a_kernel);
@@ -85,6 +96,12 @@ fn a_mock_driver_runs_and_times_a_kernel() -> Result<(), Failed> {
     fs::write(&file, INCREMENT_IN_LARGE_BUFFER)?;
     let (status, text) = run(&file, "sm_90", &[("LD_LIBRARY_PATH", folder)])?;
     assert!(status == Some(0) && text.contains("65536 bytes of dynamic shared memory"), "{text}");
+
+    fs::write(&file, SECOND_WORD)?;
+    let mut command = Command::new(crate::support::tools().join("warpbound"));
+    command.arg("run").arg(&file).args(["--chip", "sm_90", "--device", "cuda", "--block", "1"]);
+    let output = command.args(["--args", "2xi32=5:7,1xi32=0"]).env("LD_LIBRARY_PATH", folder).output()?;
+    assert!(String::from_utf8(output.stdout)?.contains("argument 1: 1xi32 [7]"));
     Ok(())
 }
 

@@ -1,5 +1,5 @@
 // A stand-in for the CUDA driver. It loads only PTX for sm_90, and its one kernel adds 1 to an int
-// for each thread, in the memref that is the first argument.
+// for each thread, in the memref that is the first argument. A kernel named `second_word` is the exception.
 
 #include <stdint.h>
 #include <stdio.h>
@@ -53,6 +53,9 @@ int cuLaunchKernel(void *function, unsigned gx, unsigned gy, unsigned gz, unsign
     return REFUSED;
   if (shared > 0)
     fprintf(stderr, "mock: %u bytes of dynamic shared memory\n", shared);
+  // The kernel `second_word` copies that word of a struct, which it takes by value, to a pointer.
+  if (strstr(function, ".entry second_word(") == function)
+    return **(int32_t **)arguments[1] = ((int32_t *)arguments[0])[1], SUCCESS;
   int32_t *aligned = *(int32_t **)arguments[1];
   for (unsigned i = 0; i < gx * gy * gz * bx * by * bz; ++i)
     ++aligned[i];

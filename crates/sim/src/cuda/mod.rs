@@ -1,6 +1,7 @@
 //! The device that runs kernels on an NVIDIA GPU. Buffers stay with the host code, and visit the
 //! GPU for a launch.
 
+mod by_value;
 mod driver;
 mod resources;
 mod staging;
@@ -10,6 +11,7 @@ use crate::{
     error::Error,
     memory::Memory,
 };
+use by_value::ByValue;
 use driver::{Driver, cuda};
 use melior::ContextRef;
 use resources::{Event, Module};
@@ -30,6 +32,7 @@ pub struct Program {
     ptx: Vec<u8>,
     /// Of each kernel, in the order of the tables.
     symbols: Vec<CString>,
+    by_value: ByValue,
 }
 
 impl Program {
@@ -46,7 +49,7 @@ impl Program {
         })?;
         let to_c = |symbol: &String| CString::new(symbol.as_str()).unwrap_or_default();
         let symbols = linked.kernel_symbols.iter().map(to_c).collect();
-        Ok(Self { driver, target, ptx: linked.assembly()?, symbols })
+        Ok(Self { driver, target, ptx: linked.assembly()?, symbols, by_value: ByValue::of(devices) })
     }
 }
 
@@ -79,13 +82,13 @@ impl Device for Gpu {
         let driver = &self.program.driver;
         let symbol = &self.program.symbols[request.index];
         let mut memory = host.memory();
-        let mut staged = Staged::new(driver, request, &memory)?;
+        let mut staged = Staged::new(driver, request, &self.program.by_value, &memory)?;
         let time = match &self.timer {
             Some(timer) => Some(timer.median(symbol, request, &mut staged, &memory)?),
             None => None,
         };
         staged.upload(&memory)?;
-        self.module.kernel(symbol, request.shape)?.start(&mut staged.arguments)?;
+        self.module.kernel(symbol, request.shape)?.start(&mut staged)?;
         cuda!(driver, cuCtxSynchronize())?;
         staged.download(&mut memory)?;
         Ok(time)
@@ -124,7 +127,7 @@ impl Timer {
             staged.upload(memory)?;
             let function = self.module.kernel(symbol, request.shape)?;
             self.start.record()?;
-            function.start(&mut staged.arguments)?;
+            function.start(staged)?;
             self.end.record()?;
             self.end.time_since(&self.start)
         };

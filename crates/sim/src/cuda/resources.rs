@@ -1,14 +1,16 @@
 //! What the driver creates on a GPU. Each is released when it is dropped.
 
-use super::driver::{Driver, Handle, NO_FLAGS, cuda};
+use super::{
+    driver::{Driver, Handle, NO_FLAGS, cuda},
+    staging::Staged,
+};
 use crate::{
-    abi::Slot,
     device::{Shape, narrowed},
     error::Error,
 };
 use std::{
     ffi::{CStr, c_int},
-    ptr::{self, null_mut},
+    ptr::null_mut,
     rc::Rc,
     time::Duration,
 };
@@ -58,9 +60,9 @@ pub struct Function<'m> {
 }
 
 impl Function<'_> {
-    /// Begins a launch, with one slot for each parameter, and does not wait for its end.
-    pub fn start(&self, arguments: &mut [Slot]) -> Result<(), Error> {
-        let mut pointers: Vec<_> = arguments.iter_mut().map(|slot| ptr::from_mut(slot).cast()).collect();
+    /// Begins a launch, and does not wait for its end.
+    pub fn start(&self, arguments: &mut Staged) -> Result<(), Error> {
+        let mut pointers = arguments.pointers();
         let [grid_x, grid_y, grid_z] = narrowed(self.shape.grid);
         let [block_x, block_y, block_z] = narrowed(self.shape.block);
         let no_options = null_mut();

@@ -1,6 +1,6 @@
 //! Takes a launch's arguments to the GPU and back.
 
-use super::{driver::Driver, resources::Buffer};
+use super::{by_value::ByValue, driver::Driver, resources::Buffer};
 use crate::{
     abi::Slot,
     device::Request,
@@ -8,12 +8,19 @@ use crate::{
     memory::{self, AllocationId, Memory},
     tables::Passed,
 };
-use std::rc::Rc;
+use std::{ffi::c_void, ptr, rc::Rc};
+
+/// What the driver reads one parameter from.
+enum Argument {
+    /// A value, or a pointer into a mirror.
+    Slot(Slot),
+    /// What a `byval` pointer points to.
+    Bytes(Vec<u8>),
+}
 
 /// The arguments of one launch, as the GPU takes them.
 pub struct Staged {
-    /// Pointers are into the mirrors.
-    pub arguments: Vec<Slot>,
+    arguments: Vec<Argument>,
     mirrors: Vec<Mirror>,
 }
 
@@ -25,16 +32,42 @@ struct Mirror {
 
 impl Staged {
     /// Makes room on the GPU for each allocation that an argument points into.
-    pub fn new(driver: &Rc<Driver>, request: &Request<'_>, memory: &Memory) -> Result<Self, Error> {
+    pub fn new(
+        driver: &Rc<Driver>,
+        request: &Request<'_>,
+        by_value: &ByValue,
+        memory: &Memory,
+    ) -> Result<Self, Error> {
         let mut staged = Self { arguments: Vec::new(), mirrors: Vec::new() };
-        for (&argument, &passed) in request.arguments.iter().zip(&request.kernel.parameters) {
-            let argument = match passed {
-                Passed::Pointer => Slot::new(staged.device_address(driver, argument.word, memory)?),
-                Passed::Value => argument,
+        for (index, (&slot, &passed)) in request.arguments.iter().zip(&request.kernel.parameters).enumerate()
+        {
+            let argument = match (by_value.bytes(request.kernel, index), passed) {
+                (Some(bytes), _) => {
+                    let span = memory.find(slot.word, bytes).ok_or_else(|| {
+                        let name = &request.kernel.name;
+                        Error::Input(format!(
+                            "parameter {index} of '{name}' is passed by value, but its buffer is too small"
+                        ))
+                    })?;
+                    Argument::Bytes(memory[span.id].bytes[span.start..span.end].to_vec())
+                }
+                (None, Passed::Pointer) => {
+                    Argument::Slot(Slot::new(staged.device_address(driver, slot.word, memory)?))
+                }
+                (None, Passed::Value) => Argument::Slot(slot),
             };
             staged.arguments.push(argument);
         }
         Ok(staged)
+    }
+
+    /// Where the driver finds each parameter, for as long as this lives.
+    pub fn pointers(&mut self) -> Vec<*mut c_void> {
+        let pointer = |argument: &mut Argument| match argument {
+            Argument::Slot(slot) => ptr::from_mut(slot).cast(),
+            Argument::Bytes(bytes) => bytes.as_mut_ptr().cast(),
+        };
+        self.arguments.iter_mut().map(pointer).collect()
     }
 
     /// A pointer into no bytes becomes null.
