@@ -178,10 +178,12 @@ impl Amd {
 
     const fn chip(self) -> Chip {
         let Self { name, generation, shared_kib } = self;
+        // From gfx12, a block's y and z ids share one register.
+        let grid_yz = if generation >= Self::GFX12 { 1 << 16 } else { u32::MAX as u64 };
         let limits = Limits {
             block: [1024; 3],
             block_total: 1024,
-            grid: [u32::MAX as u64; 3],
+            grid: [u32::MAX as u64, grid_yz, grid_yz],
             work_items: Some(u32::MAX as u64),
             static_shared_bytes: shared_kib * KIB,
             shared_bytes: shared_kib * KIB,

@@ -270,6 +270,8 @@ mod tests {
         assert_eq!(fermi.check([65536, 1, 1], [1; 3]).len(), 1);
         assert_eq!(hopper.check([(1 << 31) - 1, 65535, 65535], [16, 1, 64]), []);
         assert_eq!(amd.check([(1 << 22) - 1, 70000, 1], [1024, 1, 1]), []);
+        assert_eq!(amd.grid_for([1024, 1, 1]), [(1 << 22) - 1, 65535, 65535]);
+        assert_eq!(Target::new("gfx1200")?.limits().check([70000, 65536, 65537], [1; 3]).len(), 1);
         assert_eq!(amd.check([1 << 22, 1, 1], [1024, 1, 1])[0].actual, 1 << 32);
         assert_eq!(hopper.check([1; 3], [u64::MAX; 3]).len(), 3);
         assert_eq!(hopper.check([0, 1, 1], [33, 32, 1]).len(), 2);

@@ -5,6 +5,9 @@ use std::fmt;
 /// The names of the three hardware dimensions.
 pub const AXES: [&str; 3] = ["x", "y", "z"];
 
+/// The largest grid that every release of HIP launches, whatever the chip could run.
+const PORTABLE_GRID: [u64; 3] = [i32::MAX as u64, 65535, 65535];
+
 /// The largest sizes that a chip runs. All are inclusive.
 ///
 /// ```
@@ -91,10 +94,13 @@ impl Limits {
         check_shape("cluster", cluster.map(Into::into), [most; 3], Some(most))
     }
 
-    /// The largest grid for blocks of this shape.
+    /// The largest grid for blocks of this shape that every driver launches.
     pub fn grid_for(&self, block: [u64; 3]) -> [u64; 3] {
         let Some(work_items) = self.work_items else { return self.grid };
-        std::array::from_fn(|axis| self.grid[axis].min(work_items / block[axis].max(1)))
+        std::array::from_fn(|axis| {
+            let most_blocks = self.grid[axis].min(PORTABLE_GRID[axis]);
+            most_blocks.min(work_items / block[axis].max(1))
+        })
     }
 }
 
