@@ -47,7 +47,7 @@ impl<'a> Analysis<'a> {
         if options.grid_bounds == GridBounds::Hardware {
             assumed.grid = [Range::ANY; 3];
         }
-        let mut bounds = Bounds::of_chip(target);
+        let mut bounds = widest_bounds(target, options);
         bounds.narrow_to_launch(&assumed);
 
         let mut errors = Vec::new();
@@ -76,6 +76,17 @@ impl<'a> Analysis<'a> {
     }
 }
 
+/// What the chip and the options allow every launch.
+fn widest_bounds(target: Target, options: Options) -> Bounds {
+    let mut widest = Bounds::of_chip(target);
+    if let Some(max_block) = options.max_block {
+        for (size, most) in widest.block.iter_mut().zip(max_block) {
+            size.narrow(up_to(most.into()), Source::MaxBlock);
+        }
+    }
+    widest
+}
+
 /// What bounds the functions of one module, beside their own attributes and their callers.
 struct Sources<'l> {
     /// The chip.
@@ -92,13 +103,6 @@ struct Sources<'l> {
 
 impl<'l> Sources<'l> {
     fn new(graph: &CallGraph<'_>, target: Target, options: Options, launches: &'l [Launch]) -> Self {
-        let mut widest = Bounds::of_chip(target);
-        if let Some(max_block) = options.max_block {
-            for (size, most) in widest.block.iter_mut().zip(max_block) {
-                size.narrow(up_to(most.into()), Source::MaxBlock);
-            }
-        }
-
         let vendor = vendor::of(target);
         let kernels_have_whole_blocks = graph
             .functions
@@ -112,7 +116,7 @@ impl<'l> Sources<'l> {
         Self {
             target,
             grid_bounds: options.grid_bounds,
-            widest,
+            widest: widest_bounds(target, options),
             kernels_have_whole_blocks,
             launches: by_kernel,
         }

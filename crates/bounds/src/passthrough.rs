@@ -11,6 +11,10 @@ pub const MAX_NUM_WORKGROUPS: &str = "amdgpu-max-num-workgroups";
 pub const CLUSTER_DIMS: &str = "amdgpu-cluster-dims";
 /// Whether every block is whole.
 pub const UNIFORM_WORK_GROUP_SIZE: &str = "uniform-work-group-size";
+/// The chip that a function is for.
+pub const TARGET_CPU: &str = "target-cpu";
+/// The features that it is for, in place of the module's.
+pub const TARGET_FEATURES: &str = "target-features";
 /// What LLVM calls `nvvm.cluster_max_blocks`. NVVM's other attributes have one name in both.
 pub const MAX_CLUSTER_RANK: &str = "nvvm.maxclusterrank";
 

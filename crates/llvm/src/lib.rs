@@ -7,12 +7,15 @@
 
 mod context;
 mod fatal;
+mod features;
 mod libraries;
 mod machine;
 mod module;
 mod names;
 mod preview;
 mod program;
+mod ptx;
+mod reflect;
 mod symbol;
 mod toolchain;
 

@@ -3,7 +3,7 @@
 #![forbid(unsafe_code)]
 
 use crate::{
-    Error, Module, Symbol,
+    Error, Module, Symbol, reflect,
     toolchain::{self, Library},
 };
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -32,6 +32,7 @@ pub fn link_needed(module: &mut Module, target: Target) -> Result<(), Error> {
             symbol.define_constant(value);
         }
     }
+    reflect::answer(module, |name| toolchain.library_setting(name, target));
     Ok(())
 }
 

@@ -1,6 +1,6 @@
 //! LLVM's optimizer and GPU back ends.
 
-use crate::{Error, Module, context::take_message};
+use crate::{Error, Module, context::take_message, features::Features};
 use llvm_sys::{
     analysis::{LLVMVerifierFailureAction, LLVMVerifyModule},
     core::*,
@@ -34,11 +34,17 @@ pub struct Machine {
 }
 
 impl Machine {
+    /// With the chip's own features.
     pub fn new(target: Target) -> Result<Self, Error> {
+        Self::with_features(target, &Features::of(target, &[])?)
+    }
+
+    /// With these in place of the chip's own.
+    pub fn with_features(target: Target, features: &Features) -> Result<Self, Error> {
         register_back_ends();
         let triple = CString::new(target.triple()).unwrap_or_default();
         let chip = CString::new(target.chip()).unwrap_or_default();
-        let features = CString::new(target.features()).unwrap_or_default();
+        let features = CString::new(features.to_string()).unwrap_or_default();
         let mut back_end = null_mut();
         let mut error = null_mut();
         // SAFETY: the strings outlive the calls, and the back end is used only if it was found.

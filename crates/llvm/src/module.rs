@@ -69,6 +69,18 @@ impl Module {
         self.raw
     }
 
+    /// What [`Self::parse_sibling`] reads.
+    pub(crate) fn to_bitcode(&self) -> Vec<u8> {
+        // SAFETY: the module is alive, and the buffer is copied before it is freed.
+        unsafe {
+            let buffer = llvm_sys::bit_writer::LLVMWriteBitcodeToMemoryBuffer(self.raw);
+            let start = LLVMGetBufferStart(buffer).cast::<u8>();
+            let bitcode = std::slice::from_raw_parts(start, LLVMGetBufferSize(buffer)).to_vec();
+            LLVMDisposeMemoryBuffer(buffer);
+            bitcode
+        }
+    }
+
     /// Moves the contents of a sibling into this module.
     pub fn link(&mut self, mut other: Self) -> Result<(), Error> {
         assert!(Rc::ptr_eq(&self.context, &other.context), "modules of two contexts");

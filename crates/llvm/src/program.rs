@@ -3,13 +3,15 @@
 #![forbid(unsafe_code)]
 
 use crate::{
-    Error, Module,
+    Error, Module, Symbol,
     fatal::contained,
+    features::Features,
     libraries,
     machine::{Form, Machine},
     names::Names,
-    toolchain,
+    ptx, toolchain,
 };
+use rustc_hash::FxHashSet;
 use warpbound_ir::Op;
 use warpbound_target::Target;
 
@@ -19,6 +21,8 @@ pub struct Program {
     module: Module,
     /// LLVM's back end for `target`.
     machine: Machine,
+    /// What `machine` was set up with.
+    features: Features,
     /// The chip.
     target: Target,
     /// The symbol of each kernel, in the order of the modules and of the kernels in them.
@@ -28,7 +32,8 @@ pub struct Program {
 impl Program {
     /// Translates and links lowered `gpu.module`s, and the device libraries that they need.
     pub fn link(devices: &[Op<'_>], target: Target) -> Result<Self, Error> {
-        let machine = Machine::new(target)?;
+        let features = Features::of(target, devices)?;
+        let machine = Machine::with_features(target, &features)?;
         let mut module = Module::empty();
         machine.configure(&mut module);
 
@@ -48,7 +53,7 @@ impl Program {
         contained(move || {
             machine.optimize(&mut module)?;
             libraries::check_resolved(&module, target)?;
-            Ok(Self { module, machine, target, kernel_symbols: names.into_kernel_symbols() })
+            Ok(Self { module, machine, features, target, kernel_symbols: names.into_kernel_symbols() })
         })
     }
 
@@ -71,9 +76,43 @@ impl Program {
     }
 
     fn emit(self, form: Form) -> Result<Vec<u8>, Error> {
-        let Self { machine, mut module, .. } = self;
-        contained(move || machine.emit(&mut module, form))
+        let Self { machine, module, features, target, .. } = self;
+        let Some(version) = features.ptx else { return generate(machine, module, form) };
+
+        // Only LLVM knows which version of PTX has an intrinsic, and it tells only by failing.
+        let spare = ptx::may_need_later_version(&module).then(|| module.to_bitcode());
+        let failure = match generate(machine, module, form) {
+            Ok(code) => return Ok(ptx::raise_version(code, version)),
+            Err(failure) => failure,
+        };
+        let Some(bitcode) = spare else { return Err(failure) };
+        let try_version = |&version: &u32| {
+            let machine = Machine::with_features(target, &features.with_ptx(version)).ok()?;
+            let module = Module::empty().parse_sibling(&bitcode).ok()?;
+            Some(ptx::raise_version(generate(machine, module, form).ok()?, version))
+        };
+        // If the latest fails too, the version is not to blame.
+        let mut later = ptx::VERSIONS.iter().filter(|&&other| other > version);
+        let with_latest = later.next_back().and_then(try_version).ok_or(failure)?;
+        Ok(later.find_map(try_version).unwrap_or(with_latest))
     }
+}
+
+/// Runs a back end. AMD's drops, in silence, each function that has a feature which the chip lacks.
+fn generate(machine: Machine, mut module: Module, form: Form) -> Result<Vec<u8>, Error> {
+    contained(move || {
+        let kernels: Vec<_> = kernel_names(&module).collect();
+        let code = machine.emit(&mut module, form)?;
+        let kept: FxHashSet<_> = kernel_names(&module).collect();
+        match kernels.into_iter().find(|kernel| !kept.contains(kernel)) {
+            Some(lost) => Err(Error::backend(format!("'{lost}' asks for a feature that the chip lacks"))),
+            None => Ok(code),
+        }
+    })
+}
+
+fn kernel_names(module: &Module) -> impl Iterator<Item = String> {
+    module.symbols().filter(|symbol| symbol.is_kernel() && symbol.is_exported()).map(Symbol::name)
 }
 
 /// Links modules into one, in order. Each link walks the whole destination, so adding them to it

@@ -2,6 +2,7 @@
 
 use super::{
     attr::TargetAttr,
+    functions::take_own_targets,
     version::{format_version, pin_version},
 };
 use crate::vendor;
@@ -29,7 +30,9 @@ pub fn check_attached(module: Op<'_>, target: Target) -> Result<(), Diagnostic<'
 pub fn attach_target<'a>(module: Op<'a>, target: Target) -> Result<(), Diagnostic<'a>> {
     let context = module.context();
     let mut attr = choose_attr(module, target);
-    let features = merge_features(attr.string("features").unwrap_or_default(), &target.features());
+    let mut written = take_own_targets(module, target)?;
+    written.extend(attr.string("features").map(Into::into));
+    let features = merge_features(&written.join(","), &target.features());
     attr.set_string("features", &features);
     attr.set_string("chip", target.chip());
 
@@ -87,8 +90,12 @@ fn merge_features(written: &str, needs: &str) -> String {
         Some(version) => ptx_version(needs).is_some_and(|needed| version <= needed),
         None => feature.contains("wavefrontsize"),
     };
-    let mut features: Vec<_> =
-        written.split(',').filter(|feature| !feature.is_empty() && !is_replaced(feature)).collect();
+    let mut features = Vec::new();
+    for feature in written.split(',') {
+        if !feature.is_empty() && !is_replaced(feature) && !features.contains(&feature) {
+            features.push(feature);
+        }
+    }
     let has_later_ptx = features.iter().any(|feature| ptx_version(feature).is_some());
     if !has_later_ptx && !needs.is_empty() {
         features.push(needs);

@@ -3,6 +3,7 @@
 mod attach;
 mod attr;
 mod choice;
+mod functions;
 mod version;
 
 pub use attach::{attach_target, check_attached};

@@ -30,7 +30,7 @@ pub trait Toolchain {
     /// Where a library is installed, or else the end of a sentence that says how to get it.
     fn locate(&self, library: &Library) -> Result<PathBuf, &'static str>;
 
-    /// The value of a global by which the libraries choose among their variants.
+    /// The value of a global or a query by which the libraries choose among their variants.
     fn library_setting(&self, name: &str, target: Target) -> Option<u64>;
 
     /// The functions that the driver defines when it loads the code.

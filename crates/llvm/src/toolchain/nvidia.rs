@@ -33,8 +33,9 @@ impl Toolchain for Cuda {
         find_file(folders, library.file).ok_or(GET_LIBDEVICE)
     }
 
-    fn library_setting(&self, _name: &str, _target: Target) -> Option<u64> {
-        None
+    /// Of the variants of math, the exact ones are always chosen.
+    fn library_setting(&self, name: &str, _target: Target) -> Option<u64> {
+        (name == "__CUDA_PREC_SQRT").then_some(1)
     }
 
     fn driver_functions(&self) -> &'static [&'static str] {
