@@ -34,6 +34,7 @@ mod vectors;
 mod views;
 
 pub use atomics::repair_swap_loops;
+pub use collectives::derive_lane_masks;
 pub use expand::{expand_own, prepare_for_cpu};
 pub use screen::{check_dynamic_shared, check_lowerable, check_types};
 pub use structured::{expand_structured, is_structured_affine, structured_passes};

@@ -11,8 +11,11 @@ pub trait Backend: IdReads + LaneOps + Sync {
     /// Its names and numbers.
     fn profile(&self) -> &'static Profile;
 
-    /// Rewrites the atomic updates that its chips cannot run, before addresses are lowered.
-    fn legalize_atomics(&self, device: Op<'_>);
+    /// Rewrites the ops that its chips or its back end would get wrong, before addresses are lowered.
+    fn legalize(&self, device: Op<'_>, target: Target) -> Result<(), Failed>;
+
+    /// Does the same for the ops that lowering made, on flat LLVM code.
+    fn mend(&self, device: Op<'_>, target: Target);
 
     /// Whether LLVM selects exponentials and logarithms of this scalar type without a library.
     fn has_exp_and_log(&self, scalar: Type<'_>) -> bool;

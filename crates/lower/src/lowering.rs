@@ -3,7 +3,7 @@
 use crate::{
     abi::{self, Convention, SharedBuffers},
     backend::Backend,
-    direct, finish, ids, lanes, library,
+    direct, finish, ids, lanes, library, math,
     nvvm::Nvvm,
     rocdl::Rocdl,
     stock,
@@ -87,8 +87,9 @@ impl Lowering {
 
     /// Rewrites the ops that are lowered in terms of simpler ones, and overlaps shared buffers if they need it.
     pub fn expand(&self, device: Op<'_>) -> Result<(), Failed> {
+        math::make_portable(device, self.backend);
         warpbound_legalize::expand_own(device, self.target.warp_size())?;
-        self.backend.legalize_atomics(device);
+        self.backend.legalize(device, self.target)?;
         abi::reuse_dead_storage(device, self.target);
         Ok(())
     }
@@ -132,6 +133,7 @@ impl Lowering {
             stock::repair(device);
             stock::check_nothing_left(device, self.target)?;
         }
+        self.backend.mend(device, self.target);
         finish::finish(device, self.backend);
         report(abi::legalize_kernels(device, self.target))
     }

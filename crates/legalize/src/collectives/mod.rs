@@ -4,9 +4,11 @@
 //! `simt.shuffle_idx`, which has one meaning on every chip.
 
 mod combiner;
+mod reaching;
 mod reductions;
 mod shuffles;
 mod warp;
 
+pub use reaching::derive_lane_masks;
 pub use reductions::{all_reduce, subgroup_reduce};
 pub use shuffles::{broadcast, rotate, shuffle};

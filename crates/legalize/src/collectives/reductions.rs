@@ -156,7 +156,7 @@ impl<'a> Reduction<'a> {
 }
 
 /// How many lanes this warp has. The last one of a block may not be full.
-fn count_lanes(warp: Warp<'_>) -> Value<'_> {
+pub fn count_lanes(warp: Warp<'_>) -> Value<'_> {
     let at = warp.at;
     let in_block = count_threads(at);
     let in_earlier_warps = at.with_constant(OpKind::ArithMuli, read_id(at, IdKind::Subgroup), warp.size);

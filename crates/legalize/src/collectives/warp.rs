@@ -9,6 +9,14 @@ const LANE_BITS: u32 = 32;
 /// The width of `simt`'s masks, which have a bit for each lane of the widest warp.
 const MASK_BITS: u32 = 64;
 
+/// On a `simt.lane_mask` that stands for all lanes that come its way, even if they run apart.
+pub const REACHING: &str = "wb.reaching";
+
+/// The mask of the lanes that come this way.
+pub fn reaching_mask(at: Builder<'_>) -> Value<'_> {
+    simt::LaneMask::new(at).attr(REACHING, at.context.unit()).value()
+}
+
 /// Refuses an op that works on more lanes than a warp has, or on none.
 pub fn check_span(op: Op<'_>, span: i64, warp_size: u32) -> Result<(), Diagnostic<'_>> {
     if !(1..=warp_size.into()).contains(&span) {
@@ -56,9 +64,9 @@ impl<'a> Warp<'a> {
         self.at.int(self.mask_type(), -1)
     }
 
-    /// The mask of the lanes that run this together.
+    /// The mask of the lanes that come this way.
     pub fn active_mask(self) -> Value<'a> {
-        simt::LaneMask::new(self.at).value()
+        reaching_mask(self.at)
     }
 
     /// The mask of the first `count` lanes, of which there must be at least one.

@@ -5,13 +5,18 @@
 mod flatten;
 mod rules;
 
+use crate::nvvm::assembly;
 use rules::Rule;
 use warpbound_ir::{Block, Op};
 use warpbound_ops::{Dialect, gpu, prelude::*};
 
 /// Whether translation to LLVM IR takes an op as it is.
 pub fn is_lowered(op: Op<'_>) -> bool {
-    matches!(op.dialect(), Dialect::Llvm | Dialect::Nvvm | Dialect::Rocdl) || op.is::<gpu::Module>()
+    match op.dialect() {
+        Dialect::Llvm | Dialect::Rocdl => true,
+        Dialect::Nvvm => !assembly::is_needed_for(op),
+        _ => op.is::<gpu::Module>(),
+    }
 }
 
 /// How to convert a whole module.

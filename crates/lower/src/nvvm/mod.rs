@@ -1,7 +1,10 @@
 //! NVIDIA's backend.
 
+pub mod assembly;
 mod ids;
 mod lanes;
+mod matrices;
+mod orderings;
 mod private_atomics;
 
 use crate::{
@@ -11,6 +14,9 @@ use crate::{
 use warpbound_ir::{Builder, Failed, Op, Type};
 use warpbound_ops::{Dialect, attrs, cf, llvm};
 use warpbound_target::Target;
+
+/// From this chip on, the lanes of a warp may run apart wherever they like.
+const FIRST_WITH_INDEPENDENT_LANES: u32 = 70;
 
 /// Lowers to the `nvvm` dialect.
 pub struct Nvvm;
@@ -28,8 +34,17 @@ impl Backend for Nvvm {
         &PROFILE
     }
 
-    fn legalize_atomics(&self, device: Op<'_>) {
+    fn legalize(&self, device: Op<'_>, target: Target) -> Result<(), Failed> {
+        if target.generation() >= FIRST_WITH_INDEPENDENT_LANES {
+            warpbound_legalize::derive_lane_masks(device, target.warp_size());
+        }
         private_atomics::avoid(device);
+        orderings::keep_as_written(device, target)?;
+        matrices::lower_elementwise(device)
+    }
+
+    fn mend(&self, device: Op<'_>, target: Target) {
+        orderings::keep_for_memrefs(device, target);
     }
 
     fn has_exp_and_log(&self, _: Type<'_>) -> bool {
@@ -39,7 +54,7 @@ impl Backend for Nvvm {
     fn lower_assert(&self, _: cf::Assert<'_>) {}
 
     fn stock_conversion(&self, _: Target, options: &str) -> String {
-        format!("convert-gpu-to-nvvm{{{options}}}")
+        format!("convert-gpu-to-nvvm{{{options}}},{}", assembly::PASS)
     }
 
     fn terminate_at_exit(&self, exit: Op<'_>) {

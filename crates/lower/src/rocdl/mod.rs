@@ -26,7 +26,11 @@ impl Backend for Rocdl {
         &PROFILE
     }
 
-    fn legalize_atomics(&self, _: Op<'_>) {}
+    fn legalize(&self, _: Op<'_>, _: Target) -> Result<(), Failed> {
+        Ok(())
+    }
+
+    fn mend(&self, _: Op<'_>, _: Target) {}
 
     fn has_exp_and_log(&self, scalar: Type<'_>) -> bool {
         scalar.float_bits().is_none_or(|bits| bits <= 32)

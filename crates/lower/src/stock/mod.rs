@@ -62,7 +62,7 @@ fn hide_native_math(device: Op<'_>, backend: &dyn Backend) {
     for op in device.all() {
         let Some(name) = math::refused_by_stock(op, backend) else { continue };
         let flags = op.attr(FAST_MATH).map(|value| NamedAttr { name: FAST_MATH, value });
-        let call = intrinsic(Builder::before(op), name, &op.operands()).attrs(flags);
+        let call = intrinsic(Builder::before(op), &name, &op.operands()).attrs(flags);
         op.replace_with(&[call.results_type(op.result(0).ty()).value()]);
     }
 }

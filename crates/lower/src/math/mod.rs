@@ -1,10 +1,16 @@
 //! Math that the chips have instructions for, which stock would send to a device library.
 
+mod intrinsics;
+mod table;
+
+pub use intrinsics::make_portable;
+
 use crate::{
     backend::Backend,
     emit::{FAST_MATH, fast_math},
     types::is_plain,
 };
+use table::{Twins, function_of};
 use warpbound_ir::{Builder, Op, Type, Value};
 use warpbound_ops::{OpKind, arith, llvm, prelude::*};
 
@@ -33,42 +39,25 @@ mod class {
 /// How LLVM computes `op`, if the back end selects that without a library.
 fn native(op: Op<'_>, backend: &dyn Backend) -> Option<Native> {
     use {Native::*, OpKind::*};
-    let has_exp_and_log = || backend.has_exp_and_log(op.result(0).ty().scalar());
     Some(match op.kind() {
-        MathFma => Same(LlvmIntrFma),
-        MathAbsf => Same(LlvmIntrFabs),
-        MathCopysign => Same(LlvmIntrCopysign),
-        MathFloor => Same(LlvmIntrFloor),
-        MathCeil => Same(LlvmIntrCeil),
-        MathTrunc => Same(LlvmIntrTrunc),
-        MathRound => Same(LlvmIntrRound),
-        MathRoundeven => Same(LlvmIntrRoundeven),
-        MathSqrt => Same(LlvmIntrSqrt),
         MathRsqrt => ReciprocalRoot,
-        MathCtpop => Same(LlvmIntrCtpop),
         MathCtlz => Total { kind: LlvmIntrCtlz, poison_flag: llvm::IntrCtlz::IS_ZERO_POISON },
         MathCttz => Total { kind: LlvmIntrCttz, poison_flag: llvm::IntrCttz::IS_ZERO_POISON },
         MathAbsi => Total { kind: LlvmIntrAbs, poison_flag: llvm::IntrAbs::IS_INT_MIN_POISON },
-        ArithMaxnumf => Same(LlvmIntrMaxnum),
-        ArithMinnumf => Same(LlvmIntrMinnum),
-        ArithMaximumf => Same(LlvmIntrMaximum),
-        ArithMinimumf => Same(LlvmIntrMinimum),
-        MathExp if has_exp_and_log() => Same(LlvmIntrExp),
-        MathExp2 if has_exp_and_log() => Same(LlvmIntrExp2),
-        MathLog if has_exp_and_log() => Same(LlvmIntrLog),
-        MathLog2 if has_exp_and_log() => Same(LlvmIntrLog2),
-        MathLog10 if has_exp_and_log() => Same(LlvmIntrLog10),
         MathIsnan => IsInClasses(class::NAN),
         MathIsinf => IsInClasses(class::INFINITE),
         MathIsfinite => IsInClasses(class::NORMAL | class::SUBNORMAL | class::ZERO),
         MathIsnormal => IsInClasses(class::NORMAL),
-        _ => return None,
+        kind => {
+            let twins = Twins::of_portable(kind)?;
+            twins.is_selected(op.result(0).ty(), backend).then_some(Same(twins.llvm))?
+        }
     })
 }
 
 /// Whether [`lower`] takes `op`.
 pub fn is_native(op: Op<'_>, backend: &dyn Backend) -> bool {
-    native(op, backend).is_some() && is_plain(op.operand(0).ty())
+    native(op, backend).is_some() && is_plain(working_type(op.operand(0).ty()))
 }
 
 /// Replaces an op that [`is_native`] with LLVM's.
@@ -77,9 +66,11 @@ pub fn lower(op: Op<'_>, backend: &dyn Backend) {
     let at = Builder::before(op);
     let mut operands = op.operands();
     for operand in &mut operands {
-        *operand = at.convert(OpKind::ArithIndexCast, *operand, without_index(operand.ty()));
+        let flat = at.convert(OpKind::VectorShapeCast, *operand, flattened(operand.ty()));
+        *operand = at.convert(OpKind::ArithIndexCast, flat, working_type(operand.ty()));
     }
-    let ty = without_index(op.result(0).ty());
+    let wanted = op.result(0).ty();
+    let ty = working_type(wanted);
     let with_same_flags =
         |kind, operands: &[_]| at.of_kind(kind, operands).optional(FAST_MATH, fast_math(op)).value(ty);
     let result = match native {
@@ -90,39 +81,37 @@ pub fn lower(op: Op<'_>, backend: &dyn Backend) {
         Native::IsInClasses(classes) => llvm::IntrIsFpclass::new(at, ty, operands[0], classes).value(),
         Native::ReciprocalRoot => {
             let root = with_same_flags(OpKind::LlvmIntrSqrt, &operands);
-            with_same_flags(OpKind::LlvmFdiv, &[float_one(at, ty), root])
+            with_same_flags(OpKind::LlvmFdiv, &[float_constant(at, ty, 1.0), root])
         }
     };
-    op.replace_with(&[at.convert(OpKind::ArithIndexCast, result, op.result(0).ty())]);
+    let flat = at.convert(OpKind::ArithIndexCast, result, flattened(wanted));
+    op.replace_with(&[at.convert(OpKind::VectorShapeCast, flat, wanted)]);
 }
 
-/// The name of the intrinsic, if `op` is one that [`lower`] gives and stock's conversions refuse.
-pub fn refused_by_stock(op: Op<'_>, backend: &dyn Backend) -> Option<&'static str> {
-    use OpKind::*;
-    let has_exp_and_log = || backend.has_exp_and_log(op.result(0).ty().scalar());
-    Some(match op.kind() {
-        LlvmIntrFabs => "llvm.fabs",
-        LlvmIntrCopysign => "llvm.copysign",
-        LlvmIntrFloor => "llvm.floor",
-        LlvmIntrCeil => "llvm.ceil",
-        LlvmIntrRound => "llvm.round",
-        LlvmIntrRoundeven => "llvm.roundeven",
-        LlvmIntrSqrt => "llvm.sqrt",
-        LlvmIntrExp if has_exp_and_log() => "llvm.exp",
-        LlvmIntrExp2 if has_exp_and_log() => "llvm.exp2",
-        LlvmIntrLog if has_exp_and_log() => "llvm.log",
-        LlvmIntrLog2 if has_exp_and_log() => "llvm.log2",
-        LlvmIntrLog10 if has_exp_and_log() => "llvm.log10",
-        _ => return None,
-    })
+/// The name of the intrinsic, if `op` is one that the back end selects and stock's conversions refuse.
+pub fn refused_by_stock(op: Op<'_>, backend: &dyn Backend) -> Option<String> {
+    let twins = Twins::of_llvm(op.kind())?;
+    let is_refused = !twins.passes_stock() && twins.is_selected(op.result(0).ty(), backend);
+    function_of(twins.llvm).filter(|_| is_refused).map(|function| format!("llvm.{function}"))
 }
 
-fn without_index(ty: Type<'_>) -> Type<'_> {
-    if ty.is_index() { ty.context().int(64) } else { ty }
+/// LLVM's vectors have one dimension.
+fn flattened(ty: Type<'_>) -> Type<'_> {
+    match ty.vector() {
+        Some(vector) if vector.shape.len() != 1 && !ty.is_scalable() => {
+            vector.element.vector_of(&[vector.shape.iter().copied().fold(1, i64::saturating_mul)])
+        }
+        _ => ty,
+    }
 }
 
-/// 1.0 as a float, or in each element of a vector.
-fn float_one<'a>(at: Builder<'a>, ty: Type<'a>) -> Value<'a> {
-    let one = if ty.vector().is_some() { "dense<1.0>" } else { "1.0" };
-    arith::Constant::new(at, ty, at.context.parse_attr(&format!("{one} : {ty}"))).value()
+/// The type in which LLVM computes a value.
+fn working_type(ty: Type<'_>) -> Type<'_> {
+    if ty.is_index() { ty.context().int(64) } else { flattened(ty) }
+}
+
+/// A number as a float, or in each element of a vector.
+fn float_constant<'a>(at: Builder<'a>, ty: Type<'a>, number: f64) -> Value<'a> {
+    let text = if ty.vector().is_some() { format!("dense<{number:?}>") } else { format!("{number:?}") };
+    arith::Constant::new(at, ty, at.context.parse_attr(&format!("{text} : {ty}"))).value()
 }
