@@ -3,6 +3,7 @@
 use crate::{
     backend::Backend,
     emit::EXIT,
+    exits,
     lanes::is_convergent,
     types::{GENERIC_SPACE, SHARED_SPACE},
 };
@@ -22,6 +23,7 @@ pub fn finish(device: Op<'_>, backend: &dyn Backend) {
             _ => {}
         }
     }
+    exits::keep_stores(device);
 }
 
 fn is_dynamic_shared(global: llvm::MlirGlobal<'_>) -> bool {

@@ -14,6 +14,7 @@ mod abi;
 mod backend;
 mod direct;
 mod emit;
+mod exits;
 mod finish;
 mod ids;
 mod lanes;

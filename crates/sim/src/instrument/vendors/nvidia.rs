@@ -29,6 +29,11 @@ impl InstructionSet for Nvvm {
             _ => return None,
         })
     }
+
+    /// Empty assembly does nothing, like asking for a mask that is not used.
+    fn assembly(&self, text: &str) -> Option<Meeting> {
+        text.is_empty().then_some(Meeting::Convergent(LaneOp::ActiveMask))
+    }
 }
 
 /// The special registers that no op of the `gpu` dialect stands for.
