@@ -80,9 +80,9 @@ impl Lowering {
     }
 
     /// The dialects whose ops it creates. They must be loaded before modules are lowered in parallel.
-    pub fn dialects(&self) -> [Dialect; 6] {
+    pub fn dialects(&self) -> [Dialect; 7] {
         let own = self.backend.profile().dialect;
-        [Dialect::Arith, Dialect::Llvm, Dialect::Memref, Dialect::Scf, Dialect::Simt, own]
+        [Dialect::Arith, Dialect::Llvm, Dialect::Memref, Dialect::Scf, Dialect::Simt, Dialect::Vector, own]
     }
 
     /// Rewrites the ops that are lowered in terms of simpler ones, and overlaps shared buffers if they need it.

@@ -5,6 +5,11 @@
 // RUN:   warpbound run %s --chip $chip --check --args 2x2=4:16:64:0.25,=0,=9 | FileCheck %s
 // RUN: done
 
+// So does a module with no op of the vector dialect.
+// RUN: echo 'gpu.module @m { gpu.func @k(%m: memref<vector<2x2xf32>>) kernel { %x = memref.load %m[] : memref<vector<2x2xf32>>
+// RUN:   %y = math.sqrt %x : vector<2x2xf32> memref.store %y, %m[] : memref<vector<2x2xf32>> gpu.return } }' > plain.mlir
+// RUN: warpbound compile plain.mlir --chip sm_90 | FileCheck %s --check-prefix=PTX
+
 // PTX: sqrt.rn.f32
 // CHECK: argument 0: 2x2xf32 [2.0, 4.0, 8.0, 0.5]
 // CHECK: argument 1: 2x2xf32 [0.5, 0.25, 0.125, 2.0]

@@ -6,7 +6,15 @@
 // RUN:     run in_callee; run broadcast; } | FileCheck %s
 // RUN: done
 
+// A public function keeps its parameters, and the kernel calls a copy.
+// RUN: sed 's/func.func private/func.func/' %s > public.mlir
+// RUN: warpbound compile public.mlir --chip sm_90 | FileCheck %s --check-prefix=PUBLIC
+// RUN: warpbound run public.mlir --chip sm_90 --entry in_callee --block 6 --args =0 | grep -c '15, 45, 15, 45'
+
 // PTX: .entry
+// PUBLIC: .visible .func {{.*}} sum(
+// PUBLIC: .entry in_callee
+// PUBLIC-NOT: activemask
 gpu.module @m {
   // CHECK: 6xi32 [15, 16, 15, 16, 15, 16]
   gpu.func @after_branch(%out: memref<6xi32>) kernel {

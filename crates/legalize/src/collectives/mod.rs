@@ -3,6 +3,7 @@
 //! Stock lowers each of them for some types and chips only. Here all are built from
 //! `simt.shuffle_idx`, which has one meaning on every chip.
 
+mod callees;
 mod combiner;
 mod reaching;
 mod reductions;

@@ -5,12 +5,13 @@
 //! starts with all its lanes, and where they may part, a ballot tells which go the same way.
 //!
 //! The lanes that run together are still taken in three places: at the start of a function that
-//! other modules can call, in a block that only some paths of a `cf` graph go through or that is in a
+//! unknown code calls, in a block that only some paths of a `cf` graph go through or that is in a
 //! cycle there, and in a region of an unknown op.
 
 use super::{
+    callees::{add_mask_parameter, copy_public_functions},
     reductions::count_lanes,
-    warp::{REACHING, Warp, reaching_mask},
+    warp::{REACHING, Warp},
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use warpbound_analysis::{
@@ -19,22 +20,23 @@ use warpbound_analysis::{
     uniformity::Uniformity,
 };
 use warpbound_ir::{Block, Builder, Op, Value};
-use warpbound_ops::{Group, OpKind, Predicate, Typed, func, llvm, meaning, prelude::*, scf, simt};
+use warpbound_ops::{Group, OpKind, Predicate, Typed, llvm, meaning, prelude::*, scf, simt};
 
 /// Replaces each lane mask that [`expand_own`](crate::expand_own) made for a collective.
 pub fn derive_lane_masks(device: Op<'_>, warp_size: u32) {
-    let pending = device.find(|op| op.is::<simt::LaneMask>() && op.has(REACHING));
-    if pending.is_empty() {
+    let find_masks = || device.find(|op| op.is::<simt::LaneMask>() && op.has(REACHING));
+    let originals = find_masks();
+    if originals.is_empty() {
         return;
     }
+    copy_public_functions(device, &originals);
     let mut masks = Masks {
-        device,
         warp_size,
         graph: CallGraph::of(device),
         uniformity: Uniformity::following(sources_of_variation(device)),
         has_exits: device.any(|op| meaning(op).ends_thread),
         of_blocks: FxHashMap::default(),
-        pending,
+        pending: find_masks(),
     };
     while let Some(op) = masks.pending.pop() {
         op.replace_with(&[masks.at(op)]);
@@ -63,8 +65,6 @@ fn sources_of_variation(device: Op<'_>) -> Vec<Value<'_>> {
 
 /// The masks of one module.
 struct Masks<'a> {
-    /// The module.
-    device: Op<'a>,
     /// The lanes in a whole warp.
     warp_size: u32,
     /// Its calls.
@@ -124,7 +124,7 @@ impl<'a> Masks<'a> {
         }
         let diverges = self.uniformity.diverges(owner);
         match owner.typed() {
-            Typed::FuncFunc(function) => self.take_from_callers(function),
+            Typed::FuncFunc(function) => add_mask_parameter(function, &self.graph, &mut self.pending),
             Typed::ScfIf(choice) if diverges => Some(self.of_arm(choice, block)),
             Typed::ScfIndexSwitch(switch) if diverges => Some(self.of_case(switch, block)),
             Typed::ScfFor(counted) if diverges => self.of_turn(counted, start),
@@ -137,39 +137,6 @@ impl<'a> Masks<'a> {
             | Typed::MemrefAllocaScope(_) => Some(self.around(owner)),
             _ => None,
         }
-    }
-
-    /// Gives a function its callers' lanes as one more parameter, if all its callers are known.
-    fn take_from_callers(&mut self, function: func::Func<'a>) -> Option<Value<'a>> {
-        let position = self.graph.position(function.sym_name())?;
-        let calls = self
-            .device
-            .find(|op| op.callee().and_then(|callee| callee.symbol()) == Some(function.sym_name()));
-        let has_other_callers =
-            function.sym_visibility() != Some("private") || self.graph.is_address_taken(position);
-        if has_other_callers || !calls.iter().all(|call| call.is::<func::Call>()) {
-            return None;
-        }
-        let context = function.context();
-        let mut signature = function.function_type().signature()?;
-        let mask = function.body().entry()?.add_argument(context.int(u64::BITS), function.location());
-        signature.inputs.push(mask.ty());
-        function.set_function_type(context.function(&signature.inputs, &signature.results));
-        if let Some(attrs) = function.arg_attrs() {
-            function.set_arg_attrs(context.array(&[attrs.items(), vec![context.dictionary(&[])]].concat()));
-        }
-
-        for call in calls {
-            let at = Builder::before(call);
-            let lanes = reaching_mask(at);
-            self.pending.extend(lanes.producer());
-            let operands = [call.operands(), vec![lanes]].concat();
-            let longer = func::Call::new(at, &operands, function.sym_name())
-                .results_types(&signature.results)
-                .no_inline(call.has(func::Call::NO_INLINE));
-            call.replace_with(&longer.build().results());
-        }
-        Some(mask)
     }
 
     /// The lanes that take one arm of an `scf.if`.

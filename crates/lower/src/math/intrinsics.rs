@@ -66,12 +66,28 @@ fn build_portable<'a>(op: Op<'a>, backend: &dyn Backend) -> Option<Value<'a>> {
     })
 }
 
-/// The op for an intrinsic such as `llvm.exp` or `llvm.exp.v4f32`.
+/// The op for an intrinsic such as `llvm.exp` or `llvm.exp.v4f32`. Nothing has verified the call, so
+/// one with the wrong types is left for LLVM to refuse.
 fn kind_called_by(call: llvm::CallIntrinsic<'_>) -> Option<OpKind> {
-    // Nothing has verified the operands of a call.
-    call.args().first()?.ty().scalar().float_bits()?;
     let function = call.intrin().split('.').nth(1)?;
-    Twins::llvm_kinds().chain(WITHOUT_TWIN).find(|&kind| function_of(kind) == Some(function))
+    let kind = Twins::llvm_kinds().chain(WITHOUT_TWIN).find(|&kind| function_of(kind) == Some(function))?;
+    let types: Vec<_> = call.args().into_iter().map(Value::ty).collect();
+    let result = call.results()?.ty();
+    types.first()?.scalar().float_bits()?;
+    let is_well_typed = match (kind, &types[..]) {
+        (LlvmIntrPow | LlvmIntrAtan2, _) => types == [result, result],
+        (LlvmIntrPowi, &[base, power]) => base == result && power.int_bits().is_some(),
+        (LlvmIntrSincos, &[x]) => result.llvm_fields() == Some(vec![x, x]),
+        (LlvmIntrLround | LlvmIntrLlround | LlvmIntrLrint | LlvmIntrLlrint, &[x]) => {
+            result.scalar().int_bits().is_some() && shape_of(x) == shape_of(result)
+        }
+        _ => types == [result],
+    };
+    is_well_typed.then_some(kind)
+}
+
+fn shape_of(ty: Type<'_>) -> Option<Vec<i64>> {
+    Some(ty.vector()?.shape)
 }
 
 fn flags_of(op: Op<'_>) -> Option<FastMathFlags> {

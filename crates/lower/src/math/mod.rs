@@ -107,7 +107,12 @@ fn flattened(ty: Type<'_>) -> Type<'_> {
 
 /// The type in which LLVM computes a value.
 fn working_type(ty: Type<'_>) -> Type<'_> {
-    if ty.is_index() { ty.context().int(64) } else { flattened(ty) }
+    let flat = flattened(ty);
+    if !flat.scalar().is_index() || flat.is_scalable() {
+        return flat;
+    }
+    let element = ty.context().int(64);
+    flat.vector().map_or(element, |vector| element.vector_of(&vector.shape))
 }
 
 /// A number as a float, or in each element of a vector.
