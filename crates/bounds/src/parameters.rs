@@ -54,10 +54,10 @@ const AMD: Packing = Packing {
     most_bytes: |_| u32::MAX.into(),
 };
 
-/// PTX 8.1 raised the limit, and the chips from sm_100 on need a later version than that.
+/// PTX 8.1 raised the limit from sm_70 on. Code that needs that version gets it.
 fn most_bytes_in_ptx(target: Target) -> u64 {
-    const BLACKWELL: u32 = 100;
-    if target.generation() >= BLACKWELL { 32764 } else { 4352 }
+    const VOLTA: u32 = 70;
+    if target.generation() >= VOLTA { 32764 } else { 4352 }
 }
 
 /// One parameter in the buffer.
