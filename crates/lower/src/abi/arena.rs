@@ -14,7 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use std::cmp::Reverse;
 use warpbound_bounds::{SharedPiece, padded_bytes, shared_pieces};
 use warpbound_ir::{Builder, Diagnostic, Op, Symbols};
-use warpbound_ops::{llvm, prelude::*};
+use warpbound_ops::{OpKind, llvm, prelude::*};
 use warpbound_target::Target;
 
 /// On a lowered kernel: the bytes at the start of dynamic shared memory that hold its buffers.
@@ -57,6 +57,13 @@ pub fn make_arenas(device: Op<'_>, target: Target) -> Result<Vec<Arena<'_>>, Dia
 
 fn is_shared_global(op: Op<'_>) -> bool {
     op.cast::<llvm::MlirGlobal>().is_some_and(|global| global.addr_space() == Some(SHARED_SPACE.into()))
+}
+
+fn has_initial_value(global: llvm::MlirGlobal<'_>) -> bool {
+    let gives_value = |op: Op<'_>| {
+        !matches!(op.kind(), OpKind::LlvmMlirUndef | OpKind::LlvmMlirPoison | OpKind::LlvmReturn)
+    };
+    global.has(llvm::MlirGlobal::VALUE) || global.blocks().flat_map(|block| block.ops()).any(gives_value)
 }
 
 struct Kernel<'a> {
@@ -188,6 +195,11 @@ impl<'a> Plan<'a> {
                 self.offsets.get(&global).copied()
             };
             let Some(offset) = offset else { continue };
+            if global.cast().is_some_and(has_initial_value) {
+                return Err(
+                    global.error("shared memory cannot have an initial value: store to it in the kernel")
+                );
+            }
             if !holder.is_function() {
                 return Err(address.error("a global cannot hold an address in shared memory this large"));
             }
