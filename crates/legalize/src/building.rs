@@ -1,6 +1,6 @@
 //! Ways to create ops that several rewrites share. Those for arithmetic work on vectors too.
 
-use warpbound_ir::{Builder, Type, Value};
+use warpbound_ir::{AffineExpr, AffineNode, Attr, Builder, Type, Value};
 use warpbound_ops::{
     OpKind, Predicate,
     arith::{self, CmpFPredicate},
@@ -27,10 +27,48 @@ pub fn splat<'a>(at: Builder<'a>, ty: Type<'a>, number: i64) -> Value<'a> {
     let scalar = if element.float_bits().is_some() {
         let value = at.context.parse_attr(&format!("{number}.0 : {element}"));
         arith::Constant::new(at, element, value).value()
+    } else if element.int_bits() > Some(i64::BITS) {
+        // `int` would fill the higher bits of a negative number with zeros.
+        let value = at.context.parse_attr(&format!("{number} : {element}"));
+        arith::Constant::new(at, element, value).value()
     } else {
         at.int(element, number)
     };
     broadcast(at, scalar, ty)
+}
+
+/// An op with a whole number on its right.
+pub fn with_number<'a>(at: Builder<'a>, kind: OpKind, left: Value<'a>, right: i64) -> Value<'a> {
+    at.binary(kind, left, splat(at, left.ty(), right))
+}
+
+/// A whole number where `condition` holds, and `otherwise` elsewhere.
+pub fn select_number<'a>(
+    at: Builder<'a>,
+    condition: Value<'a>,
+    number: i64,
+    otherwise: Value<'a>,
+) -> Value<'a> {
+    at.select(condition, splat(at, otherwise.ty(), number), otherwise)
+}
+
+/// Truncates or zero-extends an integer, or each in a vector, to the type `element`.
+pub fn resize<'a>(at: Builder<'a>, value: Value<'a>, element: Type<'a>) -> Value<'a> {
+    let widens = value.ty().scalar().int_bits() < element.int_bits();
+    let kind = if widens { OpKind::ArithExtui } else { OpKind::ArithTrunci };
+    at.convert(kind, value, shaped_like(value.ty(), element))
+}
+
+/// The absolute value of an integer, to be read as unsigned.
+pub fn absolute<'a>(at: Builder<'a>, value: Value<'a>) -> Value<'a> {
+    let negated = at.binary(OpKind::ArithSubi, splat(at, value.ty(), 0), value);
+    let is_negative = compare_with(at, Predicate::Slt, value, 0);
+    at.select(is_negative, negated, value)
+}
+
+/// An `arith.cmpi` with a whole number on its right.
+pub fn compare_with<'a>(at: Builder<'a>, predicate: Predicate, value: Value<'a>, number: i64) -> Value<'a> {
+    compare_integers(at, predicate, value, splat(at, value.ty(), number))
 }
 
 /// An `arith.cmpi`.
@@ -53,6 +91,36 @@ pub fn compare_floats<'a>(
 ) -> Value<'a> {
     let ty = shaped_like(left.ty(), at.context.int(1));
     arith::Cmpf::new(at, ty, left, right, predicate).value()
+}
+
+/// The results of an affine map, from `inputs` for its dimensions and then its symbols.
+pub fn evaluate_affine_map<'a>(at: Builder<'a>, map: Attr<'a>, inputs: &[Value<'a>]) -> Vec<Value<'a>> {
+    let Some(map) = map.affine_map() else { return Vec::new() };
+    let (dimensions, symbols) = inputs.split_at(map.dimensions);
+    map.results.into_iter().map(|result| evaluate(at, result, dimensions, symbols)).collect()
+}
+
+fn evaluate<'a>(
+    at: Builder<'a>,
+    expr: AffineExpr<'a>,
+    dimensions: &[Value<'a>],
+    symbols: &[Value<'a>],
+) -> Value<'a> {
+    let value = |expr| evaluate(at, expr, dimensions, symbols);
+    match expr.node() {
+        AffineNode::Constant(number) => at.index(number),
+        AffineNode::Dim(position) => dimensions[position],
+        AffineNode::Symbol(position) => symbols[position],
+        AffineNode::Add(left, right) => at.binary(OpKind::ArithAddi, value(left), value(right)),
+        AffineNode::Mul(left, right) => at.binary(OpKind::ArithMuli, value(left), value(right)),
+        AffineNode::FloorDiv(left, right) => at.binary(OpKind::ArithFloordivsi, value(left), value(right)),
+        AffineNode::CeilDiv(left, right) => at.binary(OpKind::ArithCeildivsi, value(left), value(right)),
+        AffineNode::Mod(left, right) => {
+            let (dividend, divisor) = (value(left), value(right));
+            let quotient = at.binary(OpKind::ArithFloordivsi, dividend, divisor);
+            at.binary(OpKind::ArithSubi, dividend, at.binary(OpKind::ArithMuli, quotient, divisor))
+        }
+    }
 }
 
 /// The values that a loop's counter takes.

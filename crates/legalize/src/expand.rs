@@ -1,6 +1,6 @@
 //! Sends each op that stock lowers wrongly or not at all to its rewrite.
 
-use crate::{atomics, collectives, copies, numbers, screen, switches, vectors, views};
+use crate::{atomics, collectives, copies, numbers, reallocations, screen, structured, switches, views};
 use warpbound_ir::{Diagnostic, Failed, Op, report};
 use warpbound_ops::{Dialect, OpKind, Typed, prelude::*, scf};
 
@@ -25,30 +25,38 @@ pub fn expand_own(device: Op<'_>, warp_size: u32) -> Result<(), Failed> {
 
 /// Keeps code that the simulator gives to stock's passes clear of their faults.
 pub fn prepare_for_cpu(root: Op<'_>) -> Result<(), Failed> {
-    root.context().load(&[Dialect::Arith, Dialect::Memref, Dialect::Scf]);
-    for op in root.all() {
-        rewrite_for_any_processor(op.typed());
-    }
     screen::check_types(root)?;
-    vectors::mend(root);
+    root.context().load(&[Dialect::Arith, Dialect::Math, Dialect::Memref, Dialect::Scf, Dialect::Vector]);
+    structured::mend(root)?;
+    for op in root.all() {
+        if !numbers::widen_small_floats(op) {
+            rewrite_for_any_processor(op.typed());
+        }
+    }
     views::spell_out(root)
 }
 
 /// The rewrites that a GPU needs. Each may replace its own op, but no other.
 fn rewrite_for_device(op: Op<'_>, warp_size: u32) -> Result<(), Diagnostic<'_>> {
+    if numbers::widen_small_floats(op) {
+        return Ok(());
+    }
     match op.typed() {
-        Typed::ArithTruncf(truncation) => numbers::round_as_asked(truncation),
         Typed::GpuAllReduce(reduction) => collectives::all_reduce(reduction, warp_size),
         Typed::GpuRotate(rotation) => collectives::rotate(rotation, warp_size)?,
         Typed::GpuShuffle(shuffle) => collectives::shuffle(shuffle, warp_size)?,
         Typed::GpuSubgroupBroadcast(broadcast) => collectives::broadcast(broadcast, warp_size),
         Typed::GpuSubgroupReduce(reduction) => collectives::subgroup_reduce(reduction, warp_size)?,
+        Typed::MathAbsi(_) | Typed::MathCtlz(_) | Typed::MathCtpop(_) | Typed::MathCttz(_) => {
+            numbers::count_in_integers(op)
+        }
         Typed::MathFpowi(power) => numbers::expand_float_power(power),
         Typed::MathIpowi(power) => numbers::expand_integer_power(power),
         Typed::MathSincos(sincos) => numbers::split_sincos(sincos),
         Typed::MemrefAtomicRmw(update) => atomics::generalize_product(update),
         Typed::MemrefCopy(copy) => copies::copy_by_loops(copy)?,
         Typed::MemrefGenericAtomicRmw(update) => atomics::move_body_out(update),
+        Typed::MemrefRealloc(realloc) => reallocations::allocate_and_copy(realloc)?,
         Typed::ScfForall(forall) => check_unmapped(forall)?,
         other => rewrite_for_any_processor(other),
     }
@@ -59,7 +67,17 @@ fn rewrite_for_device(op: Op<'_>, warp_size: u32) -> Result<(), Diagnostic<'_>> 
 fn rewrite_for_any_processor(op: Typed<'_>) {
     match op {
         Typed::ArithAdduiExtended(addition) => numbers::expand_index_carry(addition),
+        Typed::ArithFloordivsi(division) => numbers::expand_wide_floor(division),
+        Typed::ArithFptosi(conversion) => numbers::float_to_integer(*conversion),
+        Typed::ArithFptoui(conversion) => numbers::float_to_integer(*conversion),
+        Typed::ArithSitofp(conversion) => numbers::integer_to_float(*conversion),
+        Typed::ArithTruncf(truncation) => numbers::round_as_asked(truncation),
+        Typed::ArithUitofp(conversion) => numbers::integer_to_float(*conversion),
+        Typed::IndexCeildivs(division) => numbers::divide_in_arith(*division, OpKind::ArithCeildivsi),
+        Typed::IndexFloordivs(division) => numbers::divide_in_arith(*division, OpKind::ArithFloordivsi),
         Typed::MathClampf(clamp) => numbers::expand_clamp(clamp),
+        Typed::MathIsinf(test) => numbers::expand_is_infinite(test),
+        Typed::MathIsnormal(test) => numbers::expand_is_normal(test),
         Typed::ScfIndexSwitch(switch) => switches::narrow(switch),
         _ => {}
     }

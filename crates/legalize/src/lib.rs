@@ -7,7 +7,7 @@
 //! |---|---|
 //! | [`check_lowerable`] | Refuses what would crash stock's passes |
 //! | [`spell_out_views`] | Rewrites the memref views that stock misreads |
-//! | [`expand_structured`] | Mends vector ops, then has stock turn structured ops into loops |
+//! | [`expand_structured`] | Mends vector ops and softmaxes, then has stock turn structured ops into loops |
 //! | [`expand_own`] | Rewrites single ops in terms of `arith`, `scf`, `memref` and `simt` |
 //! | [`check_types`], [`check_dynamic_shared`] | Refuse what stock's conversion to LLVM would get wrong |
 //! | [`repair_swap_loops`] | Corrects what that conversion made of general atomic updates |
@@ -15,9 +15,17 @@
 //! # Adding a rewrite
 //!
 //! Write a function that takes the op's view, and that does nothing where stock is right. Say in its
-//! comment which fault or gap of stock's it is for. Then give it an arm in the `match` of `expand.rs`,
-//! or in that of `vectors/mod.rs` if stock's vector passes must not see the op, and a row in
-//! `docs/from-stock.md`.
+//! comment which fault or gap of stock's it is for. `building.rs` makes splats, comparisons and loops.
+//!
+//! | The op | Its function goes | Its arm goes |
+//! |---|---|---|
+//! | Is of the `vector` dialect | In `vectors`, whose `parts.rs` extracts and inserts | In `vectors/mod.rs`, before stock's passes see the op |
+//! | Is any other, and stock fails on it for a CPU too | In `numbers`, or a file of its own | In `rewrite_for_any_processor` of `expand.rs` |
+//! | Needs rewriting only for a GPU | Likewise | In `rewrite_for_device` of `expand.rs` |
+//!
+//! Both sides of `run --check` share the first two sorts, so only a test with the right numbers in its
+//! `CHECK` lines judges them. "Adding an op" in `docs/architecture.md` says where that test goes, and
+//! which pages to update.
 
 #![forbid(unsafe_code)]
 
@@ -27,7 +35,9 @@ mod collectives;
 mod copies;
 mod expand;
 mod numbers;
+mod reallocations;
 mod screen;
+mod softmax;
 mod structured;
 mod switches;
 mod vectors;

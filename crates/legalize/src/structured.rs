@@ -1,8 +1,8 @@
 //! Has stock's passes turn the ops that hide loops and indices into plain loops and accesses, where
 //! the index optimizer can see them.
 
-use crate::vectors;
-use warpbound_ir::{Builder, Failed, Op, Root};
+use crate::{softmax, vectors};
+use warpbound_ir::{Builder, Failed, Op, Root, report};
 use warpbound_ops::{Dialect, OpKind, func, gpu, prelude::*};
 
 /// Marks, and names, a `func.func` that holds the body of the `gpu.func` after it.
@@ -13,15 +13,18 @@ pub fn expand_structured(root: &mut Root<'_>) -> Result<(), Failed> {
     if !root.edit(has_work) {
         return Ok(());
     }
-    root.edit(|op| {
-        for device in op.device_modules() {
-            vectors::mend(device);
-        }
-    });
+    root.edit(|op| op.device_modules().into_iter().try_for_each(mend))?;
     root.edit(lend_kernel_bodies);
     let outcome = run_steps(root);
     root.edit(return_kernel_bodies);
     outcome
+}
+
+/// Rewrites the structured ops that stock's passes must not see.
+pub fn mend(code: Op<'_>) -> Result<(), Failed> {
+    let mut errors = vectors::mend(code);
+    errors.extend(softmax::expand_all(code));
+    report(errors)
 }
 
 /// Every stock pass that [`expand_structured`] may run.

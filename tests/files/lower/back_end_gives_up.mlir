@@ -5,7 +5,7 @@
 func.func @f(%in: memref<4xi128>, %out: memref<4xf32>) {
   scf.forall (%i) in (4) {
     %n = memref.load %in[%i] : memref<4xi128>
-    %x = arith.sitofp %n : i128 to f32
+    %x = llvm.sitofp %n : i128 to f32
     memref.store %x, %out[%i] : memref<4xf32>
   } {mapping = [#gpu.thread<x>]}
   return

@@ -47,12 +47,40 @@ func.func @llvm.mine() {
 
 // -----
 
-func.func @column(%m: memref<8xi32, strided<[8]>>, %mask: vector<8xi1>, %v: vector<8xi32>) {
+func.func @packed(%m: memref<8xi1>) {
   scf.forall (%i) in (1) {
-    // expected-error @+1 {{the innermost stride is 8, but vector.maskedstore needs 1}}
-    vector.maskedstore %m[%i], %mask, %v : memref<8xi32, strided<[8]>>, vector<8xi1>, vector<8xi32>
-    // expected-error @+1 {{the innermost stride is 8, but affine.vector_store needs 1}}
-    affine.vector_store %v, %m[0] : memref<8xi32, strided<[8]>>, vector<8xi32>
+    // expected-error @+1 {{a vector of i1 is packed}}
+    %whole = vector.type_cast %m : memref<8xi1> to memref<vector<8xi1>>
+  } {mapping = [#gpu.thread<x>]}
+  return
+}
+
+// -----
+
+func.func @grown(%m: memref<8xi32>) {
+  scf.forall (%i) in (1) {
+    // expected-error @+1 {{can only reallocate a private buffer}}
+    %more = memref.realloc %m : memref<8xi32> to memref<16xi32>
+  } {mapping = [#gpu.thread<x>]}
+  return
+}
+
+// -----
+
+gpu.module @m {
+  func.func @small_sum(%v: vector<4xf8E5M2>) -> f8E5M2 {
+    // expected-error @+1 {{vector.reduction cannot compute in f8E5M2}}
+    %sum = vector.reduction <add>, %v : vector<4xf8E5M2> into f8E5M2
+    return %sum : f8E5M2
+  }
+}
+
+// -----
+
+func.func @whole_numbers(%m: memref<8xi32>) {
+  scf.forall (%i) in (1) {
+    // expected-error @+1 {{must read and write floats}}
+    linalg.softmax dimension(0) ins(%m : memref<8xi32>) outs(%m : memref<8xi32>)
   } {mapping = [#gpu.thread<x>]}
   return
 }

@@ -1,6 +1,6 @@
 //! Powers with an integer exponent, by repeated squaring.
 
-use crate::building::{Bounds, compare_integers, fold, shaped_like, splat};
+use crate::building::{Bounds, absolute, compare_with, fold, shaped_like, splat};
 use warpbound_ir::{Builder, Value};
 use warpbound_ops::{OpKind, Predicate, math, prelude::*};
 
@@ -71,15 +71,4 @@ fn raise_to_magnitude<'a>(
         [product, square, bits_left]
     });
     product
-}
-
-/// The absolute value of an integer, to be read as unsigned.
-fn absolute<'a>(at: Builder<'a>, value: Value<'a>) -> Value<'a> {
-    let negated = at.binary(OpKind::ArithSubi, splat(at, value.ty(), 0), value);
-    let is_negative = compare_with(at, Predicate::Slt, value, 0);
-    at.select(is_negative, negated, value)
-}
-
-fn compare_with<'a>(at: Builder<'a>, predicate: Predicate, value: Value<'a>, number: i64) -> Value<'a> {
-    compare_integers(at, predicate, value, splat(at, value.ty(), number))
 }

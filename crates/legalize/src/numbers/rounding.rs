@@ -13,7 +13,7 @@ use warpbound_ops::{
     prelude::*,
 };
 
-/// Stock passes the mode on to LLVM, whose GPU back ends ignore it.
+/// Stock passes the mode on to LLVM, whose GPU back ends ignore it, and which on a CPU cannot be run.
 pub fn round_as_asked(truncation: arith::Truncf<'_>) {
     let Some(mode) = truncation.roundingmode() else { return };
     let at = Builder::before(*truncation);

@@ -1,13 +1,14 @@
 //! Refuses valid MLIR that stock's conversions or LLVM would crash on, never finish or get wrong.
 
 mod affine_maps;
+mod small_floats;
 mod symbols;
+mod type_casts;
 mod types;
-mod vector_accesses;
 
 use rustc_hash::FxHashSet;
 use warpbound_ir::{Failed, Op, report};
-use warpbound_ops::{gpu, memref, prelude::*};
+use warpbound_ops::{gpu, memref, prelude::*, vector};
 
 /// Refuses ops outside any function of a device module, reserved names, and affine division by less
 /// than one.
@@ -19,8 +20,8 @@ pub fn check_lowerable(root: Op<'_>) -> Result<(), Failed> {
     report(errors)
 }
 
-/// Refuses the first value of each type that no GPU computes with, and vectors whose elements do
-/// not lie side by side in their memref.
+/// Refuses the first value of each type that no GPU computes with, reductions in small floats, and
+/// casts of a memref to a vector that has another layout.
 pub fn check_types(code: Op<'_>) -> Result<(), Failed> {
     let mut seen = FxHashSet::default();
     let mut errors = Vec::new();
@@ -31,7 +32,10 @@ pub fn check_types(code: Op<'_>) -> Result<(), Failed> {
                 errors.extend(types::check_type_of(value).err());
             }
         }
-        vector_accesses::refuse_other_layouts(op, &mut errors);
+        errors.extend(small_floats::check_combines_none(op).err());
+        if let Some(cast) = op.cast::<vector::TypeCast>() {
+            errors.extend(type_casts::check_layout(cast).err());
+        }
         true
     });
     report(errors)

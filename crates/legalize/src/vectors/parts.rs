@@ -51,6 +51,24 @@ pub fn shape_of(value: Value<'_>) -> Vec<i64> {
     value.ty().vector().map(|vector| vector.shape).unwrap_or_default()
 }
 
+/// Every position in a vector of this shape, in row-major order.
+pub fn all_positions(shape: &[i64]) -> Vec<Vec<i64>> {
+    let mut positions = vec![Vec::new()];
+    for &size in shape {
+        let mut longer = Vec::new();
+        for outer in &positions {
+            longer.extend((0..size).map(|last| [&outer[..], &[last]].concat()));
+        }
+        positions = longer;
+    }
+    positions
+}
+
+/// A position whose coordinates are all written in the op.
+pub fn constant_position<'a>(position: &[i64]) -> Vec<Coordinate<'a>> {
+    position.iter().copied().map(Coordinate::Constant).collect()
+}
+
 /// The element of `whole` at `position`, or the smaller vector there.
 pub fn extract<'a>(at: Builder<'a>, whole: Value<'a>, position: &[Coordinate<'a>]) -> Value<'a> {
     let element = whole.ty().scalar();

@@ -97,7 +97,7 @@ impl<'a> Scanner<'a> {
 }
 
 /// The op that combines two values whose elements have this type.
-fn arith_op(kind: CombiningKind, element: Type<'_>) -> OpKind {
+pub fn arith_op(kind: CombiningKind, element: Type<'_>) -> OpKind {
     let is_float = element.float_bits().is_some();
     match kind {
         CombiningKind::Add if is_float => OpKind::ArithAddf,

@@ -1,22 +1,23 @@
-//! Masked transfers that go an element at a time, because of two faults of stock's:
+//! Transfers that go an element at a time, because of three faults of stock's:
 //!
-//! - It applies the mask in the wrong order if the transfer skips a dimension of its memref.
+//! - It takes elements such as `i1` to be packed, which in a memref they are not.
+//! - It applies a mask in the wrong order if the transfer skips a dimension of its memref.
 //! - It does not lower a read that has a pass-through value.
 
 use super::{
+    layouts::is_padded,
     masks::{mask_around, with_its_mask},
-    parts::{Coordinate, extract, insert},
+    parts::{Coordinate, all_positions, constant_position, extract, insert},
 };
 use crate::building::broadcast;
 use warpbound_ir::{AffineNode, Attr, Builder, Op, Type, Value};
 use warpbound_ops::{OpKind, Predicate, memref, prelude::*, vector};
 
-/// Rewrites a masked read that stock gets wrong or leaves.
+/// Rewrites a read that stock gets wrong or leaves.
 pub fn read_by_elements(read: vector::TransferRead<'_>) {
-    let Some(mask) = mask_of(*read, read.mask()) else { return };
     let ty = read.vector().ty();
     let transfer = Transfer {
-        mask,
+        mask: mask_of(*read, read.mask()),
         vector_type: ty,
         memref: read.base(),
         starts: read.indices(),
@@ -31,7 +32,7 @@ pub fn read_by_elements(read: vector::TransferRead<'_>) {
     let at = Builder::before(whole);
     let element_type = ty.scalar();
     let mut result = broadcast(at, read.padding(), ty);
-    for position in transfer.positions() {
+    for position in all_positions(&transfer.shape()) {
         let element = transfer.locate(at, &position);
         // An element that is out of bounds is padding. One that is masked off is too, unless it
         // is passed through.
@@ -47,12 +48,11 @@ pub fn read_by_elements(read: vector::TransferRead<'_>) {
     whole.replace_with(&[result]);
 }
 
-/// Rewrites a masked write that stock gets wrong.
+/// Rewrites a write that stock gets wrong.
 pub fn write_by_elements(write: vector::TransferWrite<'_>) {
-    let Some(mask) = mask_of(*write, write.mask()) else { return };
     let stored = write.value_to_store();
     let transfer = Transfer {
-        mask,
+        mask: mask_of(*write, write.mask()),
         vector_type: stored.ty(),
         memref: write.base(),
         starts: write.indices(),
@@ -64,7 +64,7 @@ pub fn write_by_elements(write: vector::TransferWrite<'_>) {
 
     let whole = with_its_mask(*write);
     let at = Builder::before(whole);
-    for position in transfer.positions() {
+    for position in all_positions(&transfer.shape()) {
         let element = transfer.locate(at, &position);
         let value = extract(at, stored, &element.in_vector);
         memref::Store::new(at.when(element.is_moved), value, transfer.memref, &element.in_memref).build();
@@ -101,10 +101,10 @@ fn axes(permutation_map: Attr<'_>, in_bounds: Attr<'_>) -> Vec<Axis> {
     axes
 }
 
-/// What a masked read and a masked write have in common.
+/// What a read and a write have in common.
 struct Transfer<'a> {
     /// Has a dimension for each of `axes`.
-    mask: Value<'a>,
+    mask: Option<Value<'a>>,
     /// The type of what is read or written.
     vector_type: Type<'a>,
     /// What is read from or written to. It may also be a tensor.
@@ -121,7 +121,7 @@ struct Element<'a> {
     in_vector: Vec<Coordinate<'a>>,
     /// Its indices in the memref.
     in_memref: Vec<Value<'a>>,
-    /// Whether its bit of the mask is set.
+    /// Whether its bit of the mask is set, or there is no mask.
     is_enabled: Value<'a>,
     /// Whether it is enabled and in bounds.
     is_moved: Value<'a>,
@@ -133,38 +133,30 @@ impl<'a> Transfer<'a> {
         let (Some(vector), Some(memref)) = (self.vector_type.vector(), self.memref.ty().memref()) else {
             return false;
         };
-        vector.element == memref.element && !self.axes.is_empty()
+        // A mask with no dimension to run along is left to stock.
+        vector.element == memref.element && (self.mask.is_none() || !self.axes.is_empty())
     }
 
-    /// Whether the vector has several dimensions, and skips one of the memref's after its first.
+    /// Whether the elements are padded, or a masked vector of several dimensions skips one of the
+    /// memref's after its first.
     fn misleads_stock(&self) -> bool {
         let skips =
             self.axes.first().is_some_and(|first| first.of_memref + self.axes.len() < self.starts.len());
-        skips && self.shape().len() > 1
+        is_padded(self.vector_type.scalar()) || (self.mask.is_some() && skips && self.shape().len() > 1)
     }
 
     fn shape(&self) -> Vec<i64> {
         self.vector_type.vector().map(|vector| vector.shape).unwrap_or_default()
     }
 
-    /// Every position in the vector, in row-major order.
-    fn positions(&self) -> Vec<Vec<i64>> {
-        let mut positions = vec![Vec::new()];
-        for size in self.shape() {
-            let mut longer = Vec::new();
-            for outer in &positions {
-                longer.extend((0..size).map(|last| [&outer[..], &[last]].concat()));
-            }
-            positions = longer;
-        }
-        positions
-    }
-
     /// Creates the ops that say where the element at `position` is, and whether it moves.
     fn locate(&self, at: Builder<'a>, position: &[i64]) -> Element<'a> {
         let in_mask: Vec<_> =
             self.axes.iter().map(|axis| Coordinate::Constant(position[axis.of_vector])).collect();
-        let is_enabled = extract(at, self.mask, &in_mask);
+        let is_enabled = match self.mask {
+            Some(mask) => extract(at, mask, &in_mask),
+            None => at.int(at.context.int(1), 1),
+        };
         let mut is_moved = is_enabled;
         let mut in_memref = self.starts.clone();
         for axis in &self.axes {
@@ -177,7 +169,7 @@ impl<'a> Transfer<'a> {
                 is_moved = at.binary(OpKind::ArithAndi, is_moved, is_in_bounds);
             }
         }
-        let in_vector = position.iter().copied().map(Coordinate::Constant).collect();
+        let in_vector = constant_position(position);
         Element { in_vector, in_memref, is_enabled, is_moved }
     }
 }
