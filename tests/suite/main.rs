@@ -5,6 +5,7 @@
 mod architecture;
 mod attributes;
 mod builders;
+mod conformance;
 mod corpus;
 mod cuda;
 mod differential;
@@ -35,6 +36,7 @@ fn main() -> ExitCode {
         attributes::tests,
         views::tests,
         meanings::tests,
+        conformance::tests,
         offload::tests,
         parameters::tests,
         routes::tests,
