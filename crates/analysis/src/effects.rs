@@ -4,7 +4,7 @@ use crate::calls::{CallGraph, Targets};
 use rustc_hash::{FxHashMap, FxHashSet};
 use warpbound_ir::{EffectKind, Op, Value};
 use warpbound_ops::{
-    Group, Id, IdKind, Meaning, OpKind, Space, meaning,
+    Group, Id, IdKind, Meaning, OpKind, Space, gpu, meaning,
     meaning::{Memory, Role},
     prelude::*,
 };
@@ -29,6 +29,11 @@ pub struct Access<'a> {
 /// Whether `op` makes a buffer that device code can hold.
 pub fn is_allocation(op: Op<'_>) -> bool {
     matches!(op.kind(), OpKind::MemrefAlloc | OpKind::MemrefAlloca)
+}
+
+/// Whether `op` reduces over a block, and does not promise that all its threads reach it.
+pub fn is_unpromised_reduction(op: Op<'_>) -> bool {
+    op.cast::<gpu::AllReduce>().is_some_and(|reduction| !reduction.uniform())
 }
 
 /// What `op` itself may read and write, apart from its regions.
@@ -71,6 +76,8 @@ pub struct Summary<'a> {
     pub makes_shared_buffer: bool,
     /// An op in it that cannot be mapped.
     pub refusal: Option<Refusal<'a>>,
+    /// An op in it of which [`is_unpromised_reduction`] holds.
+    pub unpromised_reduction: Option<Op<'a>>,
     /// The smallest group that some op in it tells from the next.
     varies_by: Option<Group>,
     /// It completes the asynchronous accesses of the thread that runs it.
@@ -113,6 +120,7 @@ impl<'a> Summary<'a> {
                 Role::Refused(reason) => Some(Refusal { op, reason }),
                 Role::Sequential | Role::Device => None,
             },
+            unpromised_reduction: is_unpromised_reduction(op).then_some(op),
             varies_by: meaning.varies_by,
             waits,
             stores: writes && !waits,
@@ -127,6 +135,7 @@ impl<'a> Summary<'a> {
         self.ends_thread |= other.ends_thread;
         self.makes_shared_buffer |= other.makes_shared_buffer;
         self.refusal = self.refusal.or(other.refusal);
+        self.unpromised_reduction = self.unpromised_reduction.or(other.unpromised_reduction);
         self.varies_by = self.varies_by.into_iter().chain(other.varies_by).min();
         self.waits |= other.waits;
         self.stores |= other.stores;
@@ -194,8 +203,8 @@ impl<'a> Summaries<'a> {
         found
     }
 
-    /// Nothing, for an op that is no call.
-    fn targets(&mut self, op: Op<'a>) -> Targets<'a> {
+    /// What a call may reach; nothing, for any other op.
+    pub fn targets(&mut self, op: Op<'a>) -> Targets<'a> {
         let Some(callee) = op.callee() else { return Targets::default() };
         let Some(module) = op.ancestors().find(|outer| outer.is_module()) else { return Targets::default() };
         self.graphs.entry(module).or_insert_with(|| CallGraph::of(module)).targets(callee)

@@ -2,8 +2,12 @@
 
 #![forbid(unsafe_code)]
 
+pub mod branches;
 pub mod calls;
 pub mod effects;
+pub mod escapes;
+pub mod globals;
+pub mod parts;
 pub mod ranges;
 pub mod uniformity;
 pub mod views;

@@ -10,12 +10,16 @@
 //! ```
 //!
 //! Precision is lost at an op that does not tell MLIR how values flow through its regions, and at
-//! branches between blocks: one operand that varies makes the whole op diverge.
+//! branches between blocks: one operand that varies makes the whole op diverge. Only
+//! [`Uniformity::in_block`] follows branches one by one.
 
-use crate::effects::Summaries;
+use crate::{
+    branches::{argument_of, controlled_by, successors},
+    effects::Summaries,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
-use warpbound_ir::{Op, Use, Value};
-use warpbound_ops::{Group, OpKind, prelude::*};
+use warpbound_ir::{Block, Op, Use, Value};
+use warpbound_ops::{Group, OpKind, gpu, prelude::*};
 
 /// What varies and what diverges.
 #[derive(Default)]
@@ -26,6 +30,10 @@ pub struct Uniformity<'a> {
     cooperative_regions: FxHashSet<Op<'a>>,
     /// For each op with regions that was asked, what each operand that it hands on becomes.
     flows: FxHashMap<Op<'a>, FxHashMap<Use<'a>, Vec<Value<'a>>>>,
+    /// Whether it was made by [`Self::in_block`].
+    is_in_block: bool,
+    /// The blocks that only some threads may run, and the branch that parts them.
+    split_blocks: FxHashMap<Block<'a>, Op<'a>>,
 }
 
 impl<'a> Uniformity<'a> {
@@ -67,6 +75,24 @@ impl<'a> Uniformity<'a> {
         found
     }
 
+    /// What depends on these values among the threads of one block, which all get the same total
+    /// from a `gpu.all_reduce`.
+    pub fn in_block(seeds: Vec<Value<'a>>) -> Self {
+        let mut found = Self { is_in_block: true, ..Self::default() };
+        found.spread(seeds);
+        found
+    }
+
+    /// Whether `value` can differ among the threads.
+    pub fn varies(&self, value: Value<'a>) -> bool {
+        self.varying.contains(&value)
+    }
+
+    /// A branch that may send only some threads to `block`. Only [`Self::in_block`] finds those.
+    pub fn branch_that_splits(&self, block: Block<'a>) -> Option<Op<'a>> {
+        self.split_blocks.get(&block).copied()
+    }
+
     /// Whether `op` is an outermost one that every thread runs whole, since it holds cooperative code.
     pub fn is_cooperative_region(&self, op: Op<'a>) -> bool {
         self.cooperative_regions.contains(&op)
@@ -100,6 +126,15 @@ impl<'a> Uniformity<'a> {
         if owner.region_count() == 0 {
             return owner.results();
         }
+        if self.is_in_block && !operand.user.successors().is_empty() {
+            return match argument_of(operand) {
+                Some(argument) => vec![argument],
+                None => self.split_at(operand.user, owner),
+            };
+        }
+        if self.is_in_block && (owner.is::<gpu::AllReduce>() || owner.is_function()) {
+            return Vec::new();
+        }
         // A kernel's arguments come from the host.
         if matches!(owner.kind(), OpKind::GpuLaunch | OpKind::GpuFunc) {
             return Vec::new();
@@ -112,6 +147,23 @@ impl<'a> Uniformity<'a> {
             return Vec::new();
         }
         owner.results().into_iter().chain(owner.blocks().flat_map(|block| block.arguments())).collect()
+    }
+
+    /// Records that the threads part at a branch in a region of `owner`. Gives what then varies: all
+    /// that tells which way they went.
+    fn split_at(&mut self, branch: Op<'a>, owner: Op<'a>) -> Vec<Value<'a>> {
+        let Some(start) = branch.block() else { return Vec::new() };
+        let mut varying = Vec::new();
+        for block in controlled_by(start) {
+            self.split_blocks.entry(block).or_insert(branch);
+            let next = successors(block);
+            if next.is_empty() {
+                varying.extend(owner.results());
+            }
+            varying.extend(next.into_iter().flat_map(Block::arguments));
+        }
+        varying.extend(branch.successors().into_iter().flat_map(Block::arguments));
+        varying
     }
 
     fn flows_of(&mut self, owner: Op<'a>) -> &FxHashMap<Use<'a>, Vec<Value<'a>>> {

@@ -93,7 +93,7 @@ impl<'a> Forall<'a> {
     pub fn measure(mut self, facts: &mut Facts<'a>) -> Result<Self, Diagnostic<'a>> {
         let Some(mapping) = &mut self.mapping else { return Ok(self) };
         for (position, dim) in self.dims.iter().enumerate() {
-            mapping.set_count(position, dim.measure(facts));
+            mapping.set_count(position, count_turns(dim.lower, dim.upper, dim.step, facts));
         }
         if mapping.total().min > i64::MAX as u64 {
             let counts: Vec<_> = mapping.counts().map(|count| count.min.to_string()).collect();
@@ -112,6 +112,12 @@ impl<'a> Forall<'a> {
     /// Its dimensions, if all bounds are constants.
     pub(crate) fn constant_dims(&self) -> Option<Vec<ConstantDim>> {
         self.dims.iter().map(Dim::constant).collect()
+    }
+
+    /// Whether its counters are just the indices of a buffer of this shape.
+    pub(crate) fn covers(&self, shape: &[i64]) -> bool {
+        let whole = shape.iter().map(|&upper| ConstantDim { lower: 0, upper, step: 1 });
+        self.constant_dims() == Some(whole.collect())
     }
 
     /// Checks that running it in sequence honours its mapping, which it does unless that has a mask.
@@ -152,14 +158,17 @@ impl<'a> Forall<'a> {
 
     fn sequentialize(&self) {
         let mut at = Builder::before(self.op);
-        // All constants are created before the outermost loop.
-        let materialize = |dim: &Dim<'a>| [dim.lower, dim.upper, dim.step].map(|bound| bound.materialize(at));
-        let bounds: Vec<_> = self.dims.iter().map(materialize).collect();
+        // All bounds are created before the outermost loop.
+        let bounds: Vec<_> = self.dims.iter().map(|dim| dim.build_sequential_bounds(at)).collect();
         let mut counters = Vec::new();
-        for [lower, upper, step] in bounds {
+        for (dim, [lower, upper, step]) in self.dims.iter().zip(bounds) {
             let each = at.repeat(lower, upper, step);
-            counters.push(each.counter);
             at = each.inside;
+            counters.push(if dim.may_step_past_limit() {
+                dim.build_counter(at, each.counter)
+            } else {
+                each.counter
+            });
         }
         self.inline(at, &counters);
     }
@@ -198,15 +207,21 @@ impl<'a> Dim<'a> {
         Some(ConstantDim { lower: self.lower.known()?, upper: self.upper.known()?, step: self.step.known()? })
     }
 
-    /// Bounds on its count. The span is taken symbolically, so `%i to %i + 4` has exactly 4.
-    fn measure(&self, facts: &mut Facts<'a>) -> Count {
-        let lower = facts.mixed(self.lower);
-        let upper = facts.mixed(self.upper);
-        let step = facts.mixed(self.step);
-        let span = facts.algebra.difference(upper, lower);
-        let positive = Range::new(1, i64::MAX.into());
-        let step = facts.algebra.range(step).refined(positive);
-        Count { min: turns(span.lo, step.hi), max: turns(span.hi, step.lo) }
+    /// Whether the counter after its last may be too large for an index. An `scf.for` computes that one.
+    fn may_step_past_limit(&self) -> bool {
+        let upper = self.upper.known().unwrap_or(i64::MAX);
+        let step = self.step.known().unwrap_or(i64::MAX);
+        upper.checked_add(step - 1).is_none()
+    }
+
+    /// The bounds and step of an `scf.for` over its counters, or over its positions if it may step
+    /// past the limit.
+    fn build_sequential_bounds(&self, at: Builder<'a>) -> [Value<'a>; 3] {
+        if self.may_step_past_limit() {
+            [at.index(0), self.build_count(at), at.index(1)]
+        } else {
+            [self.lower, self.upper, self.step].map(|bound| bound.materialize(at))
+        }
     }
 
     /// `ceil((max(upper, lower) - lower) / step)`.
@@ -233,6 +248,17 @@ impl<'a> Dim<'a> {
         }
         counter
     }
+}
+
+/// Bounds on the count of a loop. The span is taken symbolically, so `%i to %i + 4` has exactly 4.
+pub fn count_turns<'a>(lower: Mixed<'a>, upper: Mixed<'a>, step: Mixed<'a>, facts: &mut Facts<'a>) -> Count {
+    let lower = facts.mixed(lower);
+    let upper = facts.mixed(upper);
+    let step = facts.mixed(step);
+    let span = facts.algebra.difference(upper, lower);
+    let positive = Range::new(1, i64::MAX.into());
+    let step = facts.algebra.range(step).refined(positive);
+    Count { min: turns(span.lo, step.hi), max: turns(span.hi, step.lo) }
 }
 
 /// The iterations that cover `span` in steps of `step`, saturating.

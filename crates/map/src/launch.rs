@@ -13,6 +13,9 @@ use warpbound_ops::{
 /// On a launch of one thread: the block to give it when its threads are mapped.
 pub const POSTPONED_BLOCK: &str = "wb.block_dims";
 
+/// On a launch of one thread: its block loops have been spread, and its threads are yet to be mapped.
+pub const BLOCKS_SPREAD: &str = "wb.blocks_spread";
+
 /// Unasked, lowering aligns a shared buffer to its size's lowest set bit, up to this many bytes.
 const USUAL_ALIGNMENT: u64 = 16;
 /// The block id, thread id, grid size and block size, each along x, y and z.

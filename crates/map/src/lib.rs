@@ -21,6 +21,7 @@ mod once;
 mod options;
 mod planning;
 mod read;
+mod reductions;
 mod report;
 mod resize;
 mod rewrite;

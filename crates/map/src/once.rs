@@ -8,9 +8,12 @@ use crate::{
     launch::Kernel,
 };
 use rustc_hash::FxHashSet;
-use warpbound_analysis::effects::is_allocation;
+use warpbound_analysis::{
+    effects::is_allocation,
+    parts::{holds_address, join, part_types, split},
+};
 use warpbound_ir::{Builder, Diagnostic, Layout, Op, Type, Value};
-use warpbound_ops::{Dialect, Space, memref, prelude::*};
+use warpbound_ops::{Space, memref, prelude::*};
 
 /// The most that a field of a memref's descriptor takes.
 const DESCRIPTOR_FIELD_BYTES: u64 = 8;
@@ -28,8 +31,14 @@ pub struct Once<'a> {
 /// A result that the leader hands on.
 struct SharedResult<'a> {
     value: Value<'a>,
-    /// The room that it takes.
-    slot: Layout,
+    /// One for each of its parts.
+    slots: Vec<Slot<'a>>,
+}
+
+/// Room in shared memory for a value that a memref can hold.
+struct Slot<'a> {
+    ty: Type<'a>,
+    layout: Layout,
 }
 
 impl<'a> Once<'a> {
@@ -55,10 +64,10 @@ impl<'a> Once<'a> {
                 continue;
             }
             for value in needed {
-                // A memref may be of a buffer made here, which is in the leader's own memory.
-                let may_be_private = makes_buffers && value.ty().is_memref();
-                match slot_for(value.ty()) {
-                    Some(slot) if !may_be_private => shared.push(SharedResult { value, slot }),
+                // An address may be of a buffer made here, which is in the leader's own memory.
+                let may_be_private = makes_buffers && holds_address(value.ty());
+                match slots_for(value.ty()) {
+                    Some(slots) if !may_be_private => shared.push(SharedResult { value, slots }),
                     _ => return Err(cannot_hand_on(op, value)),
                 }
             }
@@ -79,7 +88,7 @@ impl<'a> Once<'a> {
 
     /// The shared memory that one team needs for those.
     pub fn shared_bytes(&self) -> u64 {
-        self.shared.iter().map(|result| result.slot.bytes).sum()
+        self.shared.iter().flat_map(|result| &result.slots).map(|slot| slot.layout.bytes).sum()
     }
 
     /// Moves the ops under a guard. The IR is invalid until [`Guarded::finish`].
@@ -116,10 +125,16 @@ impl<'a> Guarded<'a, '_> {
     pub fn share_results(&mut self, kernel: Kernel<'a>, copies: Copies<'a>) {
         for result in &self.once.shared {
             let value = result.value;
-            let slots = result.reserve(kernel, copies.count, Builder::before(self.guard));
-            memref::Store::new(self.inside.located(value.location()), value, slots, &[copies.own]).build();
+            let before = Builder::before(self.guard).located(value.location());
+            let inside = self.inside.located(value.location());
             let after = self.after.located(value.location());
-            let loaded = memref::Load::new(after, value.ty(), slots, &[copies.own]).value();
+            let mut loaded_parts = Vec::new();
+            for (slot, part) in result.slots.iter().zip(split(inside, value)) {
+                let storage = slot.reserve(kernel, copies.count, before);
+                memref::Store::new(inside, part, storage, &[copies.own]).build();
+                loaded_parts.push(memref::Load::new(after, slot.ty, storage, &[copies.own]).value());
+            }
+            let loaded = join(after, value.ty(), &mut loaded_parts.into_iter());
             self.stand_ins.push(StandIn { of_leader: value, of_all: loaded });
         }
     }
@@ -142,23 +157,33 @@ impl<'a> Guarded<'a, '_> {
     }
 }
 
-impl<'a> SharedResult<'a> {
+impl<'a> Slot<'a> {
     /// Adds shared memory for one such value for each of `teams`.
     fn reserve(&self, kernel: Kernel<'a>, teams: u64, at: Builder<'a>) -> Value<'a> {
         let space = Some(workgroup_space(at.context));
-        let slots_type = self.value.ty().buffer(&[teams as i64], space);
-        if !self.value.ty().is_memref() {
-            return kernel.add_shared(slots_type, self.value.location(), self.slot.alignment);
+        let slots_type = self.ty.buffer(&[teams as i64], space);
+        if !self.ty.is_memref() {
+            return kernel.add_shared(slots_type, at.location, self.layout.alignment);
         }
         // A descriptor's size depends on the target, so its room is counted in bytes.
-        let bytes_type = at.context.int(u8::BITS).buffer(&[(self.slot.bytes * teams) as i64], space);
-        let storage = kernel.add_shared(bytes_type, self.value.location(), self.slot.alignment);
+        let bytes_type = at.context.int(u8::BITS).buffer(&[(self.layout.bytes * teams) as i64], space);
+        let storage = kernel.add_shared(bytes_type, at.location, self.layout.alignment);
         memref::View::new(at, slots_type, storage, at.index(0), &[]).value()
     }
 }
 
-/// The room for a value of this type in shared memory, if another thread can use it from there.
-fn slot_for(ty: Type<'_>) -> Option<Layout> {
+/// Whether `op`, if the leader ran it, would have a result that the other threads cannot get.
+pub fn keeps_a_result(op: Op<'_>) -> bool {
+    op.results().iter().any(|result| slots_for(result.ty()).is_none()) && !has_no_effects(op)
+}
+
+/// The slots for the parts of a value of this type, if another thread can use it from there.
+fn slots_for(ty: Type<'_>) -> Option<Vec<Slot<'_>>> {
+    part_types(ty)?.into_iter().map(|ty| Some(Slot { ty, layout: room_for(ty)? })).collect()
+}
+
+/// The room for one part.
+fn room_for(ty: Type<'_>) -> Option<Layout> {
     match ty.memref() {
         Some(memref) if memref.space() == Space::Private => None,
         Some(memref) => {
@@ -166,8 +191,7 @@ fn slot_for(ty: Type<'_>) -> Option<Layout> {
             let fields = 3 + 2 * memref.shape.len() as u64;
             Some(Layout { bytes: fields * DESCRIPTOR_FIELD_BYTES, alignment: DESCRIPTOR_FIELD_BYTES })
         }
-        None if ty.dialect_name() == Dialect::Builtin.name() => ty.layout(),
-        None => None,
+        None => ty.layout(),
     }
 }
 

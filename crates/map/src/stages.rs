@@ -1,11 +1,13 @@
 //! The stages of a mapping: find the sites, plan them all, and then rewrite them all.
 
 use crate::{
+    buffers::check_shared_globals,
     forall::{Forall, sequentialize_all},
     launch::POSTPONED_BLOCK,
     mapping::is_mapped,
     options::Options,
     planning::{Phases, Planned, plan_site},
+    reductions::check_reductions,
     report::{REPORT_INDEX, Report},
     rewrite::rewrite_site,
     site::Site,
@@ -27,11 +29,16 @@ pub struct Mapped<'a> {
 /// Maps every forall with a GPU mapping at or under `root`. On an error nothing has changed.
 pub fn map_all<'a>(root: Op<'a>, options: &Options) -> Result<Mapped<'a>, Vec<Diagnostic<'a>>> {
     let mut summaries = Summaries::default();
-    let work = Work::under(root, &mut summaries);
+    let starts = root.find_outermost(Site::starts_at);
+    let work = Work::at(&starts, &mut summaries);
 
     let mut errors = work.check_device_functions();
+    errors.extend(check_shared_globals(root, &mut summaries));
     let plans = match plan_all(&work.sites, options, Phases::Both, &mut summaries) {
-        Ok(plans) => plans,
+        Ok(plans) => {
+            errors.extend(check_reductions(root, &work.on_host, &mut summaries));
+            plans
+        }
         Err(refusals) => {
             errors.extend(refusals);
             Vec::new()
@@ -47,7 +54,9 @@ pub fn map_all<'a>(root: Op<'a>, options: &Options) -> Result<Mapped<'a>, Vec<Di
 
 /// What there is to do under a root.
 struct Work<'a> {
-    /// The sites that have loops to spread, or a block size to restore.
+    /// The sites that the host launches.
+    on_host: Vec<Op<'a>>,
+    /// Those of them that have loops to spread, or a block size to restore.
     sites: Vec<Op<'a>>,
     /// The functions with mapped loops that device code calls. A thread that calls one has no
     /// other threads to spread a loop over, so the loops run in sequence.
@@ -55,20 +64,22 @@ struct Work<'a> {
 }
 
 impl<'a> Work<'a> {
-    fn under(root: Op<'a>, summaries: &mut Summaries<'a>) -> Self {
-        let starts = root.find_outermost(Site::starts_at);
-        let called = summaries.functions_called_from(&starts);
+    fn at(starts: &[Op<'a>], summaries: &mut Summaries<'a>) -> Self {
+        let called = summaries.functions_called_from(starts);
         let is_device_function = |op: &Op<'a>| {
             called.contains(op) || (op.is_function() && op.parent().is_some_and(Op::is::<gpu::Module>))
         };
-        let mut work = Self { sites: Vec::new(), device_functions: Vec::new() };
+        let mut work = Self { on_host: Vec::new(), sites: Vec::new(), device_functions: Vec::new() };
         let mut seen = FxHashSet::default();
-        for start in starts {
+        for &start in starts {
             if let Some(function) = start.ancestors().find(is_device_function) {
                 if seen.insert(function) {
                     work.device_functions.push(function);
                 }
-            } else if start.has(POSTPONED_BLOCK) || start.any(is_mapped) {
+                continue;
+            }
+            work.on_host.push(start);
+            if start.has(POSTPONED_BLOCK) || start.any(is_mapped) {
                 work.sites.push(start);
             }
         }
@@ -122,7 +133,7 @@ pub fn plan_all<'a>(
 }
 
 /// The innermost function or module that is or holds `site`.
-fn scope_of(site: Op<'_>) -> Op<'_> {
+pub fn scope_of(site: Op<'_>) -> Op<'_> {
     let mut outwards = std::iter::once(site).chain(site.ancestors());
     outwards.find(|op| op.is_function() || op.is_module()).unwrap_or(site)
 }

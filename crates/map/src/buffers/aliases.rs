@@ -4,7 +4,12 @@
 //! buffer, as a result or as an argument of a region, may be the buffer.
 
 use rustc_hash::FxHashSet;
-use warpbound_ir::{Attr, Block, Diagnostic, Op, Use, Value};
+use warpbound_analysis::{
+    branches::argument_of,
+    effects::Summaries,
+    escapes::{find_escape, memrefs_out_of, op_ended_by},
+};
+use warpbound_ir::{Attr, Diagnostic, Op, Value};
 use warpbound_ops::{Dialect, OpKind, memref, prelude::*};
 
 /// The dialects whose ops read and write a memref in whatever space it is.
@@ -30,25 +35,26 @@ impl<'a> Aliases<'a> {
 
 /// Finds the aliases of an allocation. Refuses one that outlives its iteration or function, since
 /// its storage is used again.
-pub fn follow_allocation(allocation: Op<'_>) -> Result<Aliases<'_>, Diagnostic<'_>> {
-    // A buffer from the entry block is made once, however often branches pass it on.
-    let is_made_once = allocation.block().is_some_and(|block| block.region().entry() == Some(block));
+pub fn follow_allocation<'a>(
+    allocation: Op<'a>,
+    summaries: &mut Summaries<'a>,
+) -> Result<Aliases<'a>, Diagnostic<'a>> {
+    if let Some(escape) = find_escape(allocation, summaries) {
+        let message =
+            "this buffer outlives the iteration or function that makes it, and device code has no heap";
+        return Err(allocation.error(message).note(escape.location(), "it leaves here"));
+    }
     let mut aliases = Aliases { values: vec![allocation.result(0)], can_change_space: true };
     let mut seen = FxHashSet::default();
     let mut visited = 0;
     while let Some(&alias) = aliases.values.get(visited) {
         visited += 1;
         for operand in alias.uses() {
-            let successors = operand.user.successors();
-            let derived = if is_made_once && !successors.is_empty() {
-                aliases.can_change_space = false;
-                memrefs(successors.into_iter().flat_map(Block::arguments))
-            } else if escapes(operand, allocation) {
-                let message = "this buffer outlives the iteration or function that makes it, and device code has no heap";
-                return Err(allocation.error(message).note(operand.user.location(), "it leaves here"));
-            } else {
-                aliases.can_change_space &= is_plain_access(operand.user) || is_plain_view(operand.user);
+            aliases.can_change_space &= is_plain_access(operand.user) || is_plain_view(operand.user);
+            let derived = if operand.user.successors().is_empty() {
                 memrefs_out_of(operand.user)
+            } else {
+                argument_of(operand).into_iter().collect()
             };
             aliases.values.extend(derived.into_iter().filter(|&value| seen.insert(value)));
         }
@@ -66,20 +72,6 @@ pub fn with_aliases(buffers: Vec<Value<'_>>) -> FxHashSet<Value<'_>> {
         }
     }
     found
-}
-
-/// Whether this use stores the buffer itself, or hands it out of the loop or function that made it.
-fn escapes<'a>(operand: Use<'a>, allocation: Op<'a>) -> bool {
-    if let Some(store) = operand.user.cast::<memref::Store>() {
-        return operand == store.value_use();
-    }
-    let Some(owner) = op_ended_by(operand.user) else { return false };
-    // A buffer may leave a region that runs at most once, and is followed from there.
-    let runs_once = matches!(
-        owner.kind(),
-        OpKind::ScfIf | OpKind::ScfIndexSwitch | OpKind::ScfExecuteRegion | OpKind::AffineIf
-    );
-    !runs_once && owner.contains(allocation)
 }
 
 /// Whether `user` only reads or writes the buffer, or asks its size.
@@ -102,20 +94,4 @@ fn is_plain_view(user: Op<'_>) -> bool {
         kind => kind.dialect() == Dialect::Memref && user.view_source().is_some(),
     };
     is_view && user.result(0).ty().memref().is_some()
-}
-
-/// The op that holds `user`, if `user` is a terminator.
-fn op_ended_by(user: Op<'_>) -> Option<Op<'_>> {
-    if user.block()?.terminator() == Some(user) { user.parent() } else { None }
-}
-
-/// The memrefs that an operand of `user` may become. A terminator hands it to the op around it.
-fn memrefs_out_of(user: Op<'_>) -> Vec<Value<'_>> {
-    let owner = op_ended_by(user).unwrap_or(user);
-    let arguments = owner.blocks().flat_map(Block::arguments);
-    memrefs(owner.results().into_iter().chain(arguments))
-}
-
-fn memrefs<'a>(values: impl Iterator<Item = Value<'a>>) -> Vec<Value<'a>> {
-    values.filter(|value| value.ty().is_memref()).collect()
 }

@@ -3,7 +3,10 @@
 use super::aliases::{Aliases, follow_allocation};
 use crate::launch::Kernel;
 use std::fmt;
-use warpbound_analysis::{effects::is_allocation, ranges::Facts};
+use warpbound_analysis::{
+    effects::{Summaries, is_allocation},
+    ranges::Facts,
+};
 use warpbound_ir::{Attr, Builder, Context, DYNAMIC, Diagnostic, MemRef, Op, Symbols, Type, Value};
 use warpbound_ops::{OpKind, Space, Typed, gpu::AddressSpace, memref, prelude::*};
 
@@ -56,7 +59,11 @@ pub fn allocated_space(op: Op<'_>) -> Option<Space> {
 impl<'a> Buffer<'a> {
     /// Reads an allocation. It needs the default layout and a bound on its size, and must not
     /// outlive the iteration or call that makes it.
-    pub fn read(op: Op<'a>, facts: &mut Facts<'a>) -> Result<Self, Diagnostic<'a>> {
+    pub fn read(
+        op: Op<'a>,
+        facts: &mut Facts<'a>,
+        summaries: &mut Summaries<'a>,
+    ) -> Result<Self, Diagnostic<'a>> {
         let Some(ty) = op.result(0).ty().memref().filter(MemRef::is_row_major) else {
             return Err(op.error("a buffer that device code makes must have the default layout"));
         };
@@ -82,7 +89,7 @@ impl<'a> Buffer<'a> {
 
         let alignment = element.alignment.max(request.alignment.unwrap_or(1).max(1) as u64);
         let bytes = bytes.max(1).checked_next_multiple_of(alignment).unwrap_or(u64::MAX);
-        Ok(Self { op, ty, bytes, alignment, aliases: follow_allocation(op)? })
+        Ok(Self { op, ty, bytes, alignment, aliases: follow_allocation(op, summaries)? })
     }
 
     /// The buffer that the op makes.

@@ -6,7 +6,10 @@
 mod aliases;
 mod buffer;
 mod device;
+mod globals;
+mod reuse;
 
 pub use aliases::with_aliases;
 pub use buffer::{Buffer, Copies, Storage, allocated_space, workgroup_space};
 pub use device::legalize_device_buffers;
+pub use globals::check_shared_globals;

@@ -7,7 +7,7 @@ use crate::{
     site::{SINGLE, Site},
 };
 use warpbound_analysis::effects::Summaries;
-use warpbound_ir::Diagnostic;
+use warpbound_ir::{Diagnostic, Op};
 use warpbound_ops::IdKind;
 use warpbound_plan::BlockRequest;
 
@@ -22,16 +22,24 @@ pub struct BlockChoice {
     pub reason: SizeReason,
 }
 
-/// Decides what is fixed about the block of a site.
+/// Decides what is fixed about the block of a site. `keeps_one_thread` is an effect that a larger
+/// block would change.
 pub fn choose_block<'a>(
     site: Site<'a>,
     options: &Options,
+    keeps_one_thread: Option<Op<'a>>,
     summaries: &mut Summaries<'a>,
 ) -> Result<BlockChoice, Diagnostic<'a>> {
     let mut shape = options.block_shape();
     let mut reason = if shape.is_some() { SizeReason::Given } else { SizeReason::FitsLoops };
     if let Some(kernel) = site.kernel {
-        if kernel.is_launch() && !site.has_many_threads {
+        if let Some(effect) = keeps_one_thread {
+            if let Some(given) = shape.filter(|&given| given != SINGLE) {
+                return Err(refuse_resize(site, "block", given, effect));
+            }
+            shape = Some(SINGLE);
+            reason = SizeReason::KeptForOtherCode;
+        } else if kernel.is_launch() && !site.has_many_threads {
             // A launch of one thread for each block is sequential code, and grows under the once rule.
             check_can_grow(kernel)?;
             shape = shape.or_else(|| shape_of(&site.op.ints(POSTPONED_BLOCK)?));

@@ -3,6 +3,7 @@
 mod block;
 mod checks;
 mod grid;
+mod growth;
 mod sizes;
 
 pub use grid::{GridChoice, GridLoop};
@@ -18,9 +19,10 @@ use crate::{
 use block::choose_block;
 use checks::check_site;
 use grid::choose_grid;
+use growth::effect_that_growth_changes;
 use sizes::check_limits;
 use warpbound_analysis::{effects::Summaries, ranges::Facts};
-use warpbound_ir::Diagnostic;
+use warpbound_ir::{Diagnostic, Op};
 use warpbound_plan::{BlockPlan, BlockRequest, Node, NodeKind, plan_block};
 
 /// Which loops to spread.
@@ -42,6 +44,19 @@ pub struct Planned<'a> {
     pub grid: GridChoice<'a>,
     /// What becomes of the code in a block.
     pub threads: Threads,
+    /// Code outside the loops that keeps the block at one thread.
+    keeps_one_thread: Option<Op<'a>>,
+}
+
+impl<'a> Planned<'a> {
+    /// What is to be reported if the plan is carried out.
+    pub fn take_warnings(&mut self) -> Vec<Diagnostic<'a>> {
+        let message = "this launch keeps its one thread, because more would change what its other code does";
+        let of_block = self.keeps_one_thread.take();
+        let of_block =
+            of_block.map(|cause| self.site.op.error(message).note(cause.location(), "such as this"));
+        self.grid.warning.take().into_iter().chain(of_block).collect()
+    }
 }
 
 /// What becomes of the code in a block.
@@ -96,7 +111,9 @@ pub fn plan_site<'a>(
     };
 
     // The block comes first, since its size may limit the grid's.
-    let mut threads = plan_threads(site, &code, options, phases, summaries)?;
+    let keeps_one_thread =
+        if options.every_thread { None } else { effect_that_growth_changes(site, summaries) };
+    let mut threads = plan_threads(site, &code, options, phases, keeps_one_thread, summaries)?;
     let limits = options.limits();
     let existing_block = site.kernel.filter(|_| site.has_many_threads).and_then(Kernel::block);
     let widest_block = threads.shape().or(existing_block).unwrap_or(limits.block);
@@ -112,7 +129,7 @@ pub fn plan_site<'a>(
             check_limits(site, &limits, shape, mapped.plan.shape)?;
         }
     }
-    Ok(Planned { site, nest: code.nest, grid, threads })
+    Ok(Planned { site, nest: code.nest, grid, threads, keeps_one_thread })
 }
 
 /// Reads a loop on the host, but not its body.
@@ -131,14 +148,16 @@ fn plan_threads<'a>(
     code: &Code<'a>,
     options: &Options,
     phases: Phases,
+    keeps_one_thread: Option<Op<'a>>,
     summaries: &mut Summaries<'a>,
 ) -> Result<Threads, Diagnostic<'a>> {
     if phases == Phases::Blocks
+        && keeps_one_thread.is_none()
         && let Some(threads) = leave_to_later_step(site, &code.nest)
     {
         return Ok(threads);
     }
-    let choice = choose_block(site, options, summaries)?;
+    let choice = choose_block(site, options, keeps_one_thread, summaries)?;
     let plan = plan_code(site, code, &choice.request)?;
     let mapped = MappedThreads { plan, request: choice.request, reason: choice.reason };
     Ok(Threads::Mapped(Box::new(mapped)))

@@ -13,7 +13,7 @@ pub enum SizeReason {
     Given,
     /// The kernel had it.
     Kept,
-    /// The kernel had this grid, and another would change what its code does.
+    /// The kernel had it, and another would change what its code does.
     KeptForOtherCode,
     /// The block follows the loops.
     FitsLoops,

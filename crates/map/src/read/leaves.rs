@@ -46,7 +46,7 @@ impl<'a> Reader<'a, '_> {
     ) -> Result<(), Diagnostic<'a>> {
         // Where the user distributes the work, a workgroup buffer is shared as its type says.
         for allocation in op.find(is_allocation) {
-            let buffer = Buffer::read(allocation, self.facts)?;
+            let buffer = Buffer::read(allocation, self.facts, self.summaries)?;
             if buffer.space() == Space::Workgroup {
                 self.place_buffer(buffer, Storage::Shared, nodes)?;
             }
@@ -115,7 +115,7 @@ impl<'a> Reader<'a, '_> {
         runner: Runner<'a, '_>,
         nodes: &mut Vec<Node>,
     ) -> Result<(), Diagnostic<'a>> {
-        let buffer = Buffer::read(allocation, self.facts)?;
+        let buffer = Buffer::read(allocation, self.facts, self.summaries)?;
         let value = buffer.value();
         // A type that insists on shared memory gets a copy there for each thread.
         let is_private = buffer.can_live_in(Storage::Private) || matches!(runner, Runner::User);

@@ -2,15 +2,16 @@
 //!
 //! The ops that have structure, or that stay on every thread, cut a block into *runs* of plain
 //! sequential code. Each run has at most one stretch of once-only code; the rest is repeated.
+//! A run also ends where a value must be at hand on every thread.
 
 use super::{leaves::Runner, level::Level, nest::Subject, reader::Reader};
-use crate::groups::group_of_unit;
+use crate::{groups::group_of_unit, once::keeps_a_result};
 use rustc_hash::FxHashSet;
 use std::ops::Range;
 use warpbound_analysis::effects::is_allocation;
-use warpbound_ir::{Block, Diagnostic, Op};
+use warpbound_ir::{Block, Diagnostic, Op, Value};
 use warpbound_ops::{
-    memref,
+    Dialect, gpu, memref,
     neutral::{is_assumption, is_raw_allocation},
     prelude::*,
 };
@@ -51,10 +52,16 @@ impl<'a> Reader<'a, '_> {
         let mut run = Vec::new();
         for &op in ops {
             let class = self.classify(op, level);
-            if class == Class::Special {
+            // What only reads is left to every thread, if the leader could not hand on its result.
+            let stands_alone = class == Class::Special || (class != Class::Writes && keeps_a_result(op));
+            if stands_alone || needs_symbol_of(op, &run) {
                 self.read_run(&run, &mut nodes)?;
                 run.clear();
+            }
+            if class == Class::Special {
                 self.read_special(op, level, &mut nodes)?;
+            } else if stands_alone {
+                self.read_repeated(&[Classified { op, class }], &mut nodes)?;
             } else {
                 run.push(Classified { op, class });
             }
@@ -108,6 +115,23 @@ impl<'a> Reader<'a, '_> {
         }
         Ok(())
     }
+}
+
+/// Whether `op` may take a result of `run` as an affine symbol. Any value at the top of a kernel is
+/// one, but under the leader's guard it would not be.
+fn needs_symbol_of<'a>(op: Op<'a>, run: &[Classified<'a>]) -> bool {
+    let is_at_top = op.parent().is_some_and(|outer| outer.is::<gpu::Launch>() || outer.is_function());
+    if !is_at_top
+        || !op
+            .any(|inner| inner.dialect() == Dialect::Affine && (inner.region_count() > 0 || !inner.is_pure()))
+    {
+        return false;
+    }
+    let operands = op.all().into_iter().flat_map(Op::operands);
+    let symbols = operands
+        .filter(|value| (value.ty().is_index() || value.ty().is_memref()) && value.constant().is_none());
+    let producers: FxHashSet<_> = symbols.filter_map(Value::producer).collect();
+    run.iter().any(|entry| producers.contains(&entry.op))
 }
 
 /// The part of a run that one thread takes: from the first write to the last, and the loads before

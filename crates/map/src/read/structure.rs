@@ -58,7 +58,7 @@ impl<'a> Reader<'a, '_> {
         level: Level,
         nodes: &mut Vec<Node>,
     ) -> Result<(), Diagnostic<'a>> {
-        let buffer = Buffer::read(allocation, self.facts)?;
+        let buffer = Buffer::read(allocation, self.facts, self.summaries)?;
         let storage = match buffer.space() {
             Space::Workgroup => Storage::Shared,
             Space::Private if self.every_thread => Storage::Private,

@@ -5,7 +5,7 @@ mod threads;
 
 use crate::{
     forall::{PARALLEL, is_block_loop, sequentialize_all},
-    launch::{Kernel, POSTPONED_BLOCK},
+    launch::{BLOCKS_SPREAD, Kernel, POSTPONED_BLOCK},
     planning::{Planned, Threads},
     site::SINGLE,
 };
@@ -32,7 +32,7 @@ pub fn load_dialects(context: Context<'_>) {
 
 /// Rewrites one site. Returns its launch or kernel, unless it was an empty loop.
 pub fn rewrite_site(mut planned: Planned<'_>, warp_size: u64) -> Option<Op<'_>> {
-    if let Some(warning) = planned.grid.warning.take() {
+    for warning in planned.take_warnings() {
         warning.warn();
     }
     let site = planned.site;
@@ -60,6 +60,8 @@ pub fn rewrite_site(mut planned: Planned<'_>, warp_size: u64) -> Option<Op<'_>> 
     unmap_inner_block_loops(kernel);
     if threads.is_some() {
         finish_remaining_loops(kernel);
+    } else if kernel.is_launch() && !site.has_many_threads {
+        kernel.op().set_attr(BLOCKS_SPREAD, kernel.op().context().unit());
     }
     Some(kernel.op())
 }
@@ -94,6 +96,7 @@ fn unmap_inner_block_loops(kernel: Kernel<'_>) {
 /// After the last step, the loops that were not spread run in sequence, and no marks are needed.
 fn finish_remaining_loops(kernel: Kernel<'_>) {
     sequentialize_all(kernel.op());
+    kernel.op().remove_attr(BLOCKS_SPREAD);
     for op in kernel.op().find(|op| op.dialect() == Dialect::Scf) {
         op.remove_attr(PARALLEL);
     }

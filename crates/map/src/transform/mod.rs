@@ -1,10 +1,12 @@
 //! The `transform.wb` ops, and stock's two mapping ops served by them.
 
 mod stock;
+mod tiling;
 
 pub use stock::{restore_stock, stand_in_for_stock};
 
 use crate::{
+    buffers::check_shared_globals,
     forall::unit_of,
     mapping::is_mapped,
     options::Options,
@@ -30,6 +32,10 @@ pub fn apply<'a>(
     targets: &[Op<'a>],
     chip_of: impl Fn(Op<'a>) -> Option<Target>,
 ) -> Result<Vec<Op<'a>>, Vec<Diagnostic<'a>>> {
+    if tiling::is_guard(transform) {
+        tiling::check_payload(transform, targets).map_err(|error| vec![error])?;
+        return Ok(targets.to_vec());
+    }
     let payload_chip = || chip_of(*targets.first()?);
     let options = read_options(transform, payload_chip).map_err(|message| vec![transform.error(message)])?;
 
@@ -45,7 +51,15 @@ pub fn apply<'a>(
 
     let phases = if transform.is::<ToBlocks>() { Phases::Blocks } else { Phases::Both };
     load_dialects(transform.context());
-    let plans = plan_all(&sites, &options, phases, &mut Summaries::default())?;
+    let mut summaries = Summaries::default();
+    let modules: FxHashSet<_> =
+        sites.iter().filter_map(|site| site.ancestors().find(|op| op.is_module())).collect();
+    let errors: Vec<_> =
+        modules.into_iter().flat_map(|module| check_shared_globals(module, &mut summaries)).collect();
+    if !errors.is_empty() {
+        return Err(errors);
+    }
+    let plans = plan_all(&sites, &options, phases, &mut summaries)?;
     Ok(rewrite_all(plans, &options).launches)
 }
 

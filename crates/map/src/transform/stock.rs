@@ -1,5 +1,6 @@
 //! Putting our transform ops in the place of stock's while a script runs.
 
+use super::tiling::{add_guard, is_guard, remove_guard};
 use warpbound_ir::{Builder, Context, NamedAttr, Op};
 use warpbound_ops::{Dialect, OpKind, prelude::*, transform::WbMapNestedForallToThreads as ToThreads};
 use warpbound_target::Target;
@@ -23,9 +24,11 @@ const COUNTERPARTS: [Counterparts; 2] = [
     },
 ];
 
-/// Puts our ops in the place of stock's, in the scripts under `root` and in the preloaded ones.
+/// Puts our ops in the place of stock's, in the scripts under `root` and in the preloaded ones,
+/// and guards stock's tiling ops.
 pub fn stand_in_for_stock(root: Op<'_>, target: Option<Target>) {
     for op in ops_of_scripts(root) {
+        add_guard(op);
         let kind = op.kind();
         let Some(pair) = COUNTERPARTS.iter().find(|pair| pair.stock == kind) else { continue };
         let context = op.context();
@@ -43,7 +46,9 @@ pub fn stand_in_for_stock(root: Op<'_>, target: Option<Target>) {
 pub fn restore_stock(root: Op<'_>) {
     for op in ops_of_scripts(root) {
         let kind = op.kind();
-        if let Some(pair) = COUNTERPARTS.iter().find(|pair| pair.ours == kind)
+        if is_guard(op) {
+            remove_guard(op);
+        } else if let Some(pair) = COUNTERPARTS.iter().find(|pair| pair.ours == kind)
             && let Some(original) = op.attr(STANDS_IN)
         {
             replace(op, pair.stock, original.entries());
