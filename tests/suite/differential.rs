@@ -34,7 +34,7 @@ use std::{
 };
 use warpbound::{
     Options, Target,
-    melior::Context,
+    melior::{Context, ir::Module},
     run::{Error, Runner},
 };
 
@@ -86,13 +86,36 @@ fn judge(context: &Context, nest: &Nest, chip: &str) -> Verdict {
         Ok(module) => module,
         Err(error) => return Verdict::Fails(format!("the generator is wrong: {error}")),
     };
-    match runner(nest, options(nest, chip)).check(&module) {
-        Ok(_) => Verdict::Agrees,
+    let runner = runner(nest, options(nest, chip));
+    let verdict = match &nest.sequential {
+        Some(sequential) => compare_with_loops(context, &runner, &module, sequential),
+        None => runner.check(&module).map(|_| Verdict::Agrees),
+    };
+    match verdict {
+        Ok(verdict) => verdict,
         Err(error @ Error::Compile(_)) if is_refusal(&error.to_string()) => {
             Verdict::Refused(error.to_string())
         }
         Err(error) => Verdict::Fails(error.to_string()),
     }
+}
+
+/// A launch of many threads has no sequential meaning of its own, so `loops` gives it one.
+fn compare_with_loops(
+    context: &Context,
+    runner: &Runner,
+    module: &Module<'_>,
+    loops: &str,
+) -> Result<Verdict, Error> {
+    let expected = match warpbound::parse(context, loops, "loops.mlir") {
+        Ok(loops) => runner.run_sequential(&loops)?,
+        Err(error) => return Ok(Verdict::Fails(format!("the generator is wrong: {error}"))),
+    };
+    let actual = runner.run(module)?;
+    if actual.arguments == expected.arguments && actual.results == expected.results {
+        return Ok(Verdict::Agrees);
+    }
+    Ok(Verdict::Fails("the sequential meaning gives other results than the launch".into()))
 }
 
 /// Whether this is a limit that the mapper documents, and not a compiler that has gone wrong.

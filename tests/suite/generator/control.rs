@@ -63,18 +63,43 @@ impl Generator {
         self.line("}");
     }
 
-    /// A launch of one thread, which the mapper must grow, around a forall.
-    pub(super) fn launch(&mut self, scope: &Scope) {
-        let one = self.constant(1);
-        let [blocks, threads] = [(); 2].map(|()| {
-            let (ids, sizes) =
-                ([(); 3].map(|()| self.name()), [(); 3].map(|()| format!("{} = {one}", self.name())));
-            format!("({}) in ({})", ids.join(", "), sizes.join(", "))
-        });
-        self.line(format!("gpu.launch blocks{blocks} threads{threads} {{"));
-        self.forall(&mut scope.inner(1));
-        self.line("gpu.terminator");
+    /// A loop of branches, which may be left early.
+    pub(super) fn unstructured_loop(&mut self, scope: &mut Scope) {
+        let (last, initial, zero) = (self.below(scope, 3), self.number(scope), self.constant(0));
+        let result = self.value("scf.execute_region -> index {");
+        let [turn, rest, done] = [(); 3].map(|()| self.label());
+        let [counter, carried, kept] = [(); 3].map(|()| self.name());
+        self.line(format!("cf.br {turn}({zero}, {initial} : index, index)"));
+        self.line(format!("{turn}({counter}: index, {carried}: index):"));
+        let mut inner = Scope { allows_foralls: false, ..scope.inner(3) };
+        inner.define(Number::any(carried.clone()));
+        inner.define(Number::new(&counter, 0, 2));
+        if self.choices.chance(50) {
+            self.statements(&mut inner, 50);
+            let leaves = self.condition(&inner);
+            self.line(format!("cf.cond_br {leaves}, {done}({carried} : index), {rest}"));
+            self.line(format!("{rest}:"));
+        }
+        let yielded = self.body(inner);
+        let next = self.apply("d0 + 1", &[&counter]);
+        let goes_on = self.value(format!("arith.cmpi slt, {counter}, {last} : index"));
+        self.line(format!(
+            "cf.cond_br {goes_on}, {turn}({next}, {yielded} : index, index), {done}({yielded} : index)"
+        ));
+        self.line(format!("{done}({kept}: index):"));
+        self.line(format!("scf.yield {kept} : index"));
         self.line("}");
+        scope.define(Number::any(result));
+    }
+
+    /// Some statements, and then a branch that may end the function or kernel by this terminator.
+    pub(super) fn early_exit(&mut self, scope: &mut Scope, terminator: &str) {
+        self.statements(scope, 50);
+        let (leaves, exit, rest) = (self.condition(scope), self.label(), self.label());
+        self.line(format!("cf.cond_br {leaves}, {exit}, {rest}"));
+        self.line(format!("{exit}:"));
+        self.line(terminator);
+        self.line(format!("{rest}:"));
     }
 
     pub(super) fn while_loop(&mut self, scope: &mut Scope) {
@@ -132,12 +157,21 @@ impl Generator {
         (region.buffer.name, region.base) = ("%buffer".into(), Some("%base".into()));
         let numbers =
             vec![Number { name: "%a".into(), ..a.clone() }, Number { name: "%b".into(), ..b.clone() }];
-        let inner =
-            Scope { numbers, owned: vec![region], readable: Vec::new(), in_helper: true, ..scope.inner(1) };
+        let mut inner = Scope {
+            numbers,
+            owned: vec![region],
+            readable: Vec::new(),
+            in_helper: true,
+            allows_foralls: false,
+            ..scope.inner(1)
+        };
         let caller = (std::mem::take(&mut self.text), std::mem::take(&mut self.indent));
         self.line(format!(
             "func.func private {function}(%buffer: {ty}, %base: index, %a: index, %b: index) -> index {{"
         ));
+        if self.choices.chance(30) {
+            self.early_exit(&mut inner, "return %a : index");
+        }
         let returned = self.body(inner);
         self.line(format!("return {returned} : index"));
         self.line("}");

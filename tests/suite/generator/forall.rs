@@ -109,7 +109,29 @@ impl Generator {
         }
     }
 
+    /// A dimension that starts or ends within a few steps of a limit of `index`.
+    fn extreme_dimension(&mut self, scope: &Scope, most: i64) -> Dimension {
+        let step = self.choices.pick(&[1, 2, 5, 1 << 24, 1 << 40]);
+        let span = step * (most - 1) + self.choices.between(1, step.min(5));
+        let margin = self.choices.between(0, 2);
+        // The least index stands for a run-time value in a list of bounds.
+        let lower =
+            if self.choices.chance(30) { i64::MIN + 1 + margin } else { i64::MAX - margin - step * most };
+        let upper = if self.choices.chance(40) {
+            // The argument's value is known here, but not to the compiler.
+            let argument = &scope.numbers[0];
+            let rest = self.constant((lower + span).wrapping_sub(argument.high));
+            self.value(format!("arith.addi {rest}, {argument} : index"))
+        } else {
+            (lower + span).to_string()
+        };
+        Dimension { lower: literal(lower), upper, step: literal(step), most }
+    }
+
     fn dimension(&mut self, scope: &Scope, most: i64) -> Dimension {
+        if self.choices.chance(4) {
+            return self.extreme_dimension(scope, most);
+        }
         let lower = match self.choices.between(0, 11) {
             0..9 => literal(0),
             9 => literal(self.choices.between(0, 20) - 10),
@@ -193,7 +215,7 @@ impl Generator {
     }
 
     /// The part of `region` that goes to one iteration.
-    fn share(&mut self, region: &Region, ordinal: &Number) -> Region {
+    pub(super) fn share(&mut self, region: &Region, ordinal: &Number) -> Region {
         let count = ordinal.high + 1;
         let size = region.size / count;
         let place = match self.choices.between(0, 2) {

@@ -214,6 +214,7 @@ impl Generator {
         self.buffers_left -= 1;
         let (most, spaces): (i64, &[&str]) = match scope.unit {
             _ if scope.in_helper => (4, &[""]),
+            _ if scope.is_hand_written => (5, &["", PRIVATE]),
             None => (40, &[""]),
             Some(Unit::Block) => (300, &[WORKGROUP, "", WORKGROUP, "", PRIVATE]),
             Some(Unit::Warpgroup) => (140, &[WORKGROUP, ""]),
@@ -229,14 +230,16 @@ impl Generator {
         });
         let buffer = Buffer::new(&self.name(), dynamic_size.is_none().then_some(size), element, space);
         let Buffer { name, ty, .. } = buffer.clone();
-        self.line(format!(
-            "{name} = memref.{}({}) : {ty}",
-            if on_stack { "alloca" } else { "alloc" },
-            dynamic_size.unwrap_or_default()
-        ));
+        let op = if on_stack { "memref.alloca" } else { "memref.alloc" };
+        let allocated = if dynamic_size.is_none() && self.choices.chance(20) {
+            self.view_of_new_bytes(op, &buffer, size)
+        } else {
+            self.line(format!("{name} = {op}({}) : {ty}", dynamic_size.unwrap_or_default()));
+            buffer.clone()
+        };
 
         let (region, mut inner) = (Region { buffer, base: None, size }, scope.inner(1));
-        let is_wide = !scope.in_helper
+        let is_wide = scope.allows_foralls
             && scope.runs <= 600
             && matches!(scope.unit, Some(Unit::Block | Unit::Warpgroup | Unit::Warp));
         if is_wide && !self.choices.chance(15) {
@@ -255,7 +258,7 @@ impl Generator {
             self.update(&mut inner);
         }
         if !on_stack && self.choices.chance(50) {
-            self.line(format!("memref.dealloc {name} : {ty}"));
+            self.line(format!("memref.dealloc {} : {}", allocated.name, allocated.ty));
         }
     }
 }

@@ -10,6 +10,7 @@ mod choices;
 mod control;
 mod expressions;
 mod forall;
+mod launches;
 mod memory;
 mod shrink;
 mod views;
@@ -24,6 +25,8 @@ use std::ops::Range;
 
 pub struct Nest {
     pub source: String,
+    /// The same program with loops for its launch, if that has many threads.
+    pub sequential: Option<String>,
     /// The entry's arguments, as `warpbound run` takes them.
     pub arguments: Vec<String>,
     /// Sizes to give the mapper.
@@ -47,14 +50,25 @@ struct Scope {
     /// An upper bound on how often this place runs.
     runs: i64,
     depth: u32,
-    /// Whether this is a helper function, which has no foralls and none of the entry's arguments.
+    /// Whether this is a helper function, which has none of the entry's arguments.
     in_helper: bool,
+    /// Whether a forall may stand here.
+    allows_foralls: bool,
+    /// Whether this is a launch of many threads, which would share a workgroup buffer.
+    is_hand_written: bool,
+}
+
+/// Some text of the source, and what stands for it in [`Nest::sequential`].
+struct Substitution {
+    written: String,
+    sequential: String,
 }
 
 struct Generator {
     choices: Choices,
     text: String,
     helpers: String,
+    substitutions: Vec<Substitution>,
     indent: usize,
     names: usize,
     statements_left: u32,
@@ -70,6 +84,7 @@ impl Nest {
             choices,
             text: String::new(),
             helpers: String::new(),
+            substitutions: Vec::new(),
             indent: 1,
             names: 0,
             statements_left: 22,
@@ -111,17 +126,20 @@ impl Nest {
             runs: 1,
             depth: 0,
             in_helper: false,
+            allows_foralls: true,
+            is_hand_written: false,
         };
         generator.statements(&mut scope, 40);
-        if generator.choices.chance(4) {
-            generator.launch(&scope);
-        } else {
-            generator.forall(&mut scope);
-        }
+        let write = generator.choices.weighted::<fn(&mut Generator, &mut Scope)>(&[
+            (88, Generator::forall),
+            (6, |generator, scope| generator.launch_of_one_thread(scope)),
+            (6, |generator, scope| generator.launch_of_many_threads(scope)),
+        ]);
+        write(&mut generator, &mut scope);
         generator.statements(&mut scope, 25);
         let result = generator.digest(&mut scope);
 
-        let Generator { choices, text, helpers, input_type, .. } = generator;
+        let Generator { choices, text, helpers, substitutions, input_type, .. } = generator;
         let parameters = format!(
             "%out: {}, %in: {input_type}, %counters: memref<4xi64>, %n: index, %m: index, %big: index",
             out.ty
@@ -129,12 +147,23 @@ impl Nest {
         let source = format!(
             "{helpers}func.func @nest({parameters}) -> index {{\n{text}  return {result} : index\n}}\n"
         );
+        let substitute = |text: String, each: &Substitution| text.replace(&each.written, &each.sequential);
+        let sequential =
+            (!substitutions.is_empty()).then(|| substitutions.iter().fold(source.clone(), substitute));
         let arguments = [cells.to_string(), "13x37".into(), "4".into()]
             .into_iter()
             .chain(scalars.map(|(_, value)| value.to_string()));
         let mut statements = choices.statements;
         statements.sort_by_key(|statement| statement.start);
-        Self { source, arguments: arguments.collect(), block, grid, choices: choices.made, statements }
+        Self {
+            source,
+            sequential,
+            arguments: arguments.collect(),
+            block,
+            grid,
+            choices: choices.made,
+            statements,
+        }
     }
 
     /// The source under a comment with its arguments, as in the corpus.
@@ -161,6 +190,10 @@ impl Generator {
         format!("%v{}", self.names)
     }
 
+    fn label(&mut self) -> String {
+        self.name().replace("%v", "^block")
+    }
+
     /// Writes an op with one result, and gives its name.
     fn value(&mut self, op: impl AsRef<str>) -> String {
         let name = self.name();
@@ -185,7 +218,7 @@ impl Generator {
         let when = |allowed: bool, weight: u64| if allowed { weight } else { 0 };
         let (may_nest, is_cheap) = (scope.depth < 6, scope.runs <= 3000);
         let foralls = match scope.unit {
-            _ if scope.in_helper || scope.runs > 600 => 0,
+            _ if !scope.allows_foralls || scope.runs > 600 => 0,
             None => when(scope.runs <= 9, 12),
             Some(Unit::Thread | Unit::Lane) => 3,
             Some(_) => 40,
@@ -212,6 +245,8 @@ impl Generator {
             (when(is_cheap, 2), Self::vector),
             (when(may_nest, 3), Self::call),
             (3, Self::assume),
+            (when(may_nest && is_cheap, 3), Self::unstructured_loop),
+            (3, Self::rank_zero),
         ]);
         write(self, scope);
     }
