@@ -60,6 +60,8 @@ fn run_after(passes: &str, source: &str, runner: &Runner) -> Result<Outcome, run
 struct Kernel {
     chip: &'static str,
     threads: u32,
+    /// Its dynamic shared memory.
+    shared_bytes: u32,
     attributes: &'static str,
     /// Functions and globals beside it.
     neighbours: &'static str,
@@ -67,11 +69,12 @@ struct Kernel {
     body: &'static str,
 }
 
-const KERNEL: Kernel = Kernel { chip: "sm_90", threads: 64, attributes: "", neighbours: "", body: "" };
+const KERNEL: Kernel =
+    Kernel { chip: "sm_90", threads: 64, shared_bytes: 0, attributes: "", neighbours: "", body: "" };
 
 impl Kernel {
     fn source(self) -> String {
-        let Self { threads, attributes, neighbours, body, .. } = self;
+        let Self { threads, shared_bytes, attributes, neighbours, body, .. } = self;
         let constants = [0, 1, 2, 3, 4, 16, 31, 32, 64]
             .map(|n| format!("%c{n} = arith.constant {n} : i32 %i{n} = arith.constant {n} : index"));
         // Stock lowering drops what is unused.
@@ -95,7 +98,9 @@ impl Kernel {
                  %one = arith.constant 1 : index
                  %two = arith.constant 2 : index
                  %n = arith.constant {threads} : index
-                 gpu.launch_func @kernels::@k blocks in (%two, %one, %one) threads in (%n, %one, %one) args(%out : memref<128xi32>)
+                 %bytes = arith.constant {shared_bytes} : i32
+                 gpu.launch_func @kernels::@k blocks in (%two, %one, %one) threads in (%n, %one, %one)
+                   dynamic_shared_memory_size %bytes args(%out : memref<128xi32>)
                  return
                }}
              }}",

@@ -1,5 +1,8 @@
 //! Simulated memory. An address holds an allocation's number above an offset, so a stray access
 //! cannot land in a neighbour, let alone in the process.
+//!
+//! A buffer whose code declares an alignment starts that many bytes past a round address, its
+//! skew, and so has exactly that alignment. Any other has no skew, and is aligned to every size.
 
 use crate::tables::Scope;
 use std::{
@@ -35,7 +38,7 @@ pub fn global_of_allocation(id: AllocationId) -> usize {
     id - 1
 }
 
-/// The address of an allocation's first byte.
+/// The address of an allocation's first byte, less its skew.
 #[inline]
 pub fn address_of(id: AllocationId) -> u64 {
     ((id as u64) << OFFSET_BITS) | BIAS
@@ -45,12 +48,6 @@ pub fn address_of(id: AllocationId) -> u64 {
 #[inline]
 pub fn allocation_of(address: u64) -> AllocationId {
     (address >> OFFSET_BITS) as AllocationId
-}
-
-/// How far an address is from the first byte of its allocation.
-#[inline]
-pub fn offset_of(address: u64) -> i64 {
-    (address & OFFSET_MASK) as i64 - BIAS as i64
 }
 
 /// What an allocation is for.
@@ -86,6 +83,8 @@ impl Kind {
 pub struct Allocation {
     pub kind: Kind,
     pub bytes: Vec<u8>,
+    /// How far its first byte is from [`address_of`].
+    pub skew: u64,
     /// For shared memory, the serial number of the block that its contents belong to.
     pub block: u64,
     /// The race detector's: for each page, one more than the index of its shadow, or 0.
@@ -94,7 +93,7 @@ pub struct Allocation {
 
 impl Allocation {
     fn new(kind: Kind, bytes: Vec<u8>) -> Self {
-        Self { kind, bytes, block: 0, shadows: Vec::new() }
+        Self { kind, bytes, skew: 0, block: 0, shadows: Vec::new() }
     }
 }
 
@@ -176,6 +175,13 @@ impl Memory {
         self.allocations.get(allocation_of(address))
     }
 
+    /// How far an address is from the first byte of its allocation.
+    #[inline]
+    pub fn offset_of(&self, address: u64) -> i64 {
+        let skew = self.owner(address).map_or(0, |owner| owner.skew);
+        (address & OFFSET_MASK) as i64 - (BIAS + skew) as i64
+    }
+
     /// What a span holds, unless its allocation has been freed.
     pub fn bytes(&self, span: Span) -> Option<&[u8]> {
         self.allocations[span.id].bytes.get(span.start..span.end)
@@ -184,7 +190,7 @@ impl Memory {
     /// The `size` bytes from `address`, if its allocation holds all of them.
     #[inline]
     pub fn find(&self, address: u64, size: u64) -> Option<Span> {
-        let start = u64::try_from(offset_of(address)).ok()?;
+        let start = u64::try_from(self.offset_of(address)).ok()?;
         let end = start.checked_add(size)?;
         if end > self.owner(address)?.bytes.len() as u64 {
             return None;

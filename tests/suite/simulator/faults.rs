@@ -272,6 +272,48 @@ const PLANTED: &[(&str, FaultKind, &str, Option<u32>, Kernel)] = &[
         },
     ),
     (
+        "word_in_shared_bytes",
+        Memory,
+        "shared buffer 'bytes': it needs an alignment of 4, and the buffer declares 1",
+        Some(0),
+        Kernel {
+            neighbours: "llvm.mlir.global internal @bytes() {addr_space = 3 : i32} : !llvm.array<16 x i8>",
+            body: "%p = llvm.mlir.addressof @bytes : !llvm.ptr<3>
+               llvm.store %c1, %p : i32, !llvm.ptr<3> // here",
+            ..KERNEL
+        },
+    ),
+    (
+        "vector_in_dynamic_shared_memory",
+        Memory,
+        "alignment of 16, and the buffer declares 8",
+        Some(0),
+        Kernel {
+            neighbours: "llvm.mlir.global external @bytes() {addr_space = 3 : i32} : !llvm.array<0 x i8>
+                     llvm.mlir.global external @pairs() {addr_space = 3 : i32, alignment = 8} : !llvm.array<0 x i8>",
+            shared_bytes: 16,
+            body: "%p = llvm.mlir.addressof @bytes : !llvm.ptr<3>
+               %q = llvm.mlir.addressof @pairs : !llvm.ptr<3>
+               %pair = llvm.load %p : !llvm.ptr<3> -> vector<2xi32>
+               %v = llvm.load %q : !llvm.ptr<3> -> vector<4xi32> // here
+               %j = llvm.extractelement %pair[%c0 : i32] : vector<2xi32>
+               %x = llvm.extractelement %v[%j : i32] : vector<4xi32>",
+            ..KERNEL
+        },
+    ),
+    (
+        "word_in_private_halves",
+        Memory,
+        "private buffer: it needs an alignment of 4, and the buffer declares 2",
+        Some(0),
+        Kernel {
+            body: "%p = llvm.alloca %c4 x i16 : (i32) -> !llvm.ptr
+               llvm.store %t, %p {alignment = 2} : i32, !llvm.ptr
+               llvm.store %t, %p : i32, !llvm.ptr // here",
+            ..KERNEL
+        },
+    ),
+    (
         "two_writes",
         Race,
         "this write from the write by thread (0, 0, 0)",

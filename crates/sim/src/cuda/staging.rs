@@ -86,7 +86,7 @@ impl Staged {
                 start
             }
         };
-        Ok(start.wrapping_add_signed(memory::offset_of(address)))
+        Ok(start.wrapping_add_signed(memory.offset_of(address)))
     }
 
     /// Gives each mirror what its allocation holds.

@@ -105,6 +105,7 @@ impl<'e> Executable<'e> {
                 Storage::DynamicShared => Kind::DynamicShared,
             };
             let id = memory.allocate(kind, global.bytes).map_err(|error| Error::Input(error.to_string()))?;
+            memory[id].skew = global.skew;
             if global.storage == Storage::Initialized && global.bytes > 0 {
                 let start = self.compiled.code.address(&global_symbol(index))?;
                 // SAFETY: the global is loaded there, with that size.

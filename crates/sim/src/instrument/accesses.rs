@@ -44,6 +44,11 @@ impl Instrumenter<'_> {
         self.replace_by_hook(fence, hooks::FENCE, Role::Fence(fence.fence()), &[]);
     }
 
+    /// The skew that gives a buffer exactly this alignment. Only a GPU insists on alignment.
+    pub fn skew_for(&self, alignment: u32) -> u64 {
+        if self.side.is_host() { 0 } else { alignment.into() }
+    }
+
     /// Replaces the pointer through which an instruction touches a value of type `data`.
     fn redirect(&mut self, instruction: Value, pointer_operand: u32, data: Type, access: Access) {
         let pointer = instruction.operand(pointer_operand);

@@ -25,7 +25,8 @@ impl Instrumenter<'_> {
                 Storage::DynamicShared => *dynamic_shared.get_or_insert_with(|| self.add_global(described)),
                 _ => self.add_global(described),
             };
-            let address = self.word(address_of(allocation_of_global(index)));
+            let address =
+                self.word(address_of(allocation_of_global(index)) + self.tables.globals[index].skew);
             global.replace_uses(address.to_pointer(global.ty()));
             if storage == Storage::Initialized {
                 global.rename(&global_symbol(index));
@@ -41,7 +42,7 @@ impl Instrumenter<'_> {
         let name = global.name();
         let bytes = self.module.size_of(global.value_type());
         let storage = match Space::numbered(global.ty().address_space()) {
-            Space::Workgroup if bytes == 0 => Storage::DynamicShared,
+            Space::Workgroup if self.is_dynamic_shared(global) => Storage::DynamicShared,
             Space::Workgroup => Storage::Shared,
             _ if !global.is_defined() => {
                 return Err(Error::Input(format!("global '{name}' is used but has no definition")));
@@ -49,7 +50,22 @@ impl Instrumenter<'_> {
             _ if global.starts_undefined() => Storage::Uninitialized,
             _ => Storage::Initialized,
         };
-        Ok(Global { name, bytes, storage })
+        let alignment = match storage {
+            Storage::DynamicShared => self.dynamic_shared_alignment(),
+            _ => self.module.alignment_of(global),
+        };
+        Ok(Global { name, bytes, storage, skew: self.skew_for(alignment) })
+    }
+
+    fn is_dynamic_shared(&self, global: Value) -> bool {
+        Space::numbered(global.ty().address_space()) == Space::Workgroup
+            && self.module.size_of(global.value_type()) == 0
+    }
+
+    /// The widest that any of its names declares.
+    fn dynamic_shared_alignment(&self) -> u32 {
+        let names = self.module.globals().into_iter().filter(|&global| self.is_dynamic_shared(global));
+        names.map(|global| self.module.alignment_of(global)).max().unwrap_or(1)
     }
 
     /// Returns its index in the tables.

@@ -40,7 +40,8 @@ impl Instrumenter<'_> {
     fn visit_alloca(&mut self, alloca: Value) {
         let element_bytes = self.word(self.module.size_of(alloca.allocated_type()));
         let count = alloca.operand(0);
-        self.replace_by_hook(alloca, hooks::ALLOCA, Role::Plain, &[element_bytes, count]);
+        let skew = self.word(self.skew_for(alloca.alignment()));
+        self.replace_by_hook(alloca, hooks::ALLOCA, Role::Plain, &[element_bytes, count, skew]);
     }
 
     /// A simulated address is the same in every space.

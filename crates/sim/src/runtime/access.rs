@@ -140,7 +140,7 @@ impl Machine {
         let place = match self.memory.owner(address).filter(|_| id != memory::NULL) {
             Some(owner) if owner.kind == Kind::Freed => format!("in {}", self.describe(id)),
             Some(owner) => {
-                let offset = memory::offset_of(address);
+                let offset = self.memory.offset_of(address);
                 format!("at byte {offset} of {}, which has {}", self.describe(id), owner.bytes.len())
             }
             None => format!("at address {address:#x}, outside any buffer"),
@@ -176,9 +176,16 @@ impl Machine {
 
     #[cold]
     fn misaligned(&self, address: u64, align: u64, access: Access, site: SiteId) -> Error {
-        let offset = memory::offset_of(address);
+        let offset = self.memory.offset_of(address);
         let what = access.name();
-        let message = format!("misaligned {what} at byte {offset}, which must be a multiple of {align}");
+        let id = memory::allocation_of(address);
+        let message = match self.memory.owner(address).map(|owner| owner.skew) {
+            Some(declared) if (1..align).contains(&declared) => format!(
+                "misaligned {what} at byte {offset} of {}: it needs an alignment of {align}, and the buffer declares {declared}",
+                self.describe(id)
+            ),
+            _ => format!("misaligned {what} at byte {offset}, which must be a multiple of {align}"),
+        };
         self.fault(FaultKind::Memory, site, message)
     }
 

@@ -21,7 +21,7 @@ impl Machine {
         if address == 0 {
             return Ok(());
         }
-        if !self.points_into(Kind::Heap, address) || memory::offset_of(address) != 0 {
+        if !self.points_into(Kind::Heap, address) || self.memory.offset_of(address) != 0 {
             return Err(self.fault(FaultKind::Memory, site, "this frees what is not a live allocation"));
         }
         let id = memory::allocation_of(address);
@@ -35,7 +35,7 @@ impl Machine {
     }
 
     /// Gives the running thread a stack buffer, and returns its address.
-    pub(super) fn push_buffer(&mut self, size: u64, site: SiteId) -> Step<u64> {
+    pub(super) fn push_buffer(&mut self, size: u64, skew: u64, site: SiteId) -> Step<u64> {
         let total = self.thread().buffer_bytes.saturating_add(size);
         if self.is_on_device() && total > MOST_PRIVATE_BYTES {
             let message = format!("private memory is {total} bytes, above the limit of {MOST_PRIVATE_BYTES}");
@@ -43,10 +43,11 @@ impl Machine {
         }
         let kind = if self.is_on_device() { Kind::Private } else { Kind::Stack };
         let id = self.allocate(kind, size, site)?;
+        self.memory[id].skew = skew;
         let thread = self.thread();
         thread.buffers.push(id);
         thread.buffer_bytes = total;
-        Ok(memory::address_of(id))
+        Ok(memory::address_of(id) + skew)
     }
 
     /// Frees all but the first `kept` of the running thread's stack buffers.

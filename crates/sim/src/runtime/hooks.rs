@@ -76,8 +76,8 @@ hooks! {
     }
 
     /// `alloca`.
-    ALLOCA(site, element_bytes, count) {
-        with(|machine| machine.push_buffer(element_bytes.saturating_mul(count), site))
+    ALLOCA(site, element_bytes, count, skew) {
+        with(|machine| machine.push_buffer(element_bytes.saturating_mul(count), skew, site))
     }
 
     /// Whether an address is in the stack of a device thread.

@@ -3,7 +3,6 @@
 use super::machine::{Machine, Step};
 use crate::{
     error::FaultKind,
-    memory::offset_of,
     tables::{Arithmetic, FlaggedOp, Role, SiteId, ValueRange},
 };
 
@@ -38,8 +37,8 @@ impl Machine {
         } else {
             return Ok(());
         };
-        let from = offset_of(from);
-        let to = offset_of(to);
+        let from = self.memory.offset_of(from);
+        let to = self.memory.offset_of(to);
         let message = format!("'getelementptr {flag}' from byte {from} to byte {to} breaks its flag");
         Err(self.fault(FaultKind::BrokenPromise, site, message))
     }

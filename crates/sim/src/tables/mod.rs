@@ -149,6 +149,8 @@ pub struct Global {
     pub bytes: u64,
     /// Where it lives.
     pub storage: Storage,
+    /// What its address has beyond a round one, so that it has exactly the alignment that it declares.
+    pub skew: u64,
 }
 
 /// Where a global lives, and what it holds at first.

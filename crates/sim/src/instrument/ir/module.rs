@@ -99,6 +99,15 @@ impl Module {
         if is_sized { llvm!(LLVMABISizeOfType(self.layout, ty.raw)) } else { 0 }
     }
 
+    /// The alignment that a global declares, or else that of its type.
+    pub fn alignment_of(self, global: Value) -> u32 {
+        let ty = global.value_type();
+        match llvm!(LLVMGetAlignment(global.raw)) {
+            0 if llvm!(LLVMTypeIsSized(ty.raw)) != 0 => llvm!(LLVMABIAlignmentOfType(self.layout, ty.raw)),
+            declared => declared.max(1),
+        }
+    }
+
     /// The bytes that a load or store of a type touches.
     pub fn stored_size_of(self, ty: Type) -> u64 {
         llvm!(LLVMStoreSizeOfType(self.layout, ty.raw))
