@@ -66,8 +66,9 @@ pub struct Args {
     #[arg(long, value_parser = parse_tolerance)]
     tolerance: Option<f64>,
     /// Stop after this many loop turns, calls, accesses and waits of all threads together
-    #[arg(long, value_name = "N", default_value_t = Runner::DEFAULT_MAX_STEPS)]
-    max_steps: u64,
+    /// [default: a billion, and more for large buffers]
+    #[arg(long, value_name = "N")]
+    max_steps: Option<u64>,
 }
 
 pub fn main(args: Args) -> Result<ExitCode> {
@@ -111,10 +112,12 @@ impl Args {
             .device(self.device())
             .seed(self.seed)
             .strict(self.strict)
-            .max_steps(self.max_steps)
             .dynamic_shared_bytes(self.shared_bytes.unwrap_or(0));
         for text in &self.args {
             runner = runner.argument(read_argument(text)?);
+        }
+        if let Some(steps) = self.max_steps {
+            runner = runner.max_steps(steps);
         }
         if self.time {
             runner = runner.timed_runs(TIMED_RUNS);

@@ -37,4 +37,4 @@ pub use entry::{Argument, Bound, Entry};
 pub use error::{Error, Fault, FaultKind};
 pub use executable::{Checked, Executable, Outcome};
 pub use sequential::why_not_sequential;
-pub use settings::{Form, KernelSizes, Mode, Order, Progress, Settings};
+pub use settings::{DEFAULT_MAX_STEPS, Form, KernelSizes, Mode, Order, Progress, Settings};

@@ -155,6 +155,11 @@ impl Memory {
         self.allocations.len() - 1
     }
 
+    /// The bytes of all live allocations.
+    pub fn used(&self) -> u64 {
+        self.used
+    }
+
     fn can_reuse_number(&self) -> bool {
         self.freed.len() > QUARANTINE
     }

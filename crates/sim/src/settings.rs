@@ -3,6 +3,9 @@
 use std::sync::Arc;
 use warpbound_target::Target;
 
+/// The limit on the steps of a run that has small buffers, and is given no other.
+pub const DEFAULT_MAX_STEPS: u64 = 1_000_000_000;
+
 /// What a module is taken to mean.
 #[derive(Clone, Copy)]
 pub enum Mode {
@@ -76,8 +79,9 @@ impl Order {
 /// What may differ between runs of one executable.
 #[derive(Clone)]
 pub struct Settings {
-    /// The most loop turns, calls, accesses and waits, of all threads together.
-    pub max_steps: u64,
+    /// The most loop turns, calls, accesses and waits, of all threads together. By default it
+    /// grows with the memory in use, from [`DEFAULT_MAX_STEPS`].
+    pub max_steps: Option<u64>,
     /// The grid and block, if the entry is a kernel.
     pub launch: Option<KernelSizes>,
     /// The dynamic shared memory, if the entry is a kernel.

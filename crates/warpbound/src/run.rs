@@ -75,8 +75,9 @@ impl fmt::Debug for Runner {
 }
 
 impl Runner {
-    /// The default of [`Self::max_steps`].
-    pub const DEFAULT_MAX_STEPS: u64 = 1_000_000_000;
+    /// The default of [`Self::max_steps`] for small buffers. It grows with the memory in use: by 2000
+    /// steps for each byte, up to fifty times this.
+    pub const DEFAULT_MAX_STEPS: u64 = warpbound_sim::DEFAULT_MAX_STEPS;
 
     /// Runs in the simulator, for a [`Target`](crate::Target) or with [`Options`] for lowering.
     pub fn new(options: impl Into<Options>) -> Self {
@@ -89,7 +90,7 @@ impl Runner {
             checks_flags: false,
             tolerance: None,
             settings: Settings {
-                max_steps: Self::DEFAULT_MAX_STEPS,
+                max_steps: None,
                 launch: None,
                 dynamic_shared_bytes: 0,
                 order: Order::Forward,
@@ -142,7 +143,7 @@ impl Runner {
     /// Limits the loop turns, calls, accesses and waits of all threads together, so that a program
     /// that never ends gives [`FaultKind::StepLimit`]. A real GPU's steps do not count.
     pub fn max_steps(mut self, steps: u64) -> Self {
-        self.settings.max_steps = steps;
+        self.settings.max_steps = Some(steps);
         self
     }
 

@@ -5,7 +5,7 @@ use crate::{
     device::{Device, Launch},
     error::{Error, Fault, FaultKind},
     memory::Memory,
-    settings::{Progress, Settings},
+    settings::{DEFAULT_MAX_STEPS, Progress, Settings},
     tables::{Role, SiteId, Tables},
 };
 use std::rc::Rc;
@@ -13,6 +13,11 @@ use warpbound_target::Target;
 
 /// Steps between two reports of progress.
 const REPORT_INTERVAL: u64 = 1 << 18;
+/// The default limit on steps allows this many for each byte in use, so that a large problem has
+/// the time that it needs, and a small one that never ends is soon stopped.
+const STEPS_PER_BYTE: u64 = 2000;
+/// It grows no further than this.
+const LARGEST_DEFAULT_LIMIT: u64 = 50 * DEFAULT_MAX_STEPS;
 /// Stands in where there is no device, and so no warp either.
 const DEFAULT_WARP_SIZE: u32 = 32;
 
@@ -57,6 +62,8 @@ pub struct Machine {
     pub(super) block_serial: u64,
     /// What has been spent of the limit.
     steps: u64,
+    /// That limit, as far as it has grown.
+    max_steps: u64,
     /// Counts the turns of all loops since the running thread got control.
     pub(super) turns: u64,
     /// Those that have begun.
@@ -88,6 +95,7 @@ impl Machine {
         let warp_size = target.map_or(DEFAULT_WARP_SIZE, Target::warp_size);
         Self {
             tables,
+            max_steps: settings.max_steps.unwrap_or(DEFAULT_MAX_STEPS),
             settings,
             device,
             target,
@@ -133,8 +141,8 @@ impl Machine {
     pub(super) fn spend(&mut self, steps: u64, site: SiteId) -> Step<()> {
         let before = self.steps;
         self.steps = before.saturating_add(steps);
-        if self.steps > self.settings.max_steps {
-            return Err(self.out_of_steps(site));
+        if self.steps > self.max_steps {
+            self.raise_limit(site)?;
         }
         if before / REPORT_INTERVAL != self.steps / REPORT_INTERVAL {
             self.report_progress();
@@ -142,10 +150,18 @@ impl Machine {
         Ok(())
     }
 
+    /// Lets the default limit grow, and faults if the steps are still above the limit.
     #[cold]
-    fn out_of_steps(&self, site: SiteId) -> Error {
-        let message = format!("the run has not ended within the limit of {} steps", self.settings.max_steps);
-        self.fault(FaultKind::StepLimit, site, message)
+    fn raise_limit(&mut self, site: SiteId) -> Step<()> {
+        if self.settings.max_steps.is_none() {
+            let earned = self.memory.used().saturating_mul(STEPS_PER_BYTE);
+            self.max_steps = earned.clamp(self.max_steps, LARGEST_DEFAULT_LIMIT);
+        }
+        if self.steps <= self.max_steps {
+            return Ok(());
+        }
+        let message = format!("the run has not ended within the limit of {} steps", self.max_steps);
+        Err(self.fault(FaultKind::StepLimit, site, message))
     }
 
     #[cold]
