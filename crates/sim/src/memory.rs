@@ -80,6 +80,7 @@ impl Kind {
 }
 
 /// One buffer.
+#[derive(Clone)]
 pub struct Allocation {
     pub kind: Kind,
     pub bytes: Vec<u8>,
@@ -115,6 +116,7 @@ pub struct OutOfMemory {
 }
 
 /// All the memory of one run, indexed by [`AllocationId`].
+#[derive(Clone)]
 pub struct Memory {
     allocations: Vec<Allocation>,
     /// The numbers that can be used again, oldest first.
@@ -172,6 +174,25 @@ impl Memory {
         self.used = self.used.saturating_sub(allocation.bytes.len() as u64);
         self.freed.push_back(id);
         std::mem::take(&mut allocation.bytes)
+    }
+
+    /// Takes over each byte of global memory that any of these copies has changed.
+    pub fn merge(&mut self, copies: impl Iterator<Item = Self>) {
+        let mut copies: Vec<_> = copies.collect();
+        let Some(mut merged) = copies.pop() else { return };
+        for (id, original) in self.allocations.iter_mut().enumerate() {
+            // A copy may have used a free number for a private buffer.
+            if original.kind == Kind::Freed || original.kind.scope() == Scope::Block {
+                continue;
+            }
+            let mut bytes = std::mem::take(&mut merged[id].bytes);
+            for copy in &copies {
+                for ((byte, &new), &old) in bytes.iter_mut().zip(&copy[id].bytes).zip(&original.bytes) {
+                    *byte = if new == old { *byte } else { new };
+                }
+            }
+            original.bytes = bytes;
+        }
     }
 
     /// The allocation that an address belongs to, even if the address lies outside its bytes.

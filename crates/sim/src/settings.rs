@@ -90,6 +90,8 @@ pub struct Settings {
     pub order: Order,
     /// Whether the simulator looks for races.
     pub finds_races: bool,
+    /// Whether, if it does not, it shares the blocks of a long launch among the CPU's cores.
+    pub uses_all_cores: bool,
     /// How often to time each launch on a GPU.
     pub timed_runs: u32,
     /// Called now and then.

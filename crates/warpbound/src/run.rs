@@ -95,6 +95,7 @@ impl Runner {
                 dynamic_shared_bytes: 0,
                 order: Order::Forward,
                 finds_races: true,
+                uses_all_cores: false,
                 timed_runs: 0,
                 progress: None,
             },
@@ -152,6 +153,14 @@ impl Runner {
     /// whose `inbounds` or `nuw` does not hold.
     pub fn strict(self, strict: bool) -> Self {
         Self { checks_flags: strict, ..self }
+    }
+
+    /// Makes the simulator look for no races, and share the blocks of a long launch among all cores.
+    /// A launch that prints, or has atomics on global memory, still runs on one.
+    pub fn fast(mut self, fast: bool) -> Self {
+        self.settings.finds_races = !fast;
+        self.settings.uses_all_cores = fast;
+        self
     }
 
     /// Times each launch on [`Device::Cuda`] this often, after a warm-up, for [`Launch::time`],

@@ -1,6 +1,6 @@
 //! Races between blocks, stores of one value, and data that is handed over through atomic flags.
 
-use super::{run_after, stock_conversion};
+use super::{run_after, stock_conversion, trials};
 use crate::support::target;
 use libtest_mimic::{Failed, Trial};
 use warpbound::run::{Error, FaultKind, Runner};
@@ -31,7 +31,49 @@ const ACQUIRE: &str = "llvm.fence acquire";
 
 pub fn tests() -> Vec<Trial> {
     let cases = [conflicts(), last_block_sums(), messages(), locks()].into_iter().flatten();
-    cases.map(|case| Trial::test(format!("simulator::races::{}", case.name), move || case.check())).collect()
+    let trial = |case: Case| Trial::test(format!("simulator::races::{}", case.name), move || case.check());
+    cases.map(trial).chain(trials!("simulator::races": a_fast_run_gives_the_same)).collect()
+}
+
+/// Blocks that store neighbouring bytes, that count atomically, that print, and that fault late.
+fn a_fast_run_gives_the_same() -> Result<(), Failed> {
+    let extras = [
+        "",
+        "%old = memref.atomic_rmw addi %one, %count[] : (i32, memref<i32>) -> i32",
+        r#"gpu.printf "%d ", %byte : i8"#,
+        "%beyond = arith.addi %b, %b : index\n memref.store %byte, %out[%t, %beyond] : memref<8x64xi8>",
+    ];
+    let context = warpbound::context();
+    for extra in extras {
+        let source = format!(
+            "func.func @f(%in: memref<1024xi8>, %out: memref<8x64xi8>, %count: memref<i32>) {{
+               scf.forall (%b) in (64) {{
+                 scf.forall (%t) in (8) {{
+                   %one = arith.constant 1 : i32
+                   %start = memref.load %in[%b] : memref<1024xi8>
+                   %byte = affine.for %k = 0 to 1000 iter_args(%sum = %start) -> i8 {{
+                     %j = arith.addi %k, %t : index
+                     %v = memref.load %in[%j] : memref<1024xi8>
+                     %next = arith.addi %sum, %v : i8
+                     affine.yield %next : i8
+                   }}
+                   memref.store %byte, %out[%t, %b] : memref<8x64xi8>
+                   {extra}
+                 }} {{mapping = [#gpu.thread<x>]}}
+               }} {{mapping = [#gpu.block<x>]}}
+               return
+             }}"
+        );
+        let module = warpbound::parse(&context, &source, "fast.mlir")?;
+        let run = |fast| Runner::new(target("sm_90")).fast(fast).run(&module);
+        match run(true) {
+            Err(Error::Fault(fault)) if extra.contains("%beyond") => {
+                assert_eq!((fault.kind, fault.block), (FaultKind::Memory, Some([32, 0, 0])), "{fault}");
+            }
+            fast => assert_eq!(fast?, run(false)?, "with {extra}"),
+        }
+    }
+    Ok(())
 }
 
 fn conflicts() -> Vec<Case> {

@@ -13,7 +13,7 @@ use crate::{
     translate::{diagnosed, refusal, translate},
 };
 use melior::ContextRef;
-use std::rc::Rc;
+use std::{rc::Rc, sync::Arc};
 use warpbound_ir::{Op, Root};
 use warpbound_llvm as llvm;
 use warpbound_ops::prelude::*;
@@ -32,7 +32,7 @@ pub fn kernel_thunk(index: usize, form: Form) -> String {
 
 /// What every run of a program needs.
 pub struct Compiled {
-    pub tables: Rc<Tables>,
+    pub tables: Arc<Tables>,
     /// Host code, and any simulated kernels.
     pub code: Code,
     pub kernels: Kernels,
@@ -83,7 +83,7 @@ pub fn compile(
         None => compiler.add_host_code(root, entry)?,
     };
     let code = Code::load(&mut compiler.linked)?;
-    Ok(Compiled { tables: Rc::new(compiler.tables), code, kernels, start })
+    Ok(Compiled { tables: Arc::new(compiler.tables), code, kernels, start })
 }
 
 /// Gathers the parts of a program.

@@ -7,7 +7,7 @@ use super::{
 use crate::{
     error::{Error, FaultKind, triple},
     memory::{self, AllocationId, Kind, Span, UNWRITTEN},
-    tables::{Access, Role, Signal, SiteId},
+    tables::{Access, Role, Scope, Signal, SiteId},
 };
 use warpbound_ops::Space;
 
@@ -42,6 +42,12 @@ impl Machine {
         let (Some(thread), Some(flag)) = (self.current, self.memory.find(address, size)) else {
             return Ok(self.access(address, size, access, site)?.as_mut_ptr());
         };
+        if self.memory[flag.id].kind.scope() == Scope::Device {
+            self.leave_workers()?;
+        }
+        if !self.settings.finds_races {
+            return Ok(self.access(address, size, access, site)?.as_mut_ptr());
+        }
         self.settle_store()?;
         if signal.reads {
             self.races.read_flag(thread, flag, signal);
@@ -56,7 +62,9 @@ impl Machine {
     /// Executes the fence at a site. Host code has one thread, and needs none.
     pub(super) fn fence(&mut self, site: SiteId) -> Step<()> {
         self.settle_store()?;
-        if let (Some(thread), &Role::Fence(fence)) = (self.current, self.role(site)) {
+        if let (Some(thread), &Role::Fence(fence)) = (self.current, self.role(site))
+            && self.settings.finds_races
+        {
             self.races.fence(thread, fence);
         }
         Ok(())

@@ -13,11 +13,13 @@ const MOST_PRIVATE_BYTES: u64 = 512 << 10;
 impl Machine {
     /// C's `malloc`.
     pub(super) fn malloc(&mut self, size: u64, site: SiteId) -> Step<u64> {
+        self.leave_workers()?;
         self.allocate(Kind::Heap, size, site).map(memory::address_of)
     }
 
     /// C's `free`.
     pub(super) fn free(&mut self, address: u64, site: SiteId) -> Step<()> {
+        self.leave_workers()?;
         if address == 0 {
             return Ok(());
         }

@@ -3,7 +3,7 @@
 use crate::device::{Request, narrowed};
 
 /// The state of the latest launch.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Grid {
     /// In blocks.
     pub size: [u32; 3],

@@ -8,7 +8,7 @@ use crate::{
     settings::{DEFAULT_MAX_STEPS, Progress, Settings},
     tables::{Role, SiteId, Tables},
 };
-use std::rc::Rc;
+use std::sync::Arc;
 use warpbound_target::Target;
 
 /// Steps between two reports of progress.
@@ -37,7 +37,7 @@ pub mod cost {
 /// All that changes during a run.
 pub struct Machine {
     /// Of the program that runs.
-    pub(super) tables: Rc<Tables>,
+    pub(super) tables: Arc<Tables>,
     pub(super) settings: Settings,
     /// Where kernels run. Sequential code has none, and a launch takes it out while it lasts.
     pub(super) device: Option<Box<dyn Device>>,
@@ -61,7 +61,7 @@ pub struct Machine {
     /// Counts the blocks of all launches, from 1.
     pub(super) block_serial: u64,
     /// What has been spent of the limit.
-    steps: u64,
+    pub(super) steps: u64,
     /// That limit, as far as it has grown.
     max_steps: u64,
     /// Counts the turns of all loops since the running thread got control.
@@ -70,6 +70,8 @@ pub struct Machine {
     pub launches: Vec<Launch>,
     /// What the program has printed.
     pub printed: String,
+    /// Whether it runs only a share of one launch's blocks, on a copy of memory.
+    pub(super) is_worker: bool,
     /// Why a task has parked itself, for whoever resumed it.
     pub(super) error: Option<Error>,
 }
@@ -86,7 +88,7 @@ pub(super) struct Culprit {
 impl Machine {
     /// `memory` holds the program's globals and arguments.
     pub fn new(
-        tables: Rc<Tables>,
+        tables: Arc<Tables>,
         settings: Settings,
         device: Option<Box<dyn Device>>,
         memory: Memory,
@@ -112,7 +114,30 @@ impl Machine {
             turns: 0,
             launches: Vec::new(),
             printed: String::new(),
+            is_worker: false,
             error: None,
+        }
+    }
+
+    /// What makes, on another thread, a machine that is as far in the running launch as this one.
+    pub(super) fn copy_for_worker(&self) -> impl FnOnce() -> Self + Send + '_ {
+        let &Self { target, warp_size, packets, block_serial, steps, max_steps, .. } = self;
+        let Self { tables, settings, memory, grid, launches, .. } = self;
+        move || {
+            let mut worker = Self {
+                target,
+                warp_size,
+                grid: grid.clone(),
+                packets,
+                block_serial,
+                steps,
+                max_steps,
+                launches: launches.clone(),
+                is_worker: true,
+                ..Self::new(tables.clone(), settings.clone(), None, memory.clone())
+            };
+            worker.begin_grid();
+            worker
         }
     }
 

@@ -6,7 +6,7 @@
 //!
 //! | Duty | Modules |
 //! |---|---|
-//! | Launching | `launch`, `legality`, `packets`, `simulator` |
+//! | Launching | `launch`, `legality`, `packets`, `simulator`, `workers` |
 //! | Memory | `access`, `buffers`, `copies`, `races` |
 //! | Waiting | `meetings`, `barriers`, `lanes`, `lane_ops`, `stalls` |
 //! | The rest | `registers`, `promises`, `printf` |
@@ -33,6 +33,7 @@ mod simulator;
 mod stalls;
 mod task;
 mod thread;
+mod workers;
 
 pub use control::run;
 pub use launch::launch;

@@ -8,7 +8,7 @@ use super::{
     thread::{State, Thread},
 };
 use crate::{
-    abi::Thunk,
+    abi::{Slot, Thunk},
     device::{Device, Host, Request},
     tables::SiteId,
 };
@@ -31,17 +31,32 @@ impl Device for Simulator {
     /// A kernel reaches memory through the same hooks as host code does, and so needs no `Host`.
     fn launch(&mut self, request: &Request<'_>, _: &dyn Host) -> Step<Option<Duration>> {
         let thunk = self.thunks[request.index];
-        let arguments = request.arguments.as_ptr().cast_mut();
-        // SAFETY: a kernel's thunk only reads its slots, and the request has one for each parameter
-        // and outlives the tasks.
-        let run_thread = move || unsafe { thunk(arguments) };
-        let _back_to_host = BackToHost;
-        run_grid(run_thread, request.site)?;
+        run_grid(Body { thunk, arguments: request.arguments, site: request.site })?;
         Ok(None)
     }
 }
 
-/// Makes the host's thread the current one when a launch ends, even by a panic.
+/// What each thread of a launch runs.
+#[derive(Clone, Copy)]
+pub struct Body<'r> {
+    thunk: Thunk,
+    /// One for each of the kernel's parameters.
+    arguments: &'r [Slot],
+    /// Of the launch.
+    pub site: SiteId,
+}
+
+impl Body<'_> {
+    /// A thread's code, which may run only while the launch lasts.
+    pub(super) fn start(self) -> impl FnOnce() + Copy + use<> {
+        let thunk = self.thunk;
+        let arguments = self.arguments.as_ptr().cast_mut();
+        // SAFETY: a kernel's thunk only reads its slots, and they outlive the launch's tasks.
+        move || unsafe { thunk(arguments) }
+    }
+}
+
+/// Makes the host's thread the current one when its blocks end, even by a panic.
 struct BackToHost;
 
 impl Drop for BackToHost {
@@ -50,17 +65,34 @@ impl Drop for BackToHost {
     }
 }
 
-fn run_grid(run_thread: impl FnOnce() + Copy + 'static, site: SiteId) -> Step<()> {
+fn run_grid(body: Body<'_>) -> Step<()> {
     let machine = shared_machine();
-    let order = machine.borrow().settings.order;
     let blocks = machine.borrow().grid.blocks();
-    let threads = machine.borrow().grid.threads_per_block();
     machine.borrow_mut().begin_grid();
+
+    // The first block tells whether the others are worth sharing out.
+    let steps_before = machine.borrow().steps;
+    run_blocks(body.start(), 0..1, body.site)?;
+    let steps_per_block = machine.borrow().steps - steps_before;
+    if machine.borrow_mut().try_workers(body, 1..blocks, steps_per_block)? {
+        return Ok(());
+    }
+    run_blocks(body.start(), 1..blocks, body.site)
+}
+
+/// Runs the blocks that have these turns in the launch's order.
+pub(super) fn run_blocks(
+    run_thread: impl FnOnce() + Copy + 'static,
+    turns: impl Iterator<Item = u64>,
+    site: SiteId,
+) -> Step<()> {
+    let _back_to_host = BackToHost;
+    let machine = shared_machine();
     // A thread has a task only from its first turn to its end, so threads that never wait share a stack.
     let mut tasks: Vec<Option<Task>> = Vec::new();
-    tasks.resize_with(threads, || None);
-    for earlier in 0..blocks {
-        machine.borrow_mut().begin_block(order.index(earlier, blocks), site)?;
+    tasks.resize_with(machine.borrow().threads.len(), || None);
+    for turn in turns {
+        machine.borrow_mut().begin_block(turn, site)?;
         run_block(&mut tasks, run_thread)?;
         tasks.fill_with(|| None);
         machine.borrow_mut().end_block();
@@ -109,17 +141,18 @@ fn give_turn(index: usize, slot: &mut Option<Task>, run_thread: impl FnOnce() + 
 }
 
 impl Machine {
-    fn begin_grid(&mut self) {
+    pub(super) fn begin_grid(&mut self) {
         let threads = self.grid.threads_per_block();
         self.threads.resize_with(threads, Thread::default);
         self.races.begin_launch(&mut self.memory, threads);
     }
 
-    fn begin_block(&mut self, index: u64, site: SiteId) -> Step<()> {
+    fn begin_block(&mut self, turn: u64, site: SiteId) -> Step<()> {
         self.current = None;
         self.spend(cost::THREAD_START * self.threads.len() as u64, site)?;
         self.block_serial += 1;
-        self.grid.block_id = self.grid.block_at(index);
+        self.grid.blocks_done = turn;
+        self.grid.block_id = self.grid.block_at(self.settings.order.index(turn, self.grid.blocks()));
         self.grid.static_shared_bytes = 0;
         self.races.begin_block(&mut self.memory, self.grid.block_id);
         for thread in &mut self.threads {
