@@ -87,7 +87,7 @@ impl Graph {
 
     /// The set of these accesses and those of two other sets.
     pub fn add(&mut self, own: Own, parents: [Released; 2]) -> Released {
-        self.bytes += size_of::<Node>() + own.clock().len() * size_of::<u32>();
+        self.bytes += size_of::<Node>() + size_of_val(own.clock());
         self.nodes.push(Node { own, parents });
         Some(self.nodes.len() as u32 - 1)
     }
