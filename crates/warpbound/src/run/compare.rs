@@ -3,6 +3,7 @@
 use super::{Device, Error, Mismatch, Outcome, Output, Reference, Runner, load::Loaded};
 use melior::ir::Module;
 use warpbound_ir::{capture, captured::Diagnostic, inspect_op};
+use warpbound_ops::{gpu, prelude::*};
 use warpbound_sim::{Array, Checked, Difference, Form, Order};
 
 /// What to do when the optimizer has changed a result, as the code's fast-math flags may allow.
@@ -36,11 +37,27 @@ impl Runner {
             outcome.checked = Some(Checked::AgainstItself { reason });
             return Ok(outcome);
         }
-        let expected = self.run_sequential(module)?;
+        let expected = self.run_sequential(module).map_err(|error| self.with_printed(error, module))?;
         let mut outcome = self.run(module)?;
         self.compare(&outcome, &expected, Reference::Sequential)?;
         outcome.checked = Some(Checked::AgainstSequential);
         Ok(outcome)
+    }
+
+    /// The sequential meaning prints nothing, so a fault in it gets its text from the simulator.
+    fn with_printed(&self, mut error: Error, module: &Module<'_>) -> Error {
+        let prints = inspect_op(&module.as_operation(), |root| root.any(|op| op.is::<gpu::Printf>()));
+        if let Error::SequentialFault(fault) = &mut error
+            && prints
+        {
+            let run = |loaded: &Loaded<'_>| loaded.run(Form::Lowered, Order::Forward);
+            fault.printed = match self.load(module, self.mode(Device::Simulator), run) {
+                Ok(outcome) => outcome.printed,
+                Err(Error::Fault(simulated)) => simulated.printed,
+                Err(_) => String::new(),
+            };
+        }
+        error
     }
 
     fn check_against_itself(&self, module: &Module<'_>) -> Result<Outcome, Error> {
