@@ -83,7 +83,7 @@ pub struct Summary<'a> {
     /// It completes the asynchronous accesses of the thread that runs it.
     waits: bool,
     /// It writes, other than by such a wait.
-    stores: bool,
+    writes_besides_waiting: bool,
     /// A bit for each [`IdKind`] that is read.
     ids: u16,
 }
@@ -123,7 +123,7 @@ impl<'a> Summary<'a> {
             unpromised_reduction: is_unpromised_reduction(op).then_some(op),
             varies_by: meaning.varies_by,
             waits,
-            stores: writes && !waits,
+            writes_besides_waiting: writes && !waits,
             ids: Id::of(op).map_or(0, |id| id_bit(id.kind)),
         }
     }
@@ -138,12 +138,13 @@ impl<'a> Summary<'a> {
         self.unpromised_reduction = self.unpromised_reduction.or(other.unpromised_reduction);
         self.varies_by = self.varies_by.into_iter().chain(other.varies_by).min();
         self.waits |= other.waits;
-        self.stores |= other.stores;
+        self.writes_besides_waiting |= other.writes_besides_waiting;
         self.ids |= other.ids;
     }
 
     /// Whether `op`, of which this is the summary, does something else in a launch of another size.
     pub fn depends_on_size(self, op: Op<'_>) -> bool {
+        // More threads repeat a write more often, and give a collective more values to combine.
         self.writes || (self.collective.is_some() && op.is_used())
     }
 
@@ -157,7 +158,7 @@ impl<'a> Summary<'a> {
     pub fn is_cooperative(self, group: Group) -> bool {
         let tells_threads_apart = self.varies_by.is_some_and(|part| part == Group::Thread || part < group);
         // Each thread must wait for its own copies. Code that also stores is not repeated for that.
-        let only_waits = self.waits && !self.stores;
+        let only_waits = self.waits && !self.writes_besides_waiting;
         self.collective.is_some() || tells_threads_apart || only_waits
     }
 }

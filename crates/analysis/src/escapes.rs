@@ -128,7 +128,7 @@ fn holders_after<'a>(operand: Use<'a>, summaries: &mut Summaries<'a>) -> Vec<Val
     }
     let computes_address = match user.kind() {
         OpKind::MemrefExtractAlignedPointerAsIndex | OpKind::BuiltinUnrealizedConversionCast => true,
-        _ => !is_memref && user.is_pure(),
+        _ => !is_memref && user.only_computes(),
     };
     for result in user.results() {
         let is_returned_pointer = user.callee().is_some() && result.ty().pointer_space().is_some();

@@ -35,7 +35,7 @@ impl<'a> Emitter<'a> {
 
     fn rewrite(&mut self, op: Op<'a>) {
         // A load whose result is known stays until it is found dead.
-        if self.dissolve(op) && op.is_pure() {
+        if self.dissolve(op) && op.only_computes() {
             return;
         }
         if self.rewrite_access(op).is_some() {

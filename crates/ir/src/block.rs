@@ -73,7 +73,7 @@ impl<'a> Block<'a> {
     }
 
     /// Adds an empty block after this one.
-    pub fn add_successor_block(self) -> Self {
+    pub fn add_block_after(self) -> Self {
         let block = Self::expect(call!(mlirBlockCreate(0, std::ptr::null(), std::ptr::null())));
         call!(mlirRegionInsertOwnedBlockAfter(self.region().raw, self.raw, block.raw));
         block

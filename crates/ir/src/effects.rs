@@ -41,7 +41,7 @@ impl<'a> Op<'a> {
     }
 
     /// Whether it has no regions and does nothing to memory.
-    pub fn is_pure(self) -> bool {
+    pub fn only_computes(self) -> bool {
         self.region_count() == 0 && self.effects().is_some_and(|effects| effects.is_empty())
     }
 
@@ -54,7 +54,7 @@ impl<'a> Op<'a> {
     pub fn erase_dead_code(self) {
         let candidates = self.find(|op| op != self && op.result_count() > 0 && op.region_count() == 0);
         for op in candidates.into_iter().rev() {
-            if !op.is_used() && op.is_pure() {
+            if !op.is_used() && op.only_computes() {
                 op.erase();
             }
         }

@@ -162,6 +162,6 @@ pub fn printed(print: impl FnOnce(MlirStringCallback, *mut c_void)) -> String {
 
 #[track_caller]
 pub fn checked(index: usize, count: isize) -> isize {
-    assert!((index as isize) < count, "index {index} is not below {count}");
+    assert!(usize::try_from(count).is_ok_and(|count| index < count), "index {index} is not below {count}");
     index as isize
 }

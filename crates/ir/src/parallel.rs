@@ -26,7 +26,9 @@ impl Root<'_> {
         let parts = self.pick(select);
         let Some(first) = parts.first().copied().map(Op::expect) else { return Ok(()) };
         let manager = Manager::new(first.context(), first.name(), pipeline);
-        manager.map_err(|error| Op::expect(self.raw).error(error))?.load_dialects();
+        let manager = manager.map_err(|error| Op::expect(self.raw).error(error))?;
+        // No dialect can be loaded once the threads have started.
+        manager.load_dialects();
         self.run_on(&parts, &|_, mut part| part.run_passes(pipeline)).map(drop)
     }
 
@@ -47,7 +49,8 @@ impl Root<'_> {
         let job = Job { parts, work, results: parts.iter().map(|_| Mutex::new(None)).collect() };
         let context = Op::expect(self.raw).context();
         call!(wbParallelFor(context.raw, parts.len(), run_part::<T>, (&raw const job).cast_mut().cast()));
-        job.results.into_iter().map(|slot| slot.into_inner().ok().flatten().ok_or(Failed)).collect()
+        let results = job.results.into_iter().map(|slot| slot.into_inner().unwrap_or_default());
+        results.map(|result| result.ok_or(Failed)).collect()
     }
 }
 

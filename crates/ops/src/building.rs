@@ -156,7 +156,9 @@ impl<'a> BuilderExt<'a> for Builder<'a> {
 }
 
 fn before_new_yield<'a>(at: Builder<'a>, body: Block<'a>) -> Builder<'a> {
-    Builder::before(*scf::Yield::new(Builder::at_end(body, at.location), &[]).build())
+    let end = Builder::at_end(body, at.location);
+    let terminator = scf::Yield::new(end, &[]).build();
+    Builder::before(*terminator)
 }
 
 /// Making dialects ready for use.

@@ -47,11 +47,11 @@ fn append_body<'a>(body: Block<'a>, current: Block<'a>) -> End<'a> {
 
 fn append_choice<'a>(choice: scf::If<'a>, current: Block<'a>) -> Block<'a> {
     let location = choice.location();
-    let after = current.add_successor_block();
+    let after = current.add_block_after();
     let mut previous = current;
     let mut append_arm = |body: Option<Block<'a>>| {
         let Some(body) = body else { return after };
-        let start = previous.add_successor_block();
+        let start = previous.add_block_after();
         let end = append_body(body, start);
         branch(end.block, after, &end.yielded, location);
         previous = end.block;
@@ -71,9 +71,9 @@ fn append_choice<'a>(choice: scf::If<'a>, current: Block<'a>) -> Block<'a> {
 /// The header's arguments are the counter and the loop-carried values, which are also the results.
 fn append_loop<'a>(counted: scf::For<'a>, current: Block<'a>) -> Block<'a> {
     let location = counted.location();
-    let header = current.add_successor_block();
-    let body = header.add_successor_block();
-    let after = body.add_successor_block();
+    let header = current.add_block_after();
+    let body = header.add_block_after();
+    let after = body.add_block_after();
     for argument in counted.body().arguments() {
         argument.replace_with(header.add_argument(argument.ty(), argument.location()));
     }

@@ -178,7 +178,7 @@ fn leave_to_later_step(site: Site<'_>, nest: &Nest<'_>) -> Option<Threads> {
     }
     // If nothing outside the block loops counts its threads, a launch can wait as one of a single thread.
     let block = site.launch()?.block()?;
-    let can_shrink = site.ops_outside_block_loops().iter().all(|op| op.is_pure());
+    let can_shrink = site.ops_outside_block_loops().iter().all(|op| op.only_computes());
     can_shrink.then_some(Threads::Postponed { block })
 }
 

@@ -180,7 +180,7 @@ impl<'a> Reader<'a, '_> {
         };
         let only_reads = touched.iter().all(|touch| touch.kind == effects::AccessKind::Read);
         let is_read_by_one_thread = only_reads && matches!(runner, Runner::Iteration(_));
-        if is_read_by_one_thread || op.is_pure() || !op.ancestors().any(is_mapped) {
+        if is_read_by_one_thread || op.only_computes() || !op.ancestors().any(is_mapped) {
             return Ok(());
         }
         let message = "each thread has its own copy of this buffer, which a mapped loop cannot use as one: \

@@ -122,8 +122,9 @@ impl<'a> Reader<'a, '_> {
 fn needs_symbol_of<'a>(op: Op<'a>, run: &[Classified<'a>]) -> bool {
     let is_at_top = op.parent().is_some_and(|outer| outer.is::<gpu::Launch>() || outer.is_function());
     if !is_at_top
-        || !op
-            .any(|inner| inner.dialect() == Dialect::Affine && (inner.region_count() > 0 || !inner.is_pure()))
+        || !op.any(|inner| {
+            inner.dialect() == Dialect::Affine && (inner.region_count() > 0 || !inner.only_computes())
+        })
     {
         return false;
     }
@@ -151,7 +152,7 @@ fn once_only_part(run: &[Classified<'_>]) -> Option<Range<usize>> {
             if class == Class::Reads {
                 start = position;
             }
-        } else if class == Class::Reads || !op.is_pure() {
+        } else if class == Class::Reads || !op.only_computes() {
             // The part cannot grow past an op that all threads need and that they cannot repeat.
             break;
         }

@@ -6,7 +6,9 @@ use crate::{Dialect, OpKind, OpKind::*};
 pub(super) fn sequential(kind: OpKind) -> Meaning {
     match kind {
         // These declare effects, or none, only to stay where they are.
-        LlvmIntrAssume | MemrefDealloc | FuncFunc | LlvmFunc => SEQUENTIAL.untouched(),
+        LlvmIntrAssume | FuncFunc | LlvmFunc => SEQUENTIAL.untouched(),
+        // The mapper gives device buffers their storage, so freeing one orders nothing.
+        MemrefDealloc => SEQUENTIAL.untouched(),
         // Only the ops inside control flow touch memory.
         _ if kind.dialect() == Dialect::Scf => SEQUENTIAL.untouched(),
         _ => SEQUENTIAL,
