@@ -11,6 +11,7 @@
 //! | `WARPBOUND_FUZZ_NESTS` | stop after this many nests |
 //! | `WARPBOUND_FUZZ_SEED` | the first seed, from which they count up; by default from the clock |
 //! | `WARPBOUND_FUZZ_THREADS` | by default one for each core |
+//! | `WARPBOUND_FUZZ_DEVICE` | `cuda` runs every nest through the CUDA driver, as `sm_90` |
 //!
 //! The first failure of each kind is shrunk and saved as `fuzz-failures/SEED.mlir`. While a nest
 //! runs, its text is in `fuzz-failures/running-THREAD.mlir`, which a crash leaves behind.
@@ -35,7 +36,7 @@ use std::{
 use warpbound::{
     Options, Target,
     melior::{Context, ir::Module},
-    run::{Error, Runner},
+    run::{Device, Error, Runner},
 };
 
 const CHIPS: [&str; 3] = ["sm_90", "gfx942", "gfx1100"];
@@ -47,6 +48,8 @@ const MOST_FAILURES: usize = 8;
 
 enum Verdict {
     Agrees,
+    /// The block or grid that it was given is refused, and it agrees without them.
+    AgreesUnsized,
     /// With the first line of the reason.
     Refused(String),
     Fails(String),
@@ -68,8 +71,16 @@ fn setting(name: &str) -> Option<u64> {
     Some(text.parse().unwrap_or_else(|_| panic!("WARPBOUND_FUZZ_{name} is '{text}', which is no number")))
 }
 
+fn device() -> Device {
+    match env::var("WARPBOUND_FUZZ_DEVICE").unwrap_or_default().as_str() {
+        "" | "sim" => Device::Simulator,
+        "cuda" => Device::Cuda,
+        other => panic!("WARPBOUND_FUZZ_DEVICE is '{other}', which is neither sim nor cuda"),
+    }
+}
+
 fn chip(seed: u64) -> &'static str {
-    CHIPS[(seed % 3) as usize]
+    if device() == Device::Cuda { "sm_90" } else { CHIPS[(seed % 3) as usize] }
 }
 
 fn options(nest: &Nest, chip: &str) -> Options {
@@ -78,15 +89,29 @@ fn options(nest: &Nest, chip: &str) -> Options {
 }
 
 fn runner(nest: &Nest, options: Options) -> Runner {
-    Runner::new(options).arguments(nest.arguments.iter().map(String::as_str)).strict(true)
+    let arguments = nest.arguments.iter().map(String::as_str);
+    Runner::new(options).device(device()).arguments(arguments).strict(true)
 }
 
 fn judge(context: &Context, nest: &Nest, chip: &str) -> Verdict {
+    let verdict = judge_with(context, nest, options(nest, chip));
+    let is_sized = nest.block.is_some() || nest.grid.is_some();
+    if !is_sized || !matches!(verdict, Verdict::Refused(_)) {
+        return verdict;
+    }
+    // The generator picks sizes blindly, so they are to blame if the nest runs without them.
+    match judge_with(context, nest, Options::new(Target::new(chip).expect("a chip"))) {
+        Verdict::Agrees => Verdict::AgreesUnsized,
+        other => other,
+    }
+}
+
+fn judge_with(context: &Context, nest: &Nest, options: Options) -> Verdict {
     let module = match warpbound::parse(context, nest.text(), "nest.mlir") {
         Ok(module) => module,
         Err(error) => return Verdict::Fails(format!("the generator is wrong: {error}")),
     };
-    let runner = runner(nest, options(nest, chip));
+    let runner = runner(nest, options);
     let verdict = match &nest.sequential {
         Some(sequential) => compare_with_loops(context, &runner, &module, sequential),
         None => runner.check(&module).map(|_| Verdict::Agrees),
@@ -175,7 +200,7 @@ fn run_batch(batch: u64) -> Result<(), Failed> {
     for seed in batch * BATCH_NESTS..(batch + 1) * BATCH_NESTS {
         let nest = Nest::generate(Choices::seeded(seed));
         match judge(&context, &nest, chip(seed)) {
-            Verdict::Agrees => agreed += 1,
+            Verdict::Agrees | Verdict::AgreesUnsized => agreed += 1,
             Verdict::Refused(_) => {}
             Verdict::Fails(message) => return Err(explain(&context, seed, nest, message).into()),
         }
@@ -214,16 +239,22 @@ fn shrinking_keeps_only_the_cause() -> Result<(), Failed> {
 #[derive(Default)]
 struct Tally {
     agreed: u64,
-    /// For each kind, the count and the first seed.
-    refused: BTreeMap<String, (u64, u64)>,
-    failed: BTreeMap<String, (u64, u64)>,
+    agreed_unsized: u64,
+    refused: BTreeMap<String, Sightings>,
+    failed: BTreeMap<String, Sightings>,
+}
+
+/// Of one kind of message.
+struct Sightings {
+    count: u64,
+    first_seed: u64,
 }
 
 /// Counts a message, and tells whether it is the first of its kind.
-fn count(kinds: &mut BTreeMap<String, (u64, u64)>, message: &str, seed: u64) -> bool {
-    let entry = kinds.entry(kind_of(message)).or_insert((0, seed));
-    entry.0 += 1;
-    entry.0 == 1
+fn count(kinds: &mut BTreeMap<String, Sightings>, message: &str, seed: u64) -> bool {
+    let sightings = kinds.entry(kind_of(message)).or_insert(Sightings { count: 0, first_seed: seed });
+    sightings.count += 1;
+    sightings.count == 1
 }
 
 fn fuzz() -> Result<(), Failed> {
@@ -256,6 +287,7 @@ fn fuzz() -> Result<(), Failed> {
             fs::write(&running, nest.text() + &command(seed, &nest))?;
             match judge(&context, &nest, chip(seed)) {
                 Verdict::Agrees => tally_now().agreed += 1,
+                Verdict::AgreesUnsized => tally_now().agreed_unsized += 1,
                 Verdict::Refused(message) => drop(count(&mut tally_now().refused, &message, seed)),
                 Verdict::Fails(message) => {
                     if count(&mut tally_now().failed, &message, seed) {
@@ -276,14 +308,16 @@ fn fuzz() -> Result<(), Failed> {
     // This fails, as it should, if failures are saved there.
     drop(fs::remove_dir(&folder));
 
-    let Tally { agreed, refused, failed } = &*tally_now();
-    let total = agreed + refused.values().chain(failed.values()).map(|kind| kind.0).sum::<u64>();
+    let Tally { agreed, agreed_unsized, refused, failed } = &*tally_now();
+    let others: u64 = refused.values().chain(failed.values()).map(|kind| kind.count).sum();
+    let total = agreed + agreed_unsized + others;
     let share = |count: u64| format!("{count:7} {:6.2}%", 100.0 * count as f64 / total.max(1) as f64);
     let mut out = io::stdout().lock();
     writeln!(out, "\n{total} nests from seed {first} in {:.0?}\n{}  agree", start.elapsed(), share(*agreed))?;
+    writeln!(out, "{}  agree without their given sizes, which are refused", share(*agreed_unsized))?;
     for (verdict, kinds) in [("refused", refused), ("FAILED", failed)] {
-        for (kind, &(count, seed)) in kinds {
-            writeln!(out, "{}  {verdict}: {kind} (first: seed {seed})", share(count))?;
+        for (kind, Sightings { count, first_seed }) in kinds {
+            writeln!(out, "{}  {verdict}: {kind} (first: seed {first_seed})", share(*count))?;
         }
     }
     if failed.is_empty() {
