@@ -11,9 +11,10 @@ use std::{
 };
 
 const OFFSET_BITS: u32 = 40;
-const OFFSET_MASK: u64 = (1 << OFFSET_BITS) - 1;
+/// The bits of an address that hold its offset.
+pub const OFFSET_MASK: u64 = (1 << OFFSET_BITS) - 1;
 /// Offset zero sits in the middle of an allocation's addresses, so that negative ones stay in it.
-const BIAS: u64 = 1 << (OFFSET_BITS - 1);
+pub const BIAS: u64 = 1 << (OFFSET_BITS - 1);
 const MOST_ALLOCATIONS: usize = 1 << (u64::BITS - OFFSET_BITS);
 const MOST_BYTES: u64 = 16 << 30;
 /// A freed number rests until this many more are freed, so that a use after free is seen.

@@ -23,6 +23,7 @@ mod kernels;
 mod launches;
 mod library;
 mod math;
+mod narrow_pointers;
 mod optimizing;
 mod thunks;
 mod vendors;

@@ -1,17 +1,12 @@
 //! Makes the form of device code that gets emitted: that after LLVM's optimizer for the chip.
 
 use super::{
-    ir::{Module, Type, Value},
+    ir::{Module, Value},
     math::is_library_math,
-};
-use llvm_sys::LLVMOpcode::{
-    LLVMAtomicCmpXchg, LLVMAtomicRMW, LLVMIntToPtr, LLVMLoad, LLVMPtrToInt, LLVMStore,
+    narrow_pointers::{exposes_narrow_pointer, wrap_if_narrow_step},
 };
 use warpbound_llvm::Preview;
 use warpbound_target::Target;
-
-/// The size of a simulated address, in every address space.
-const ADDRESS_BYTES: u64 = size_of::<u64>() as u64;
 
 /// An optimized copy of linked device code.
 pub fn optimized_copy(
@@ -31,7 +26,12 @@ pub fn optimized_copy(
     if instructions(module).any(|instruction| exposes_narrow_pointer(module, instruction)) {
         module.widen_pointers();
     }
-    Preview::optimize(copy, target)
+    let optimized = Preview::optimize(copy, target)?;
+    let module = Module::of(&optimized);
+    for instruction in instructions(module) {
+        wrap_if_narrow_step(module, instruction);
+    }
+    Ok(optimized)
 }
 
 /// Whether any fast-math flag lets the optimizer change what the code computes.
@@ -42,22 +42,4 @@ pub fn has_loose_math(code: &warpbound_llvm::Module) -> bool {
 fn instructions(module: Module) -> impl Iterator<Item = Value> {
     let blocks = module.functions().into_iter().flat_map(Value::blocks);
     blocks.flat_map(|block| block.instructions())
-}
-
-/// Whether an instruction turns a narrow pointer into an integer or into bytes of memory, or back.
-fn exposes_narrow_pointer(module: Module, instruction: Value) -> bool {
-    let exposed = match instruction.opcode() {
-        Some(LLVMPtrToInt | LLVMStore) => instruction.operand(0).ty(),
-        Some(LLVMIntToPtr | LLVMLoad | LLVMAtomicRMW | LLVMAtomicCmpXchg) => instruction.ty(),
-        _ => return false,
-    };
-    holds_narrow_pointer(module, exposed)
-}
-
-fn holds_narrow_pointer(module: Module, ty: Type) -> bool {
-    if ty.is_pointer() {
-        return module.size_of(ty) < ADDRESS_BYTES;
-    }
-    let parts = ty.fields().unwrap_or_else(|| ty.element().into_iter().collect());
-    parts.into_iter().any(|part| holds_narrow_pointer(module, part))
 }

@@ -86,6 +86,10 @@ impl Builder {
         build!(self, LLVMBuildNeg(value.raw))
     }
 
+    pub fn add(&self, left: Value, right: Value) -> Value {
+        build!(self, LLVMBuildAdd(left.raw, right.raw))
+    }
+
     pub fn and(&self, left: Value, right: Value) -> Value {
         build!(self, LLVMBuildAnd(left.raw, right.raw))
     }
@@ -122,6 +126,10 @@ impl Builder {
     pub fn resize(&self, value: Value, ty: Type) -> Value {
         let is_signed = false;
         build!(self, LLVMBuildIntCast2(value.raw, ty.raw, is_signed.into()))
+    }
+
+    pub fn sign_extend(&self, value: Value, ty: Type) -> Value {
+        build!(self, LLVMBuildSExt(value.raw, ty.raw))
     }
 
     pub fn pointer_to_int(&self, value: Value, ty: Type) -> Value {
