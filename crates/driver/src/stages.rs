@@ -172,9 +172,17 @@ pub fn run_stock_conversion(root: &mut Root<'_>, devices: &Devices, routes: &[Ro
         return Ok(());
     }
     for step in PRELIMINARY_PASSES {
-        root.run_passes_on_devices(step.passes, |position, module| {
+        let needs_step = |position: usize, module: Op<'_>| {
             routes[position] == Route::Stock && module.any(|op| op.dialect() == step.dialect)
-        })?;
+        };
+        // These passes know no GPU address space. They leave an access to one for the vendor's
+        // conversion, and succeed, but also report an error that has no place.
+        let outcome =
+            root.without_unplaced_diagnostics(|root| root.run_passes_on_devices(step.passes, needs_step));
+        if outcome.is_err() {
+            let message = format!("stock's passes failed on the {} dialect", step.dialect.name());
+            return Err(root.edit(|op| op.error(message).emit()));
+        }
     }
     for (passes, positions) in positions_by_passes {
         root.run_passes_on_devices(&passes, |position, _| positions.binary_search(&position).is_ok())?;

@@ -3,7 +3,7 @@
 pub use crate::diagnostic::Severity;
 
 use crate::{
-    Location, Position,
+    Location, Op, Position, Root,
     ffi::{call, printed},
 };
 use mlir_sys::{MlirContext, MlirDiagnostic, MlirLogicalResult};
@@ -91,6 +91,28 @@ pub fn capture<T>(context: melior::ContextRef<'_>, work: impl FnOnce() -> T) -> 
     let result = work();
     drop(handler);
     Captured { result, diagnostics: sink.found.into_inner().unwrap_or_else(PoisonError::into_inner) }
+}
+
+impl Root<'_> {
+    /// Runs `work`, and drops the diagnostics that it causes which have no place in the source.
+    pub fn without_unplaced_diagnostics<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let context = Op::expect(self.raw).context().raw;
+        let thread = thread::current().id();
+        let data = (&raw const thread).cast_mut().cast();
+        let id = call!(mlirContextAttachDiagnosticHandler(context, Some(drop_if_unplaced), data, None));
+        let _handler = Handler { context, id };
+        work(self)
+    }
+}
+
+unsafe extern "C" fn drop_if_unplaced(raw: MlirDiagnostic, data: *mut c_void) -> MlirLogicalResult {
+    // SAFETY: `data` is the thread of `without_unplaced_diagnostics`, which outlives the handler.
+    let thread = unsafe { *data.cast::<ThreadId>() };
+    let location = call!(mlirDiagnosticGetLocation(raw));
+    let context = call!(mlirLocationGetContext(location));
+    let unknown = call!(mlirLocationUnknownGet(context));
+    let is_dropped = thread::current().id() == thread && call!(mlirLocationEqual(location, unknown));
+    MlirLogicalResult { value: is_dropped.into() }
 }
 
 /// Where one call of [`capture`] gathers.
