@@ -56,7 +56,7 @@ impl Toolchain for Rocm {
 
     fn make_binary(&self, object: &[u8], _target: Target) -> Result<Vec<u8>, Error> {
         let lld = find_lld().ok_or_else(|| Error::missing(GET_LLD.into()))?;
-        system::run(&lld, &["-shared", "--no-undefined"], "kernels.o", object)
+        system::run(&lld, &["-shared", "--no-undefined", system::INPUT, "-o", "-"], "kernels.o", object)
     }
 }
 

@@ -48,7 +48,8 @@ impl Toolchain for Cuda {
 
     fn make_binary(&self, ptx: &[u8], target: Target) -> Result<Vec<u8>, Error> {
         let ptxas = find_ptxas().ok_or_else(|| Error::missing(GET_PTXAS.into()))?;
-        match system::run(&ptxas, &[&format!("-arch={target}")], "kernels.ptx", ptx) {
+        let arguments = [&format!("-arch={target}"), system::INPUT, "-o", system::OUTPUT];
+        match system::run(&ptxas, &arguments, "kernels.ptx", ptx) {
             Err(Error::Backend { message, .. }) if message.contains(CHIP_OPTION) => {
                 Err(Error::missing(format!(
                     "{} does not know {target}: CUDA 13 starts at sm_75, and CUDA 12 at sm_50",

@@ -2,7 +2,8 @@
 
 use crate::Error;
 use std::{
-    env, fs, io,
+    env,
+    io::{self, Read, Seek, Write},
     path::{Path, PathBuf},
     process::Command,
 };
@@ -22,21 +23,33 @@ pub fn find_file(folders: impl IntoIterator<Item: AsRef<Path>>, file: &str) -> O
     folders.into_iter().map(|folder| folder.as_ref().join(file)).find(|path| path.is_file())
 }
 
-/// Runs `tool FLAGS INPUT_NAME -o OUTPUT` in a temporary folder, and gives the output.
-pub fn run(tool: &Path, flags: &[&str], input_name: &str, input: &[u8]) -> Result<Vec<u8>, Error> {
-    try_run(tool, flags, input_name, input)
-        .map_err(|error| Error::backend(format!("{} failed: {error}", tool.display())))
+/// A name by which a tool opens its standard input anew.
+pub const INPUT: &str = "/proc/self/fd/0";
+/// Likewise, its standard output.
+pub const OUTPUT: &str = "/proc/self/fd/1";
+
+/// Runs a tool on `input`, and gives its output. Its messages call the input `input_name`.
+pub fn run(tool: &Path, arguments: &[&str], input_name: &str, input: &[u8]) -> Result<Vec<u8>, Error> {
+    try_run(tool, arguments, input).map_err(|error| {
+        Error::backend(format!("{} failed: {}", tool.display(), error.to_string().replace(INPUT, input_name)))
+    })
 }
 
-fn try_run(tool: &Path, flags: &[&str], input_name: &str, input: &[u8]) -> io::Result<Vec<u8>> {
-    const OUTPUT_NAME: &str = "out";
-    let folder = tempfile::tempdir()?;
-    fs::write(folder.path().join(input_name), input)?;
+/// Both streams are files, in which the tool can seek. They have no names, so they vanish however
+/// this process ends.
+fn try_run(tool: &Path, arguments: &[&str], input: &[u8]) -> io::Result<Vec<u8>> {
+    let mut input_file = tempfile::tempfile()?;
+    input_file.write_all(input)?;
+    input_file.rewind()?;
+    let mut output_file = tempfile::tempfile()?;
+
     let mut command = Command::new(std::path::absolute(tool)?);
-    command.current_dir(&folder).args(flags).args([input_name, "-o", OUTPUT_NAME]);
-    let done = command.output()?;
+    let done = command.args(arguments).stdin(input_file).stdout(output_file.try_clone()?).output()?;
     if !done.status.success() {
         return Err(io::Error::other(String::from_utf8_lossy(&done.stderr).trim()));
     }
-    fs::read(folder.path().join(OUTPUT_NAME))
+    let mut output = Vec::new();
+    output_file.rewind()?;
+    output_file.read_to_end(&mut output)?;
+    Ok(output)
 }
