@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+mod arrays;
 #[path = "../common/mod.rs"]
 mod common;
 mod compile;
@@ -11,6 +12,7 @@ mod input;
 mod outcome;
 mod progress;
 mod run;
+mod save;
 
 use anyhow::Result;
 use clap::{Arg, CommandFactory, Parser, builder::PossibleValuesParser, error::ErrorKind};

@@ -1,115 +1,50 @@
-//! Showing and saving what a run gave.
+//! Showing what a run gave, and comparing that with what was expected.
 
-use crate::{
-    common::files::is_standard_stream,
-    files::{File, write_all},
-};
-use anyhow::{Result, bail, ensure};
+use crate::arrays::Expected;
+use anyhow::{Context, Result, bail};
 use std::{
-    collections::HashSet,
-    fmt,
     io::{self, Write},
-    path::{self, Path, PathBuf},
-    str::FromStr,
     time::Duration,
 };
-use warpbound::run::{Array, Checked, Device, Launch, Outcome};
+use warpbound::run::{Checked, Device, Error, Expectation, Launch, Outcome, Output};
 
 const LAUNCHES_SHOWN: usize = 12;
 
-/// One of an outcome's two lists of arrays.
-#[derive(Clone, Copy)]
-enum List {
-    Arguments,
-    Results,
-}
-
-impl List {
-    fn of(self, outcome: &Outcome) -> &[Array] {
-        match self {
-            Self::Arguments => &outcome.arguments,
-            Self::Results => &outcome.results,
+/// Fails at the first difference. Otherwise gives a line for each array that was compared.
+pub fn compare(outcome: &Outcome, expected: &Expected, tolerance: Option<f64>) -> Result<Vec<String>> {
+    let source = &expected.source;
+    let cannot_compare = || format!("cannot compare with {source}");
+    let mut lines = Vec::new();
+    for expectation in expected.expectations(outcome).with_context(cannot_compare)? {
+        let expectation = tolerance.into_iter().fold(expectation, Expectation::tolerance);
+        let needed = expectation.needed_tolerance(outcome);
+        match (expectation.check(outcome), needed) {
+            (Err(error @ Error::Mismatch(_)), Some(needed)) => {
+                bail!("{error}\nnote: the largest difference from {source} is {needed:.1e}; see --tolerance")
+            }
+            (Err(error @ Error::Mismatch(_)), None) => {
+                bail!("{error}\nnote: the expected data is in {source}")
+            }
+            (checked, _) => checked.with_context(cannot_compare)?,
         }
-    }
-}
-
-/// What one of its arrays is called.
-impl fmt::Display for List {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Arguments => "argument",
-            Self::Results => "result",
-        })
-    }
-}
-
-/// What to save, and where.
-#[derive(Clone)]
-pub struct Save {
-    list: List,
-    position: usize,
-    pub path: PathBuf,
-}
-
-impl FromStr for Save {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        const EXPECTED: &str = "expected a position and a file, such as 0=out.npy or r0=sum.npy";
-        let (array, path) = text.split_once('=').ok_or(EXPECTED)?;
-        let (list, position) = match array.strip_prefix('r') {
-            Some(position) => (List::Results, position),
-            None => (List::Arguments, array),
+        let closeness = match needed {
+            Some(needed) if needed > 0.0 => format!("is within {needed:.1e} of"),
+            _ => "equals".into(),
         };
-        let position = position.parse().map_err(|_| EXPECTED)?;
-        Ok(Self { list, position, path: path.into() })
+        lines.push(format!("expect passed: {} {closeness} its array in {source}", expectation.output()));
     }
-}
-
-/// Refuses to save twice to one file, under any spelling of its path.
-pub fn check_distinct(saves: &[Save]) -> Result<()> {
-    let mut taken = HashSet::new();
-    for Save { path, .. } in saves {
-        let Some(file) = destination(path) else { continue };
-        ensure!(taken.insert(file), "two arrays would be saved to {}, and one would be lost", path.display());
-    }
-    Ok(())
-}
-
-/// The file that writing to a path makes or replaces. `None` for a stream or a device, which loses
-/// nothing, and for a path that cannot be written.
-fn destination(path: &Path) -> Option<PathBuf> {
-    if is_standard_stream(path) {
-        return None;
-    }
-    if path.exists() {
-        return path.canonicalize().ok().filter(|real| real.is_file());
-    }
-    let path = path::absolute(path).ok()?;
-    Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?))
-}
-
-/// Writes arrays to `.npy` files.
-pub fn save(outcome: &Outcome, saves: &[Save]) -> Result<()> {
-    let mut files = Vec::new();
-    for Save { list, position, path } in saves {
-        let arrays = list.of(outcome);
-        let Some(array) = arrays.get(*position) else {
-            bail!("there is no {list} {position} to save; the entry has {}", arrays.len());
-        };
-        files.push(File::new(path, array.to_npy()));
-    }
-    write_all(&files)
+    Ok(lines)
 }
 
 /// Writes what the program printed, its launches and its arrays.
 pub fn summarize(out: &mut impl Write, outcome: &Outcome) -> io::Result<()> {
     write!(out, "{}", outcome.printed)?;
     summarize_launches(out, &outcome.launches)?;
-    for list in [List::Arguments, List::Results] {
-        for (position, array) in list.of(outcome).iter().enumerate() {
-            writeln!(out, "{list} {position}: {array}")?;
-        }
+    for (position, array) in outcome.arguments.iter().enumerate() {
+        writeln!(out, "{}: {array}", Output::Argument(position))?;
+    }
+    for (position, array) in outcome.results.iter().enumerate() {
+        writeln!(out, "{}: {array}", Output::Result(position))?;
     }
     Ok(())
 }

@@ -1,25 +1,25 @@
 //! `warpbound run`.
 
 use crate::{
+    arrays::{Expected, OutputFile, Source, read_arguments},
     common::complain,
+    files::protect,
     input::{Input, Loaded, warn},
-    outcome::{Save, check_distinct, save, summarize, verdict},
+    outcome::{compare, summarize, verdict},
     progress::ProgressLine,
+    save::{Destination, destinations, save},
 };
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use std::{
-    fs,
     io::{self, IsTerminal, Write},
     process::ExitCode,
 };
 use warpbound::{
     Options,
-    run::{Argument, Array, Device, Error, FaultKind, Runner},
+    run::{Device, Error, FaultKind, Runner},
 };
 
 const TIMED_RUNS: u32 = 11;
-/// How a zip file begins, and so a `.npz`.
-const ARCHIVE_MAGIC: &[u8] = b"PK";
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum DeviceName {
@@ -40,13 +40,16 @@ pub struct Args {
     /// of the unoptimized code and of another order of blocks and threads
     #[arg(long)]
     check: bool,
-    /// The arguments: FILE.npy, a number, a shape of random data such as 100x37, a filled one such
-    /// as 100x37=0, or _ for random data of a static shape [default: all _]
+    /// The arguments: FILE.npy, all of FILE.npz, FILE.npz:NAME, a number, a shape of random data such
+    /// as 100x37, a filled one such as 100x37=0, or _ for random data of a static shape [default: all _]
     #[arg(long, value_name = "A,B,...", value_delimiter = ',', allow_hyphen_values = true)]
     args: Vec<String>,
-    /// Write argument N, or result rN, to a .npy file afterwards; counts from 0
-    #[arg(long, value_name = "N=FILE")]
-    save: Vec<Save>,
+    /// Write the results to a .npy or .npz file afterwards; or only argument N or result rN, from 0
+    #[arg(long, value_name = "[N=]FILE")]
+    save: Vec<OutputFile>,
+    /// Compare the results with FILE.npy, FILE.npz or FILE.npz:NAME; or only argument N or result rN
+    #[arg(long, value_name = "[N=]FILE")]
+    expect: Vec<OutputFile>,
     /// The function or kernel to run, if there are several
     #[arg(long, value_name = "NAME")]
     entry: Option<String>,
@@ -62,7 +65,10 @@ pub struct Args {
     /// Also stop at an nuw, nsw, nneg, disjoint or inbounds flag that does not hold
     #[arg(long)]
     strict: bool,
-    /// How far floats may differ between two runs, relative to the larger or to 1 [default: 1e-5 for f32]
+    /// Simulate without looking for races, and on all cores
+    #[arg(long)]
+    fast: bool,
+    /// How far floats may differ for --check and --expect, relative to the larger or to 1 [default: 1e-5 for f32]
     #[arg(long, value_parser = parse_tolerance)]
     tolerance: Option<f64>,
     /// Stop after this many loop turns, calls, accesses and waits of all threads together
@@ -72,10 +78,9 @@ pub struct Args {
 }
 
 pub fn main(args: Args) -> Result<ExitCode> {
-    for save in &args.save {
-        args.input.protect(&save.path)?;
-    }
-    check_distinct(&args.save)?;
+    let destinations = destinations(&args.save)?;
+    args.protect_inputs(&destinations)?;
+    let expected = args.expect.iter().map(Expected::read).collect::<Result<Vec<_>>>()?;
     let context = warpbound::context();
     let Loaded { module, options } = args.input.load(&context)?;
     let runner = args.runner(options)?;
@@ -97,24 +102,40 @@ pub fn main(args: Args) -> Result<ExitCode> {
     };
 
     warn(&outcome.warnings);
-    save(&outcome, &args.save)?;
+    let mut verdicts = Vec::from_iter(verdict(&outcome, args.device()));
+    for expected in &expected {
+        verdicts.extend(compare(&outcome, expected, args.tolerance)?);
+    }
+    save(&outcome, &destinations)?;
     let mut out = io::stdout().lock();
     summarize(&mut out, &outcome)?;
-    if let Some(verdict) = verdict(&outcome, args.device()) {
+    for verdict in verdicts {
         writeln!(out, "{verdict}")?;
     }
     Ok(ExitCode::SUCCESS)
 }
 
 impl Args {
+    /// Refuses to save over the source, an argument or the expected data.
+    fn protect_inputs(&self, destinations: &[Destination]) -> Result<()> {
+        let mut sources: Vec<_> = self.args.iter().filter_map(|text| Source::of_argument(text)).collect();
+        sources.extend(self.expect.iter().map(|expected| Source::new(&expected.file)));
+        for Destination { path, .. } in destinations {
+            self.input.protect(path)?;
+            sources.iter().try_for_each(|source| protect(&source.path, path))?;
+        }
+        Ok(())
+    }
+
     fn runner(&self, options: Options) -> Result<Runner> {
         let mut runner = Runner::new(options)
             .device(self.device())
             .seed(self.seed)
             .strict(self.strict)
+            .fast(self.fast)
             .dynamic_shared_bytes(self.shared_bytes.unwrap_or(0));
         for text in &self.args {
-            runner = runner.argument(read_argument(text)?);
+            runner = runner.arguments(read_arguments(text)?);
         }
         if let Some(steps) = self.max_steps {
             runner = runner.max_steps(steps);
@@ -151,32 +172,6 @@ impl Args {
 
 fn is_step_limit(error: &Error) -> bool {
     matches!(error, Error::Fault(fault) | Error::SequentialFault(fault) if fault.kind == FaultKind::StepLimit)
-}
-
-/// The library reads every form of argument but a file.
-fn read_argument(text: &str) -> Result<Argument> {
-    let path = text.trim();
-    if !names_file(path) {
-        return Ok(text.into());
-    }
-    let array = read_array(path).with_context(|| format!("cannot read {path}"))?;
-    Ok(array.into())
-}
-
-/// No number or shape has a folder, or an extension that starts with a letter other than `e`.
-fn names_file(text: &str) -> bool {
-    let starts_word =
-        |extension: &str| extension.starts_with(|c: char| c.is_ascii_alphabetic() && !"eE".contains(c));
-    text.contains('/') || text.rsplit_once('.').is_some_and(|(_, extension)| starts_word(extension))
-}
-
-fn read_array(path: &str) -> Result<Array> {
-    let contents = fs::read(path)?;
-    ensure!(
-        !contents.starts_with(ARCHIVE_MAGIC),
-        "it is an archive, and only .npy files are read; write each array with numpy.save"
-    );
-    Ok(Array::from_npy(&contents)?)
 }
 
 fn parse_tolerance(text: &str) -> Result<f64, &'static str> {

@@ -31,7 +31,7 @@ mod settings;
 mod tables;
 mod translate;
 
-pub use data::{Array, ArrayError, Difference, Element, Native};
+pub use data::{Array, ArrayError, Difference, Element, Native, type_name};
 pub use device::Launch;
 pub use entry::{Argument, Bound, Entry};
 pub use error::{Error, Fault, FaultKind};

@@ -27,11 +27,15 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod archive;
 mod compare;
 mod error;
+mod expectation;
 mod load;
 
+pub use archive::Archive;
 pub use error::{Error, Mismatch, Output, Reference};
+pub use expectation::Expectation;
 pub use warpbound_sim::{
     Argument, Array, ArrayError, Checked, Element, Fault, FaultKind, Launch, Native, Outcome, Progress,
 };

@@ -3,7 +3,7 @@
 use super::{programs::ORDER_DEPENDENT, trials};
 use libtest_mimic::{Failed, Trial};
 use std::{fs, path::Path, process::Command};
-use warpbound::run::Array;
+use warpbound::run::{Archive, Array};
 
 const SCALE: &str = "
   func.func @scale(%x: memref<?xf32>, %by: f32) -> index {
@@ -18,7 +18,7 @@ const SCALE: &str = "
   }";
 
 pub fn tests() -> Vec<Trial> {
-    trials!("simulator::command": reads_and_writes_npy, takes_a_lowered_module, failures_have_their_status)
+    trials!("simulator::command": reads_and_writes_npy, takes_a_lowered_module, failures_have_their_status, damage_is_never_misread)
 }
 
 /// Runs `warpbound` in a folder. Gives its status, and all that it printed.
@@ -45,6 +45,24 @@ fn reads_and_writes_npy() -> Result<(), Failed> {
     );
     assert_eq!(Array::from_npy(&fs::read(folder.join("y.npy"))?)?, Array::new(&[3], &[-2.0f32, -4.0, -6.0])?);
     assert_eq!(Array::from_npy(&fs::read(folder.join("n.npy"))?)?, Array::scalar(3i64));
+    Ok(())
+}
+
+/// An archive that is cut short, or has one byte changed, is refused or gives each array unchanged.
+fn damage_is_never_misread() -> Result<(), Failed> {
+    for name in ["numbered.npz", "positional.npz"] {
+        let file = fs::read(crate::support::root().join("tests/files/run/numpy").join(name))?;
+        let whole = Archive::from_npz(&file)?;
+        for position in 0..file.len() {
+            assert!(Archive::from_npz(&file[..position]).is_err(), "{name} cut at {position}");
+            let mut changed = file.clone();
+            changed[position] ^= 0x55;
+            let Ok(read) = Archive::from_npz(&changed) else { continue };
+            for array in whole.names().into_iter().filter(|array| read.names().contains(array)) {
+                assert_eq!(read.get(array), whole.get(array), "{name} changed at {position}");
+            }
+        }
+    }
     Ok(())
 }
 

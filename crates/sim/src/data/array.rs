@@ -180,6 +180,13 @@ impl Array {
         })
     }
 
+    /// The least tolerance with which it agrees with an array of the same type; infinite if none will do.
+    #[doc(hidden)]
+    pub fn distance_from(&self, other: &Self) -> f64 {
+        let distance = |(ours, theirs)| self.element.part().distance(ours, theirs);
+        self.words().zip(other.words()).map(distance).fold(0.0, f64::max)
+    }
+
     /// The index, along each dimension, of the element at a position in row-major order.
     fn index_at(&self, position: usize) -> Vec<usize> {
         let mut index = vec![0; self.shape.len()];

@@ -182,7 +182,22 @@ impl Element {
             F64 => 1e-12,
             _ => return self.integer(left) == self.integer(right),
         };
-        floats_agree(self.decode(left), self.decode(right), tolerance.unwrap_or(usual_tolerance))
+        let distance = self.distance(left, right);
+        distance.is_finite() && distance <= tolerance.unwrap_or(usual_tolerance)
+    }
+
+    /// How far two floats are apart, relative to the larger or to 1. It is infinite for integers that
+    /// differ, and between a number and what is none.
+    pub(crate) fn distance(self, left: u64, right: u64) -> f64 {
+        if !self.is_float() {
+            return if self.integer(left) == self.integer(right) { 0.0 } else { f64::INFINITY };
+        }
+        let [left, right] = [left, right].map(|bits| self.decode(bits));
+        if left == right || (left.is_nan() && right.is_nan()) {
+            return 0.0;
+        }
+        let distance = (left - right).abs() / left.abs().max(right.abs()).max(1.0);
+        if distance.is_nan() { f64::INFINITY } else { distance }
     }
 }
 
@@ -195,15 +210,6 @@ fn split_complex(text: &str) -> [&str; 2] {
         Some(at) => [&sum[..at], &sum[at..]],
         None => ["0", sum],
     }
-}
-
-fn floats_agree(left: f64, right: f64, tolerance: f64) -> bool {
-    if left == right || (left.is_nan() && right.is_nan()) {
-        return true;
-    }
-    let distance = (left - right).abs();
-    let scale = left.abs().max(right.abs()).max(1.0);
-    distance.is_finite() && distance <= tolerance * scale
 }
 
 impl fmt::Display for Element {

@@ -3,6 +3,8 @@
 mod array;
 mod element;
 mod npy;
+mod placement;
 
 pub use array::{Array, ArrayError, Difference, element_count, type_name};
 pub use element::{Element, Native};
+pub use placement::{Placement, WantedLayout};

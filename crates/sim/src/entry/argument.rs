@@ -1,7 +1,7 @@
 //! How a user gives an argument, and how it becomes an array of a parameter's type.
 
-use super::parameter::Parameter;
-use crate::data::{Array, Element, element_count, type_name};
+use super::{Bound, parameter::Parameter};
+use crate::data::{Array, Element, Placement, element_count, type_name};
 use fastrand::Rng;
 
 /// The text that asks for random data of the parameter's own shape.
@@ -52,9 +52,9 @@ impl From<String> for Argument {
 
 impl Argument {
     /// Its value for a parameter, or what is wrong with it.
-    pub(super) fn bind(&self, parameter: &Parameter, random: &mut Rng) -> Result<Array, String> {
+    pub(super) fn bind(&self, parameter: &Parameter, random: &mut Rng) -> Result<Bound, String> {
         let Self(source) = self;
-        let array = match (source, parameter) {
+        let mut array = match (source, parameter) {
             (Source::Array(array), _) => array.clone(),
             (Source::Text(text), &Parameter::Scalar(element)) => read_scalar(text, element)?,
             (Source::Text(text), _) => read_buffer(text, parameter, random)?,
@@ -62,7 +62,24 @@ impl Argument {
         if !parameter.accepts(&array) {
             return Err(format!("it is given {}", type_name(array.element, &array.shape)));
         }
-        Ok(array)
+        let placement = match parameter {
+            Parameter::Buffer { layout, .. } => Placement::choose(&array, layout),
+            _ => Ok(None),
+        };
+        let placement = placement.map_err(|error| format!("its storage of {error}"))?;
+        if let Some(placement) = &placement {
+            // Elements that share a place can only have one value.
+            let given = array.clone();
+            placement.gather(&placement.scatter(&given), &mut array);
+            if array != given && !self.is_random() {
+                return Err("its strides give one place to elements that differ".into());
+            }
+        }
+        Ok(Bound { array, is_buffer: !matches!(parameter, Parameter::Scalar(_)), placement })
+    }
+
+    fn is_random(&self) -> bool {
+        matches!(self, Self(Source::Text(text)) if BufferText::split(text).values.is_none())
     }
 }
 

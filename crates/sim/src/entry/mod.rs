@@ -9,7 +9,11 @@ pub use argument::Argument;
 pub use choice::choose;
 pub use results::{Returned, return_through_parameters};
 
-use crate::{abi::descriptor_fields, data::Array, error::Error};
+use crate::{
+    abi::descriptor_fields,
+    data::{Array, Placement},
+    error::Error,
+};
 use melior::ir::Module;
 use parameter::Parameter;
 use warpbound_ir::{Op, Root, Signature, Type};
@@ -30,6 +34,8 @@ pub struct Bound {
     pub(crate) array: Array,
     /// Whether it is passed by its address. Otherwise it is one number.
     pub(crate) is_buffer: bool,
+    /// Where its elements go, unless that is in row-major order.
+    pub(crate) placement: Option<Placement>,
 }
 
 impl Entry {
@@ -45,7 +51,7 @@ impl Entry {
         let mut parameters = Vec::new();
         for &ty in &signature.inputs {
             parameters.push(read_parameter(function, ty).ok_or_else(|| {
-                format!("'{name}' takes {ty}, but only numbers and row-major memrefs of them can be passed")
+                format!("'{name}' takes {ty}, but only numbers and strided memrefs of them can be passed")
             })?);
         }
         let mut results = Vec::new();
@@ -80,14 +86,14 @@ impl Entry {
         let mut served = 0;
         for (index, argument) in arguments.iter().enumerate() {
             let parameter = self.parameters.get(served).ok_or_else(miscount)?;
-            let array = argument.bind(parameter, &mut random.fork()).map_err(|problem| {
+            let value = argument.bind(parameter, &mut random.fork()).map_err(|problem| {
                 Error::Input(format!("argument {index} of '{}' is {parameter}: {problem}", self.name))
             })?;
             served += match parameter {
-                Parameter::Pointer if spreads_memrefs => descriptor_fields(array.shape.len()),
+                Parameter::Pointer if spreads_memrefs => descriptor_fields(value.array.shape.len()),
                 _ => 1,
             };
-            bound.push(Bound { array, is_buffer: !matches!(parameter, Parameter::Scalar(_)) });
+            bound.push(value);
         }
         if served != self.parameters.len() {
             return Err(miscount());

@@ -1,6 +1,6 @@
 //! What an entry takes.
 
-use crate::data::{Array, Element};
+use crate::data::{Array, Element, WantedLayout};
 use std::fmt;
 use warpbound_ir::{DYNAMIC, MemRef, Type};
 
@@ -11,6 +11,7 @@ pub enum Parameter {
     Buffer {
         element: Element,
         shape: Vec<Option<usize>>,
+        layout: WantedLayout,
     },
     /// Of a lowered kernel: a bare pointer, or the first field of a memref.
     Pointer,
@@ -23,10 +24,12 @@ impl Parameter {
             return Some(Self::Pointer);
         }
         let Some(memref) = ty.memref() else { return element_of(ty).map(Self::Scalar) };
-        if !allows_row_major(&memref) {
-            return None;
-        }
-        Some(Self::Buffer { element: element_of(memref.element)?, shape: sizes_of(&memref).collect() })
+        let layout = layout_of(&memref)?;
+        Some(Self::Buffer {
+            element: element_of(memref.element)?,
+            shape: sizes_of(&memref).collect(),
+            layout,
+        })
     }
 
     /// Whether an array has its type.
@@ -34,7 +37,9 @@ impl Parameter {
         match self {
             Self::Pointer => true,
             Self::Scalar(element) => *element == array.element && array.shape.is_empty(),
-            Self::Buffer { element, shape } => *element == array.element && shape_fits(shape, &array.shape),
+            Self::Buffer { element, shape, .. } => {
+                *element == array.element && shape_fits(shape, &array.shape)
+            }
         }
     }
 }
@@ -49,18 +54,15 @@ pub fn sizes_of(memref: &MemRef<'_>) -> impl Iterator<Item = Option<usize>> {
     memref.shape.iter().map(|&size| usize::try_from(size).ok())
 }
 
-/// Whether each static stride, and the offset, is that of a row-major array.
-fn allows_row_major(memref: &MemRef<'_>) -> bool {
-    let Some(layout) = memref.strided_layout() else { return false };
-    let mut dense_stride = 1i64;
-    for (&stride, &size) in layout.strides.iter().zip(&memref.shape).rev() {
-        if stride != DYNAMIC && stride != dense_stride {
-            return false;
-        }
-        let is_known = size != DYNAMIC && dense_stride != DYNAMIC;
-        dense_stride = if is_known { dense_stride.saturating_mul(size) } else { DYNAMIC };
+/// The layout of a memref, if strides can express it.
+fn layout_of(memref: &MemRef<'_>) -> Option<WantedLayout> {
+    if memref.is_row_major() {
+        return Some(WantedLayout { strides: vec![None; memref.shape.len()], offset: Some(0) });
     }
-    layout.offset == 0 || layout.offset == DYNAMIC
+    let layout = memref.strided_layout()?;
+    let if_static = |number: i64| (number != DYNAMIC).then_some(number);
+    let strides = layout.strides.into_iter().map(if_static).collect();
+    Some(WantedLayout { strides, offset: if_static(layout.offset) })
 }
 
 fn shape_fits(wanted: &[Option<usize>], given: &[usize]) -> bool {
@@ -73,7 +75,7 @@ impl fmt::Display for Parameter {
         match self {
             Self::Scalar(element) => write!(f, "{element}"),
             Self::Pointer => write!(f, "a pointer"),
-            Self::Buffer { element, shape } => {
+            Self::Buffer { element, shape, .. } => {
                 write!(f, "memref<")?;
                 for size in shape {
                     match size {

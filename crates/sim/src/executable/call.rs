@@ -2,7 +2,7 @@
 
 use crate::{
     abi::Slot,
-    data::{Array, Element},
+    data::{Array, Element, Placement},
     entry::{Bound, Returned},
     error::Error,
     memory::{AllocationId, Kind, Memory, address_of},
@@ -33,6 +33,7 @@ struct Passed {
     array: Array,
     /// For a buffer, the allocation that has its bytes during the call.
     allocation: Option<AllocationId>,
+    placement: Option<Placement>,
 }
 
 /// What a call leaves behind.
@@ -54,12 +55,12 @@ impl<'e> Call<'e> {
             if let Returned::Buffer { element, shape } = result {
                 let array = Array::generate(*element, shape, || 0);
                 let array = array.map_err(|error| Error::Input(error.to_string()))?;
-                arguments.push(Bound { array, is_buffer: true });
+                arguments.push(Bound { array, is_buffer: true, placement: None });
             }
         }
-        for Bound { array, is_buffer } in arguments {
+        for Bound { array, is_buffer, placement } in arguments {
             if is_buffer {
-                call.pass_buffer(array, abi, memory);
+                call.pass_buffer(array, placement, abi, memory);
             } else {
                 call.pass_scalar(array);
             }
@@ -74,25 +75,42 @@ impl<'e> Call<'e> {
 
     fn pass_scalar(&mut self, array: Array) {
         self.slots.push(Slot::of_bytes(&array.bytes));
-        self.passed.push(Passed { array, allocation: None });
+        self.passed.push(Passed { array, allocation: None, placement: None });
     }
 
-    fn pass_buffer(&mut self, mut array: Array, abi: MemRefAbi, memory: &mut Memory) {
-        let id = memory.adopt(Kind::Argument(self.passed.len()), std::mem::take(&mut array.bytes));
-        let fields = match abi {
-            MemRefAbi::Bare => vec![address_of(id)],
-            MemRefAbi::Descriptor => row_major_descriptor(address_of(id), &array.shape),
+    fn pass_buffer(
+        &mut self,
+        mut array: Array,
+        placement: Option<Placement>,
+        abi: MemRefAbi,
+        memory: &mut Memory,
+    ) {
+        let storage = match &placement {
+            Some(placement) => placement.scatter(&array),
+            None => std::mem::take(&mut array.bytes),
         };
+        let id = memory.adopt(Kind::Argument(self.passed.len()), storage);
+        let mut fields = match &placement {
+            Some(placement) => placed_descriptor(address_of(id), &array, placement),
+            None => row_major_descriptor(address_of(id), &array.shape),
+        };
+        if let MemRefAbi::Bare = abi {
+            fields.truncate(1);
+        }
         self.slots.extend(fields.into_iter().map(Slot::new));
-        self.passed.push(Passed { array, allocation: Some(id) });
+        self.passed.push(Passed { array, allocation: Some(id), placement });
     }
 
     /// Takes the buffers back from `memory`, once the entry has returned.
     pub fn finish(self, memory: &mut Memory) -> Finished {
         let mut arguments = Vec::new();
-        for Passed { mut array, allocation } in self.passed {
+        for Passed { mut array, allocation, placement } in self.passed {
             if let Some(id) = allocation {
-                array.bytes = memory.free(id);
+                let storage = memory.free(id);
+                match placement {
+                    Some(placement) => placement.gather(&storage, &mut array),
+                    None => array.bytes = storage,
+                }
             }
             arguments.push(array);
         }
@@ -107,6 +125,15 @@ impl<'e> Call<'e> {
         });
         Finished { results: results.collect(), arguments }
     }
+}
+
+/// As [`row_major_descriptor`], for an array that is placed in the storage at `address`.
+fn placed_descriptor(address: u64, array: &Array, placement: &Placement) -> Vec<u64> {
+    let pointer = address + placement.margin as u64 * array.element.size() as u64;
+    let mut fields = vec![pointer, pointer, placement.offset as u64];
+    fields.extend(array.shape.iter().map(|&size| size as u64));
+    fields.extend(placement.strides.iter().map(|&stride| stride as u64));
+    fields
 }
 
 /// The allocated and the aligned pointer, the offset, each size, and each stride.

@@ -73,6 +73,8 @@ pub enum Reference {
     ReverseOrder,
     /// The simulator, for a run on a GPU.
     Simulator,
+    /// The array of an [`Expectation`](super::Expectation).
+    Expected,
 }
 
 impl fmt::Display for Reference {
@@ -82,6 +84,7 @@ impl fmt::Display for Reference {
             Self::Unoptimized => "the code before LLVM's optimizer",
             Self::ReverseOrder => "the reverse order of blocks and threads",
             Self::Simulator => "the simulator",
+            Self::Expected => "the expected data",
         })
     }
 }
@@ -107,11 +110,7 @@ impl Mismatch {
     pub(super) fn difference(&self) -> String {
         let Self { output, index, actual, expected, reference } = self;
         let element = if index.is_empty() { String::new() } else { format!("element {index:?} of ") };
-        let array = match output {
-            Output::Argument(position) => format!("argument {position}"),
-            Output::Result(position) => format!("result {position}"),
-        };
-        format!("{element}{array} is {actual}, but {reference} gives {expected}")
+        format!("{element}{output} is {actual}, but {reference} gives {expected}")
     }
 }
 
