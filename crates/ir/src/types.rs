@@ -150,6 +150,12 @@ impl<'a> Type<'a> {
         })
     }
 
+    /// What an unranked memref holds.
+    pub fn unranked_element(self) -> Option<Self> {
+        call!(mlirTypeIsAUnrankedMemRef(self.raw))
+            .then(|| Self::expect(call!(mlirShapedTypeGetElementType(self.raw))))
+    }
+
     fn shaped(self) -> Shaped<'a> {
         let rank = call!(mlirShapedTypeGetRank(self.raw)) as isize;
         let shape = (0..rank).map(|d| call!(mlirShapedTypeGetDimSize(self.raw, d))).collect();
@@ -182,6 +188,12 @@ impl<'a> Type<'a> {
     /// A vector of this element.
     pub fn vector_of(self, shape: &[i64]) -> Self {
         Self::expect(call!(mlirVectorTypeGet(shape.len() as isize, shape.as_ptr(), self.raw)))
+    }
+
+    /// An unranked memref of this element, in the default memory space.
+    pub fn unranked_buffer(self) -> Self {
+        let no_space = call!(mlirAttributeGetNull());
+        Self::expect(call!(mlirUnrankedMemRefTypeGet(self.raw, no_space)))
     }
 
     /// A row-major memref of this element.

@@ -29,6 +29,7 @@ const SOURCES: &[Source] = &[
     source("affine", &["mlir/Dialect/Affine/IR/AffineOps.td"]),
     source("amdgpu", &["mlir/Dialect/AMDGPU/IR/AMDGPU.td"]),
     source("arith", &["mlir/Dialect/Arith/IR/ArithOps.td"]),
+    source("async", &["mlir/Dialect/Async/IR/AsyncOps.td"]),
     source("bufferization", &["mlir/Dialect/Bufferization/IR/BufferizationOps.td"]),
     source("builtin", &["mlir/IR/BuiltinOps.td"]),
     source("cf", &["mlir/Dialect/ControlFlow/IR/ControlFlowOps.td"]),
@@ -104,7 +105,7 @@ fn module_list(dialects: &[Dialect]) -> Result<String> {
             code,
             r#"/// The ops and enums of the `{name}` dialect.
 #[allow(missing_docs, non_camel_case_types, unused_imports, clippy::all)]
-pub mod {name} {{
+pub mod r#{name} {{
     use crate::{{OpKind, support::*}};
     use warpbound_ir::{{Attr, Block, Builder, Context, Op, Region, Type, Use, Value}};
     include!(concat!(env!("OUT_DIR"), "/{name}.rs"));

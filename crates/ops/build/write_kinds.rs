@@ -28,8 +28,8 @@ pub fn all(dialects: &[Dialect]) -> Result<String> {
                 rows,
                 "    Row {{ kind: OpKind::{kind}, dialect: Dialect::{variant}, name: {name:?} }},"
             )?;
-            writeln!(typed_variants, "    {kind}(crate::{module}::{view}<'a>),")?;
-            writeln!(typed_arms, "            OpKind::{kind} => Self::{kind}(crate::{module}::{view}(op)),")?;
+            writeln!(typed_variants, "    {kind}(crate::r#{module}::{view}<'a>),")?;
+            writeln!(typed_arms, "            OpKind::{kind} => Self::{kind}(crate::r#{module}::{view}(op)),")?;
         }
     }
     Ok(format!(
