@@ -139,7 +139,10 @@ fn unsafe_stays_in_the_crates_that_wrap_ffi() -> Result<()> {
             allowing.push(member.name);
         }
     }
-    ensure!(allowing == ["dialects", "ir", "llvm", "sim"], "these allow unsafe code: {allowing:?}");
+    ensure!(
+        allowing == ["dialects", "ir", "runtime", "llvm", "sim"],
+        "these allow unsafe code: {allowing:?}"
+    );
     Ok(())
 }
 

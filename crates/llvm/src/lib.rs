@@ -8,6 +8,7 @@
 mod context;
 mod fatal;
 mod features;
+mod image;
 mod libraries;
 mod machine;
 mod module;

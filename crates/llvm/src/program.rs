@@ -6,13 +6,14 @@ use crate::{
     Error, Module, Symbol,
     fatal::contained,
     features::Features,
-    libraries,
+    image, libraries,
     machine::{Form, Machine},
     names::Names,
     ptx, toolchain,
 };
 use rustc_hash::FxHashSet;
 use warpbound_ir::Op;
+use warpbound_runtime::{Api, Image};
 use warpbound_target::Target;
 
 /// All device code of a program as one optimized LLVM module that needs nothing else.
@@ -73,6 +74,18 @@ impl Program {
         let toolchain = toolchain::of(target);
         let code = self.emit(toolchain.input_form())?;
         toolchain.make_binary(&code, target)
+    }
+
+    /// What the runtime loads: PTX, which the driver compiles, or an .hsaco.
+    pub fn image(self) -> Result<Image, Error> {
+        let mut image = image::describe(&self.module, &self.kernel_symbols, self.target)?;
+        let code = match image.api {
+            _ if image.kernels.is_empty() => Vec::new(),
+            Api::Cuda => [self.assembly()?, vec![0]].concat(),
+            Api::Hip => self.binary()?,
+        };
+        image.code = code.into();
+        Ok(image)
     }
 
     fn emit(self, form: Form) -> Result<Vec<u8>, Error> {

@@ -29,7 +29,10 @@ pub fn all(dialects: &[Dialect]) -> Result<String> {
                 "    Row {{ kind: OpKind::{kind}, dialect: Dialect::{variant}, name: {name:?} }},"
             )?;
             writeln!(typed_variants, "    {kind}(crate::r#{module}::{view}<'a>),")?;
-            writeln!(typed_arms, "            OpKind::{kind} => Self::{kind}(crate::r#{module}::{view}(op)),")?;
+            writeln!(
+                typed_arms,
+                "            OpKind::{kind} => Self::{kind}(crate::r#{module}::{view}(op)),"
+            )?;
         }
     }
     Ok(format!(
