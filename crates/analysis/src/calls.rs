@@ -8,7 +8,7 @@ use petgraph::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use warpbound_ir::{Callee, Op, Value};
-use warpbound_ops::{Typed, prelude::*};
+use warpbound_ops::{Typed, attrs, func, prelude::*};
 
 /// Who calls whom. A function is known by its position in [`Self::functions`].
 ///
@@ -43,6 +43,12 @@ pub fn addressed_symbol(pointer: Value<'_>) -> Option<&str> {
         Typed::LlvmMlirAddressof(address) => Some(address.global_name()),
         _ => None,
     }
+}
+
+/// Whether a function's callers promise that a parameter overlaps no other buffer.
+pub fn is_unaliased(function: func::Func<'_>, parameter: usize) -> bool {
+    let marks = function.arg_attrs().and_then(|list| list.items().get(parameter).copied());
+    marks.is_some_and(|marks| marks.get(attrs::llvm::NOALIAS).is_some())
 }
 
 impl<'a> CallGraph<'a> {

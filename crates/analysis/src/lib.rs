@@ -4,6 +4,7 @@
 
 pub mod branches;
 pub mod calls;
+pub mod combiners;
 pub mod effects;
 pub mod escapes;
 pub mod globals;

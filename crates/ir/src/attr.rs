@@ -39,6 +39,16 @@ pub struct AffineMap<'a> {
     pub results: Vec<AffineExpr<'a>>,
 }
 
+/// The parts of an integer set: the points at which all its constraints hold.
+pub struct IntegerSet<'a> {
+    /// How many of its inputs are dimensions. The symbols follow them.
+    pub dimensions: usize,
+    /// The expressions that must be zero.
+    pub zeros: Vec<AffineExpr<'a>>,
+    /// Those that must not be negative.
+    pub naturals: Vec<AffineExpr<'a>>,
+}
+
 handle! {
     /// An expression of an affine map.
     AffineExpr(MlirAffineExpr)
@@ -135,6 +145,34 @@ impl<'a> Attr<'a> {
         }
         let count = call!(mlirDictionaryAttrGetNumElements(self.raw));
         (0..count).map(|i| NamedAttr::read(call!(mlirDictionaryAttrGetElement(self.raw, i)))).collect()
+    }
+
+    /// The numbers of a `dense<...>` of `i32`.
+    pub fn dense_i32s(self) -> Option<Vec<i32>> {
+        if !call!(mlirAttributeIsADenseIntElements(self.raw)) {
+            return None;
+        }
+        let shaped = call!(mlirAttributeGetType(self.raw));
+        let element = Type::expect(call!(mlirShapedTypeGetElementType(shaped)));
+        let count = call!(mlirElementsAttrGetNumElements(self.raw)) as isize;
+        (element.is_signless() && element.int_bits() == Some(i32::BITS))
+            .then(|| (0..count).map(|i| call!(mlirDenseElementsAttrGetInt32Value(self.raw, i))).collect())
+    }
+
+    /// An integer set.
+    pub fn integer_set(self) -> Option<IntegerSet<'a>> {
+        if !call!(mlirAttributeIsAIntegerSet(self.raw)) {
+            return None;
+        }
+        let raw = call!(mlirIntegerSetAttrGetValue(self.raw));
+        let dimensions = call!(mlirIntegerSetGetNumDims(raw)) as usize;
+        let mut set = IntegerSet { dimensions, zeros: Vec::new(), naturals: Vec::new() };
+        for i in 0..call!(mlirIntegerSetGetNumConstraints(raw)) {
+            let list =
+                if call!(mlirIntegerSetIsConstraintEq(raw, i)) { &mut set.zeros } else { &mut set.naturals };
+            list.push(AffineExpr::expect(call!(mlirIntegerSetGetConstraint(raw, i))));
+        }
+        Some(set)
     }
 
     /// An affine map.

@@ -5,6 +5,7 @@ use crate::{
     ffi::{call, string_ref},
 };
 use mlir_sys::{MlirNamedAttribute, MlirRegion};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 /// A place to insert ops, and the location to give them.
@@ -97,10 +98,42 @@ impl<'a> Builder<'a> {
     /// Moves the code of a block here, with these values for its arguments. Returns what it yields.
     pub fn inline(self, body: Block<'a>, arguments: &[Value<'a>]) -> Value<'a> {
         body.arguments().into_iter().zip(arguments).for_each(|(old, &new)| old.replace_with(new));
+        self.take_code(body)[0]
+    }
+
+    /// Moves the ops of a block here, but for its terminator. Returns the operands of that.
+    pub fn take_code(self, body: Block<'a>) -> Vec<Value<'a>> {
         let mut steps = body.ops();
         let end = steps.pop().expect("a verified block has a terminator");
         steps.into_iter().for_each(|step| self.take(step));
-        end.operand(0)
+        end.operands()
+    }
+
+    /// Copies the code of a block here, with these values for its arguments, and lets `adjust` see each
+    /// new op. Returns what it yields.
+    pub fn copy_code(
+        self,
+        body: Block<'a>,
+        arguments: &[Value<'a>],
+        adjust: impl Fn(Op<'a>),
+    ) -> Vec<Value<'a>> {
+        let mut copies: FxHashMap<_, _> =
+            body.arguments().into_iter().zip(arguments.iter().copied()).collect();
+        let mut steps = body.ops();
+        let end = steps.pop().expect("a verified block has a terminator");
+        for step in steps {
+            let copy = self.copy(step);
+            for op in copy.all() {
+                for (position, operand) in op.operands().iter().enumerate() {
+                    if let Some(&replacement) = copies.get(operand) {
+                        op.set_operand(position, replacement);
+                    }
+                }
+                adjust(op);
+            }
+            copies.extend(step.results().into_iter().zip(copy.results()));
+        }
+        end.operands().into_iter().map(|value| copies.get(&value).copied().unwrap_or(value)).collect()
     }
 
     /// The op whose region this builder inserts into.

@@ -31,7 +31,7 @@ mod types;
 mod value;
 
 pub use adopt::{Flaw, Offered};
-pub use attr::{AffineExpr, AffineMap, AffineNode, Attr, NamedAttr, SymbolPath};
+pub use attr::{AffineExpr, AffineMap, AffineNode, Attr, IntegerSet, NamedAttr, SymbolPath};
 pub use block::{Block, Region};
 pub use build::{Builder, NewOp};
 pub use captured::{Captured, capture};

@@ -180,6 +180,13 @@ impl<'a> Type<'a> {
         Attr::expect(call!(mlirIntegerAttrGet(self.raw, value << spare >> spare)))
     }
 
+    /// An attribute of this float type, rounded to it.
+    #[track_caller]
+    pub fn float_attr(self, value: f64) -> Attr<'a> {
+        assert!(self.float_bits().is_some(), "a float type");
+        Attr::expect(call!(mlirFloatAttrDoubleGet(self.context().raw, self.raw, value)))
+    }
+
     /// This type as an attribute.
     pub fn as_attr(self) -> Attr<'a> {
         Attr::expect(call!(mlirTypeAttrGet(self.raw)))

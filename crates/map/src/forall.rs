@@ -23,9 +23,9 @@ pub struct Forall<'a> {
     pub mapping: Option<Mapping>,
 }
 
-/// One dimension of a forall.
+/// One dimension of a parallel loop.
 #[derive(Clone, Copy)]
-struct Dim<'a> {
+pub(crate) struct Dim<'a> {
     lower: Mixed<'a>,
     upper: Mixed<'a>,
     step: Mixed<'a>,
@@ -93,7 +93,7 @@ impl<'a> Forall<'a> {
     pub fn measure(mut self, facts: &mut Facts<'a>) -> Result<Self, Diagnostic<'a>> {
         let Some(mapping) = &mut self.mapping else { return Ok(self) };
         for (position, dim) in self.dims.iter().enumerate() {
-            mapping.set_count(position, count_turns(dim.lower, dim.upper, dim.step, facts));
+            mapping.set_count(position, dim.count(facts));
         }
         if mapping.total().min > i64::MAX as u64 {
             let counts: Vec<_> = mapping.counts().map(|count| count.min.to_string()).collect();
@@ -190,6 +190,16 @@ impl<'a> Forall<'a> {
 }
 
 impl<'a> Dim<'a> {
+    pub fn of_values(lower: Value<'a>, upper: Value<'a>, step: Value<'a>) -> Self {
+        let [lower, upper, step] = [lower, upper, step].map(|value| Mixed::Dynamic(value).folded());
+        Self { lower, upper, step }
+    }
+
+    /// Bounds on its count.
+    pub fn count(&self, facts: &mut Facts<'a>) -> Count {
+        count_turns(self.lower, self.upper, self.step, facts)
+    }
+
     fn all_of(forall: scf::Forall<'a>) -> Vec<Self> {
         let lowers = Mixed::list(&forall.static_lower_bound(), &forall.dynamic_lower_bound());
         let uppers = Mixed::list(&forall.static_upper_bound(), &forall.dynamic_upper_bound());
@@ -225,7 +235,7 @@ impl<'a> Dim<'a> {
     }
 
     /// `ceil((max(upper, lower) - lower) / step)`.
-    fn build_count(&self, at: Builder<'a>) -> Value<'a> {
+    pub fn build_count(&self, at: Builder<'a>) -> Value<'a> {
         let lower = self.lower.materialize(at);
         let mut count = at.binary(OpKind::ArithMaxsi, self.upper.materialize(at), lower);
         if self.lower != Mixed::ZERO {
@@ -238,7 +248,7 @@ impl<'a> Dim<'a> {
     }
 
     /// `position * step + lower`.
-    fn build_counter(&self, at: Builder<'a>, position: Value<'a>) -> Value<'a> {
+    pub fn build_counter(&self, at: Builder<'a>, position: Value<'a>) -> Value<'a> {
         let mut counter = position;
         if self.step != Mixed::ONE {
             counter = at.binary(OpKind::ArithMuli, counter, self.step.materialize(at));

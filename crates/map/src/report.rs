@@ -6,7 +6,7 @@ use crate::{
 };
 use std::cmp::Reverse;
 use warpbound_ir::{Op, Position};
-use warpbound_plan::{BarrierKind, BlockPlan, Layout, Mapping, Team, Unit};
+use warpbound_plan::{BarrierKind, BlockPlan, Dim, Layout, Mapping, Placement, Team, Unit};
 
 /// On a launch, and then its kernel: the position of its [`Report`].
 pub const REPORT_INDEX: &str = "wb.report";
@@ -101,15 +101,24 @@ impl Report {
         match &item.subject {
             Subject::Buffer(buffer) => self.buffers.push(BufferReport::new(item.op, team, buffer.bytes)),
             Subject::Once(once) if once.shares_results() => {
-                let Some(kind) = placement.meeting else { return };
-                let buffer = BufferReport::new(item.op, team, once.shared_bytes());
-                self.buffers.push(BufferReport { holds_results: true, ..buffer });
-                self.barriers.push(BarrierReport {
-                    kind,
-                    reason: "one thread's result is handed to the others".into(),
-                    from: position(item.op),
-                    to: position(item.op),
+                let reason = "one thread's result is handed to the others";
+                self.add_results(item.op, *placement, once.shared_bytes(), reason);
+            }
+            Subject::Reduction(reduction) => {
+                let Some(sharing) = plan.sharings.get(&item.id) else { return };
+                let dims = vec![Dim { place: 0, count: reduction.count() }];
+                let mapping = Mapping { unit: Unit::Thread, is_linear: true, dims, mask: None };
+                self.loops.push(LoopReport {
+                    position: position(item.op),
+                    layout: Layout::over_flat_id(&mapping, sharing.threads, sharing.lanes).ok().flatten(),
+                    mapping,
+                    parent: Some(team),
+                    is_narrowed: false,
                 });
+                if sharing.slots() > 0 {
+                    let reason = "the partial results of a reduction are joined";
+                    self.add_results(item.op, *placement, sharing.slots() * reduction.bytes, reason);
+                }
             }
             Subject::Loop(forall) => {
                 let Some(mapping) = forall.mapping.clone() else { return };
@@ -124,6 +133,19 @@ impl Report {
             }
             Subject::Once(_) | Subject::Code | Subject::Cooperative => {}
         }
+    }
+
+    /// Adds the shared memory and the barrier through which the threads get the results of `op`.
+    fn add_results(&mut self, op: Op<'_>, placement: Placement, bytes: u64, reason: &str) {
+        let Some(kind) = placement.meeting else { return };
+        self.buffers
+            .push(BufferReport { holds_results: true, ..BufferReport::new(op, placement.team, bytes) });
+        self.barriers.push(BarrierReport {
+            kind,
+            reason: reason.into(),
+            from: position(op),
+            to: position(op),
+        });
     }
 }
 

@@ -32,6 +32,8 @@ pub mod llvm {
     pub const BAREPTR: &str = "llvm.bareptr";
     /// On a parameter: its pointer's alignment.
     pub const ALIGN: &str = "llvm.align";
+    /// On a parameter: no other name reaches memory that is written through it, nor the reverse.
+    pub const NOALIAS: &str = "llvm.noalias";
     /// On a parameter or result: its values.
     pub const RANGE: &str = "llvm.range";
 }

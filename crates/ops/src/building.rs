@@ -82,6 +82,23 @@ pub trait BuilderExt<'a>: Copy {
         no: impl FnOnce(Self) -> Value<'a>,
     ) -> Value<'a>;
 
+    /// An `scf.if` that gives the values which `yes` or `no` makes.
+    fn choose_values(
+        self,
+        condition: Value<'a>,
+        yes: impl FnOnce(Self) -> Vec<Value<'a>>,
+        no: impl FnOnce(Self) -> Vec<Value<'a>>,
+    ) -> Vec<Value<'a>>;
+
+    /// An `scf.for` with this lower bound, upper bound and step, and its results. `turn` gets a builder
+    /// inside it, the counter and the carried values, and gives the next ones.
+    fn repeat_carrying(
+        self,
+        bounds: [Value<'a>; 3],
+        initial: &[Value<'a>],
+        turn: impl FnOnce(Self, Value<'a>, &[Value<'a>]) -> Vec<Value<'a>>,
+    ) -> Vec<Value<'a>>;
+
     /// An `scf.for` with no results.
     fn repeat(self, lower: Value<'a>, upper: Value<'a>, step: Value<'a>) -> Counted<'a>;
 
@@ -132,6 +149,44 @@ impl<'a> BuilderExt<'a> for Builder<'a> {
         scf::Yield::new(taken, &[yes(taken)]).build();
         scf::Yield::new(other, &[no(other)]).build();
         branch.result(0)
+    }
+
+    fn choose_values(
+        self,
+        condition: Value<'a>,
+        yes: impl FnOnce(Self) -> Vec<Value<'a>>,
+        no: impl FnOnce(Self) -> Vec<Value<'a>>,
+    ) -> Vec<Value<'a>> {
+        // The types of the results are only known once an arm has been written.
+        let draft = scf::If::new(self, condition).build();
+        let taken = Self::at_end(draft.then_region().add_block(), self.location);
+        let other = Self::at_end(draft.else_region().add_block(), self.location);
+        let values = yes(taken);
+        scf::Yield::new(taken, &values).build();
+        scf::Yield::new(other, &no(other)).build();
+
+        let types: Vec<_> = values.into_iter().map(Value::ty).collect();
+        let branch = scf::If::new(self, condition).results_types(&types).build();
+        branch.then_region().take_blocks(draft.then_region());
+        branch.else_region().take_blocks(draft.else_region());
+        draft.erase();
+        branch.results()
+    }
+
+    fn repeat_carrying(
+        self,
+        [lower, upper, step]: [Value<'a>; 3],
+        initial: &[Value<'a>],
+        turn: impl FnOnce(Self, Value<'a>, &[Value<'a>]) -> Vec<Value<'a>>,
+    ) -> Vec<Value<'a>> {
+        let types: Vec<_> = initial.iter().map(|value| value.ty()).collect();
+        let counted = scf::For::new(self, lower, upper, step, initial).results_types(&types).build();
+        let body = counted.region().add_block();
+        let counter = body.add_argument(lower.ty(), self.location);
+        let carried: Vec<_> = types.iter().map(|&ty| body.add_argument(ty, self.location)).collect();
+        let inside = Self::at_end(body, self.location);
+        scf::Yield::new(inside, &turn(inside, counter, &carried)).build();
+        counted.results()
     }
 
     fn repeat(self, lower: Value<'a>, upper: Value<'a>, step: Value<'a>) -> Counted<'a> {

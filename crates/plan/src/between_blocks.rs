@@ -105,6 +105,7 @@ fn all_accesses(node: &Node) -> Accesses {
         NodeKind::Repeated(accesses)
         | NodeKind::Cooperative { accesses, .. }
         | NodeKind::Once { accesses, .. } => all = Accesses::of(node.id, accesses),
+        NodeKind::Reduction(reduction) => all = Accesses::of(node.id, &reduction.accesses),
         NodeKind::Loop(mapped) => {
             for inner in &mapped.body {
                 all.extend(&all_accesses(inner));

@@ -17,12 +17,14 @@ mod mapping;
 mod nest;
 
 pub use between_blocks::{Surroundings, order_between_blocks};
-pub use block::{Barrier, BarrierKind, BlockPlan, BlockRequest, Placement, Refusal, Team, plan_block};
+pub use block::{
+    Barrier, BarrierKind, BlockPlan, BlockRequest, Placement, Refusal, Sharing, Team, plan_block,
+};
 pub use grid::{GridPlan, GridRequest, GridSize, plan_grid};
 pub use hazards::Dependence;
 pub use layout::{Axis, Coverage, Layout, Source};
 pub use mapping::{Count, Dim, Mapping, Unit};
-pub use nest::{Access, AccessKind, Actor, Control, Loop, Memory, Node, NodeId, NodeKind};
+pub use nest::{Access, AccessKind, Actor, Control, Loop, Memory, Node, NodeId, NodeKind, Reduction};
 
 #[cfg(test)]
 mod tests;

@@ -1,6 +1,6 @@
 //! A kernel's code as a tree, with as much of it as planning needs.
 
-use crate::mapping::{Mapping, Unit};
+use crate::mapping::{Count, Mapping, Unit};
 use std::fmt;
 
 /// Names a node to the caller that made it. Of two nodes in a sequence, the later has the greater.
@@ -57,6 +57,8 @@ pub enum NodeKind {
     },
     /// A mapped loop over units smaller than the one that reaches it.
     Loop(Loop),
+    /// A loop that reduces, which the threads of the unit share.
+    Reduction(Reduction),
     /// Control flow that all threads of the unit follow together.
     Control(Control),
 }
@@ -68,6 +70,21 @@ pub struct Loop {
     pub mapping: Mapping,
     /// One iteration.
     pub body: Vec<Node>,
+}
+
+/// A loop that reduces.
+#[derive(Clone, Debug)]
+pub struct Reduction {
+    /// What its iterations touch.
+    pub accesses: Vec<Access>,
+    /// How many they are.
+    pub count: Count,
+    /// The bytes of one value of each result.
+    pub bytes: u64,
+    /// Whether those can pass from lane to lane.
+    pub can_shuffle: bool,
+    /// Whether an iteration may run more than once.
+    pub is_repeatable: bool,
 }
 
 /// A branch, or a loop that is not spread over threads.

@@ -169,10 +169,8 @@ fn plan_threads<'a>(
 /// the next step would leave that on every thread, which is wrong for code that is meant for the
 /// block as a whole.
 fn leave_to_later_step(site: Site<'_>, nest: &Nest<'_>) -> Option<Threads> {
-    let has_code_for_whole_block = nest
-        .items()
-        .iter()
-        .any(|item| matches!(item.subject, Subject::Once(_) | Subject::Buffer(_) | Subject::Cooperative));
+    let has_code_for_whole_block =
+        nest.items().iter().any(|item| !matches!(item.subject, Subject::Code | Subject::Loop(_)));
     if !site.has_many_threads || !has_code_for_whole_block {
         return Some(Threads::Unmapped);
     }

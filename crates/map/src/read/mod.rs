@@ -7,6 +7,8 @@
 //! - *Cooperative* code stays on every thread: an op whose operands or conditions depend on a thread
 //!   or lane id, a collective, and a whole call or region that reaches either.
 //!
+//! A loop that reduces is not plain code: the unit's threads share it (`reductions`).
+//!
 //! `runs` sorts a block's ops in this way. `structure` reads the loops and branches around them,
 //! and `leaves` the code that has no structure left to plan.
 
@@ -15,6 +17,7 @@ mod level;
 mod memories;
 mod nest;
 mod reader;
+mod reductions;
 mod runs;
 mod structure;
 mod variation;

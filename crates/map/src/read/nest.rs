@@ -1,6 +1,6 @@
 //! The IR that the nodes of the planner's tree stand for.
 
-use crate::{buffers::Buffer, forall::Forall, once::Once};
+use crate::{buffers::Buffer, forall::Forall, once::Once, reductions::SharedReduction};
 use warpbound_ir::Op;
 use warpbound_plan::NodeId;
 
@@ -36,6 +36,8 @@ pub enum Subject<'a> {
     Loop(Forall<'a>),
     /// Code for the unit's first thread.
     Once(Once<'a>),
+    /// A reduction that the unit's threads share.
+    Reduction(SharedReduction<'a>),
     /// A buffer that goes to shared memory.
     Buffer(Buffer<'a>),
 }

@@ -28,6 +28,8 @@ pub struct Reader<'a, 'r> {
     pub memories: Memories<'a>,
     /// Whether the once rule is off.
     pub every_thread: bool,
+    /// Whether barriers are left to the user.
+    pub omits_barriers: bool,
 }
 
 impl<'a, 'r> Reader<'a, 'r> {
@@ -42,6 +44,7 @@ impl<'a, 'r> Reader<'a, 'r> {
             variation: Variation::of(site, options, summaries),
             memories: Memories::new(site.op),
             every_thread: options.every_thread,
+            omits_barriers: options.omits_barriers,
             facts,
             summaries,
         }

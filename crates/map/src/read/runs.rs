@@ -33,7 +33,7 @@ enum Class {
     Reads,
     /// It must run once.
     Writes,
-    /// A spread loop, a buffer of the unit, a cooperative op, or control flow around one of those.
+    /// A spread or shared loop, a buffer of the unit, a cooperative op, or control flow around one.
     Special,
 }
 
@@ -81,6 +81,10 @@ impl<'a> Reader<'a, '_> {
         let summary = self.summaries.within(op);
         let uses_varying_values = self.variation.within(level.unit).reaches(op);
         if uses_varying_values || summary.is_cooperative(group_of_unit(level.unit)) {
+            return Class::Special;
+        }
+
+        if op.region_count() > 0 && self.holds_shared_reduction(op, level) {
             return Class::Special;
         }
 

@@ -33,6 +33,9 @@ impl<'a> Reader<'a, '_> {
             nodes.push(self.node(op, Subject::Code, NodeKind::Barrier));
             return Ok(());
         }
+        if let Some(reduction) = self.as_shared_reduction(op, level) {
+            return self.read_reduction(op, reduction, nodes);
+        }
         self.check_all_blocks_enter(op, level)?;
 
         // Only control flow that the unit's threads follow together can hold barriers and loops.
@@ -159,7 +162,7 @@ impl<'a> Reader<'a, '_> {
 }
 
 /// Whether `op` is a loop or branch whose regions can be read as the arms of a [`Control`].
-fn is_structured(op: Op<'_>) -> bool {
+pub fn is_structured(op: Op<'_>) -> bool {
     let is_known = match op.kind() {
         OpKind::ScfIf | OpKind::ScfIndexSwitch | OpKind::AffineIf => true,
         OpKind::ScfExecuteRegion | OpKind::MemrefAllocaScope => true,

@@ -7,7 +7,8 @@ use crate::{
     ids::Hardware,
     launch::Kernel,
     once::Once,
-    read::{Nest, Subject},
+    read::{Item, Nest, Subject},
+    reductions::{SharedReduction, Threads},
 };
 use warpbound_analysis::ranges::WARP_SIZE;
 use warpbound_ir::Builder;
@@ -42,6 +43,7 @@ pub fn rewrite_threads<'a>(kernel: Kernel<'a>, nest: &Nest<'a>, plan: &BlockPlan
             Subject::Buffer(buffer) => rewriter.share_buffer(buffer, placement.team),
             Subject::Once(once) => rewriter.guard_once(once, placement),
             Subject::Loop(forall) => rewriter.spread_loop(item.id, forall, placement.team),
+            Subject::Reduction(reduction) => rewriter.share_reduction(item, reduction, placement),
             Subject::Code | Subject::Cooperative => {}
         }
     }
@@ -100,6 +102,24 @@ impl<'a> Rewriter<'a, '_> {
             guarded.share_results(self.kernel, copies);
         }
         guarded.finish();
+    }
+
+    fn share_reduction(&self, item: &Item<'a>, reduction: &SharedReduction<'a>, placement: Placement) {
+        // A team of one thread runs the loop as it is.
+        let (Some(&sharing), Some(meeting)) = (self.plan.sharings.get(&item.id), placement.meeting) else {
+            return;
+        };
+        let at = Builder::before(item.op);
+        let width = if sharing.is_repeated { Some(sharing.threads) } else { self.width(placement.team) };
+        let copies = self.copies(at, placement.team);
+        reduction.replace(&Threads {
+            kernel: self.kernel,
+            sharing,
+            id: self.hardware.id_within(at, width),
+            teams: copies.count,
+            team: copies.own,
+            meet: &|at| self.meet(at, meeting),
+        });
     }
 
     fn spread_loop(&self, id: NodeId, forall: &Forall<'a>, parent: Team) {

@@ -3,9 +3,11 @@
 mod plan;
 mod scope;
 mod shape;
+mod sharing;
 mod walk;
 
 pub use plan::{Barrier, BarrierKind, BlockPlan, BlockRequest, Placement, Refusal, Team};
+pub use sharing::Sharing;
 
 use crate::{
     mapping::Mapping,
@@ -35,8 +37,11 @@ fn plan_within(
     measure: fn(&Planner<'_>) -> u64,
     limit: u64,
 ) -> Result<BlockPlan, Refusal> {
-    let mut loops = Vec::new();
-    collect_outermost_loops(body, &mut loops);
+    let mut mappings = Vec::new();
+    // A larger block would change what cooperative code does, so beside that a reduction asks for nothing.
+    let reducing_warp_size = (!body.iter().any(is_cooperative)).then_some(request.warp_size);
+    collect_outermost_loops(body, reducing_warp_size, &mut mappings);
+    let loops: Vec<_> = mappings.iter().collect();
     let mut most_threads = request.limits.block_total;
     loop {
         let shape = request.shape.unwrap_or_else(|| infer_shape(&loops, request, most_threads));
@@ -57,17 +62,30 @@ fn plan_within(
     }
 }
 
-/// Finds the loops that are spread over the whole block.
-fn collect_outermost_loops<'n>(nodes: &'n [Node], loops: &mut Vec<&'n Mapping>) {
+/// Finds the loops that are spread over the whole block. Reductions count if there is a `warp_size`.
+fn collect_outermost_loops(nodes: &[Node], warp_size: Option<u64>, loops: &mut Vec<Mapping>) {
     for node in nodes {
         match &node.kind {
-            NodeKind::Loop(mapped) => loops.push(&mapped.mapping),
+            NodeKind::Loop(mapped) => loops.push(mapped.mapping.clone()),
+            NodeKind::Reduction(reduction) => {
+                loops.extend(warp_size.map(|lanes| sharing::as_thread_loop(reduction, lanes)));
+            }
             NodeKind::Control(control) => {
                 for arm in &control.arms {
-                    collect_outermost_loops(arm, loops);
+                    collect_outermost_loops(arm, warp_size, loops);
                 }
             }
             _ => {}
         }
+    }
+}
+
+/// Whether a node is or holds code that depends on which threads there are.
+fn is_cooperative(node: &Node) -> bool {
+    match &node.kind {
+        NodeKind::Cooperative { .. } => true,
+        NodeKind::Loop(mapped) => mapped.body.iter().any(is_cooperative),
+        NodeKind::Control(control) => control.arms.iter().flatten().any(is_cooperative),
+        _ => false,
     }
 }

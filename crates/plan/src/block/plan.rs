@@ -1,5 +1,6 @@
 //! What planning a block takes and gives.
 
+use super::sharing::Sharing;
 use crate::{hazards::Dependence, layout::Layout, mapping::Unit, nest::NodeId};
 use rustc_hash::FxHashMap;
 use warpbound_target::Limits;
@@ -30,6 +31,8 @@ pub struct BlockPlan {
     pub shape: [u64; 3],
     /// The layout of each loop that is spread. A loop with none runs in sequence.
     pub layouts: FxHashMap<NodeId, Layout>,
+    /// How each reduction is shared. One that is not here has only one thread.
+    pub sharings: FxHashMap<NodeId, Sharing>,
     /// The warpgroup loops whose iterations run on one warp, so that its threads can meet.
     pub narrowed: Vec<NodeId>,
     /// The barriers to put before nodes.

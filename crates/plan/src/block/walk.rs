@@ -7,12 +7,13 @@
 use super::{
     plan::{Barrier, BarrierKind, BlockPlan, BlockRequest, Placement, Refusal, Team},
     scope::Scope,
+    sharing::Sharing,
 };
 use crate::{
     hazards::{Accesses, Dependence, Exposure},
     layout::Layout,
     mapping::Unit,
-    nest::{Access, AccessKind, Actor, Control, Loop, Memory, Node, NodeId, NodeKind},
+    nest::{Access, AccessKind, Actor, Control, Loop, Memory, Node, NodeId, NodeKind, Reduction},
 };
 
 /// The state of the walk.
@@ -103,6 +104,7 @@ impl<'r> Planner<'r> {
                 self.reserve(id, *bytes, team);
                 Ok(Exposure::default())
             }
+            NodeKind::Reduction(reduction) => Ok(self.plan_reduction(id, reduction, team)),
             NodeKind::Control(control) => self.plan_control(control, scope),
             NodeKind::Loop(mapped) => self.plan_mapped_loop(id, mapped, scope),
         }
@@ -119,18 +121,34 @@ impl<'r> Planner<'r> {
         Ok(())
     }
 
-    /// To hand on its results, the leader writes them to shared memory, all meet, and all read them.
     fn plan_once(&mut self, id: NodeId, accesses: &[Access], shared_bytes: u64, team: Team) -> Exposure {
         let mut exposure = self.exposure(id, accesses);
-        if shared_bytes == 0 || team.threads == 1 {
-            return exposure;
+        if shared_bytes > 0 && team.threads > 1 {
+            exposure.append(&self.hand_on(id, shared_bytes, Actor::Leader, team));
         }
-        self.reserve(id, shared_bytes, team);
+        exposure
+    }
+
+    fn plan_reduction(&mut self, id: NodeId, reduction: &Reduction, team: Team) -> Exposure {
+        let mut exposure = self.exposure(id, &reduction.accesses);
+        let Some(meeting) = self.meeting(team) else { return exposure };
+        let sharing = Sharing::of(reduction, team, meeting, self.request);
+        self.plan.sharings.insert(id, sharing);
+        self.plan.relies_on_warp_size |= sharing.lanes > 1;
+        if sharing.slots() > 0 {
+            exposure.append(&self.hand_on(id, sharing.slots() * reduction.bytes, Actor::Any, team));
+        }
+        exposure
+    }
+
+    /// To hand on results, the `writer` puts them in shared memory, all meet, and all read them.
+    fn hand_on(&mut self, id: NodeId, bytes: u64, writer: Actor, team: Team) -> Exposure {
+        self.reserve(id, bytes, team);
         self.needs_named_barriers |= self.meeting(team) == Some(BarrierKind::Named);
         // These accesses are ours, so they count even where barriers are left to the user.
         let slot_access =
             |kind, actor| Exposure::of(Accesses::of(id, &[Access { memory: Memory::Made(id), kind, actor }]));
-        exposure.append(&slot_access(AccessKind::Write, Actor::Leader));
+        let mut exposure = slot_access(AccessKind::Write, writer);
         exposure.append(&Exposure::barrier());
         exposure.append(&slot_access(AccessKind::Read, Actor::Any));
         exposure
