@@ -1,4 +1,4 @@
-// Gap in the C API: it cannot define a transform op. Both ops hand their payload to Rust.
+// Gap in the C API: it cannot define a transform op. Each op hands its payload to Rust.
 
 #include "mlir/CAPI/IR.h"
 #include "mlir/CAPI/Support.h"
@@ -61,6 +61,11 @@ DiagnosedSilenceableFailure warpbound::MapForallToBlocks::apply(TransformRewrite
 DiagnosedSilenceableFailure warpbound::MapNestedForallToThreads::apply(TransformRewriter &,
                                                                        TransformResults &results,
                                                                        TransformState &state) {
+  return forward(*this, results, state);
+}
+
+DiagnosedSilenceableFailure warpbound::Offload::apply(TransformRewriter &, TransformResults &results,
+                                                      TransformState &state) {
   return forward(*this, results, state);
 }
 

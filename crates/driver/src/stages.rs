@@ -22,7 +22,13 @@ pub fn check_lowerable(root: &mut Root<'_>) -> Result<(), Failed> {
 
 /// Turns the host's parallel work into mapped loops, and its tensors into buffers.
 pub fn offload_if_asked(root: &mut Root<'_>, settings: &Settings) -> Result<(), Failed> {
-    if settings.offloads { warpbound_schedule::offload(root) } else { Ok(()) }
+    if settings.offloads { offload(root, settings) } else { Ok(()) }
+}
+
+/// [`offload_if_asked`], whether or not it is asked for.
+pub fn offload(root: &mut Root<'_>, settings: &Settings) -> Result<(), Failed> {
+    let target = root.edit(|op| settings.target.find(op).map_err(Failed::from))?;
+    warpbound_schedule::offload(root, &warpbound_schedule::Options { target })
 }
 
 /// Spreads each mapped `scf.forall` over the threads of a launch.

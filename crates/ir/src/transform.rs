@@ -12,9 +12,25 @@ use warpbound_dialects::ffi::{
     wbTransformAddError, wbTransformAddNote, wbTransformAddResult, wbTransformLibrary,
 };
 
-/// Applies a transform op to its payload, and gives the ops of its result. Errors are silenceable,
+/// Applies a transform op to its payload. Errors are silenceable,
 /// so they must leave the payload as it was.
-pub type Handler = for<'a> fn(Op<'a>, &[Op<'a>]) -> Result<Vec<Op<'a>>, Vec<Diagnostic<'a>>>;
+pub type Handler = for<'a> fn(Op<'a>, &[Op<'a>]) -> Result<Applied<'a>, Vec<Diagnostic<'a>>>;
+
+/// What a transform op that accepts its payload gives.
+pub enum Applied<'a> {
+    /// Its work is done, and these ops are its result.
+    Done(Vec<Op<'a>>),
+    /// Its work runs passes, and so must wait until no handle is left.
+    Rewrite {
+        /// What it works on, which is also its result.
+        module: Op<'a>,
+        /// A failure of this is definite.
+        work: Rewrite,
+    },
+}
+
+/// Work that needs exclusive access to a module.
+pub type Rewrite = Box<dyn FnOnce(&mut Root<'_>) -> Result<(), Failed>>;
 
 static HANDLER: OnceLock<Handler> = OnceLock::new();
 
@@ -31,12 +47,20 @@ pub(crate) unsafe extern "C" fn apply(
 ) -> bool {
     let op = Op::expect(op);
     let work = || {
-        let _editing = Editing::begin();
+        let editing = Editing::begin();
         // SAFETY: the interpreter passes `count` live ops.
         let targets: Vec<_> = (0..count).map(|i| Op::expect(unsafe { *targets.add(i) })).collect();
         let handler = HANDLER.get().ok_or_else(|| op.error("Warpbound's passes are not registered"))?;
         match with_stack(|| handler(op, &targets)) {
-            Ok(results) => results.iter().for_each(|result| call!(wbTransformAddResult(outcome, result.raw))),
+            Ok(Applied::Done(results)) => {
+                results.iter().for_each(|result| call!(wbTransformAddResult(outcome, result.raw)));
+            }
+            Ok(Applied::Rewrite { module, work }) => {
+                drop(editing);
+                // SAFETY: `work` can hold no handle, and the interpreter waits for this op.
+                work(&mut unsafe { Root::from_raw(module.raw) })?;
+                call!(wbTransformAddResult(outcome, module.raw));
+            }
             Err(errors) => {
                 for Diagnostic { main, notes } in errors {
                     call!(wbTransformAddError(outcome, main.location.raw, string_ref(&main.text)));

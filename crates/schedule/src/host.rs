@@ -5,6 +5,9 @@ use warpbound_analysis::effects::Summaries;
 use warpbound_ir::Op;
 use warpbound_ops::{Dialect, OpKind, Typed, builtin, prelude::*};
 
+/// On an op or a function: it stays on the host, with all that is in it, and gets no warning.
+pub const SEQUENTIAL: &str = "wb.sequential";
+
 /// Whether the module has a mapped loop, a launch or a device module.
 pub fn has_gpu_code(module: Op<'_>) -> bool {
     module.any(starts_device_code)
@@ -52,10 +55,13 @@ pub(crate) fn find_on_host<'a>(module: Op<'a>, test: impl Fn(Op<'a>) -> bool) ->
 /// The host's ops whose iterations are independent.
 pub(crate) fn parallel_work(module: Op<'_>) -> Vec<Op<'_>> {
     use OpKind::*;
-    find_on_host(module, |op| match op.kind() {
+    let is_kept = |op: Op<'_>| std::iter::once(op).chain(op.ancestors()).any(|outer| outer.has(SEQUENTIAL));
+    let mut work = find_on_host(module, |op| match op.kind() {
         // A loop around device code is there to launch it.
         ScfForall | ScfParallel | AffineParallel => !has_gpu_code(op),
         TensorPad | TensorGenerate | TensorConcat | TensorSplat => true,
         _ => op.dialect() == Dialect::Linalg,
-    })
+    });
+    work.retain(|&op| !is_kept(op));
+    work
 }

@@ -14,18 +14,28 @@ pub mod fusion;
 pub mod graph;
 mod host;
 mod loops;
+#[allow(dead_code)]
+mod overlap;
 mod read;
 mod sizes;
 mod stock;
 mod temporaries;
 
-pub use host::has_gpu_code;
+pub use host::{SEQUENTIAL, has_gpu_code};
 
 use read::{Elementwise, Program};
 use rustc_hash::FxHashSet;
 use warpbound_analysis::effects::{AccessKind, accesses};
 use warpbound_ir::{Block, Context, Failed, Op, Root};
 use warpbound_ops::{Dialect, OpKind, builtin, prelude::*};
+use warpbound_target::Target;
+
+/// What the caller says about offloading.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// The chip. Without one, the schedules suit any.
+    pub target: Option<Target>,
+}
 
 /// The dialects that scheduling creates ops of.
 const DIALECTS: &[Dialect] =
@@ -33,7 +43,7 @@ const DIALECTS: &[Dialect] =
 
 /// Moves the parallel work of a module's host code into mapped loops, and gives its tensors buffers.
 /// Work that stays on the host gets a warning.
-pub fn offload(root: &mut Root<'_>) -> Result<(), Failed> {
+pub fn offload(root: &mut Root<'_>, _: &Options) -> Result<(), Failed> {
     in_each_module(root, schedule_module)
 }
 

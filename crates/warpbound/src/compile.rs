@@ -81,7 +81,7 @@ pub(crate) fn lower_copy<'c>(
     let mut has_gpu_code = false;
     let lowered = on_copy(module, |root| {
         if offloads {
-            warpbound_schedule::offload(root)?;
+            warpbound_schedule::offload(root, &options.scheduling())?;
         }
         // Asked before lowering, since a mapped loop that never runs leaves no kernel.
         has_gpu_code = root.edit(warpbound_schedule::has_gpu_code);

@@ -121,6 +121,11 @@ impl Options {
         self.offload.unwrap_or_else(|| !warpbound_schedule::has_gpu_code(module))
     }
 
+    /// Those that concern offloading.
+    pub(crate) fn scheduling(&self) -> warpbound_schedule::Options {
+        warpbound_schedule::Options { target: Some(self.target) }
+    }
+
     /// The same, as the pipeline takes them.
     pub(crate) fn settings(&self) -> Settings {
         let mut settings = Settings {

@@ -3,6 +3,7 @@
 mod interpreter;
 mod options;
 mod steps;
+mod transform;
 
 use crate::{settings::Settings, stages};
 use options::{
@@ -10,7 +11,6 @@ use options::{
     OFFLOAD, SYNC_AFTER_DISTRIBUTE, WAVE_SIZE,
 };
 use std::sync::Once;
-use warpbound_bounds::TargetChoice;
 use warpbound_ir::{
     Context, Failed, Root,
     pass::{Arguments, Pass},
@@ -42,7 +42,7 @@ pub static PASSES: &[Pass] = &[
         help: "Fuse the host's parallel work into mapped scf.forall loops, and bufferize",
         options: &[CHIP, WAVE_SIZE, CODE_OBJECT_VERSION],
         prepare: load_for_pipeline,
-        run: |root, arguments| run(root, arguments, |root, _| warpbound_schedule::offload(root)),
+        run: |root, arguments| run(root, arguments, stages::offload),
     },
     Pass {
         name: "wb-map-forall",
@@ -135,11 +135,7 @@ pub fn register() {
         for pass in PASSES {
             pass.register();
         }
-        warpbound_ir::transform::set_handler(|op, targets| {
-            warpbound_map::transform::apply(op, targets, |payload| {
-                TargetChoice::default().find(payload).ok()?
-            })
-        });
+        warpbound_ir::transform::set_handler(transform::apply);
     });
 }
 

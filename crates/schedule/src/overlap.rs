@@ -1,0 +1,153 @@
+//! Whether two memrefs share memory: what can be known beforehand, and a test for the rest.
+
+use warpbound_analysis::calls::is_unaliased;
+use warpbound_ir::{Builder, DYNAMIC, Value};
+use warpbound_ops::{OpKind, Predicate, Typed, func, memref, prelude::*};
+
+/// What a memref is a view of.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Storage<'a> {
+    /// An allocation of this function, or a parameter that is marked as overlapping nothing.
+    Exclusive(Value<'a>),
+    /// A global, by its name.
+    Global(&'a str),
+    /// Any other parameter.
+    Parameter,
+    /// Anything.
+    Unknown,
+}
+
+impl<'a> Storage<'a> {
+    fn of(root: Value<'a>) -> Self {
+        let Some(producer) = root.producer() else { return Self::of_argument(root) };
+        match producer.typed() {
+            Typed::MemrefAlloc(_) | Typed::MemrefAlloca(_) | Typed::GpuAlloc(_) => Self::Exclusive(root),
+            Typed::MemrefGetGlobal(global) => Self::Global(global.name()),
+            Typed::MemrefDistinctObjects(_) => Self::of(viewed(producer.operand(root.position()))),
+            _ => Self::Unknown,
+        }
+    }
+
+    fn of_argument(argument: Value<'a>) -> Self {
+        let entry = argument.block().filter(|&block| block.region().entry() == Some(block));
+        let Some(function) = entry.and_then(|block| block.parent()?.cast::<func::Func>()) else {
+            return Self::Unknown;
+        };
+        if is_unaliased(function, argument.position()) { Self::Exclusive(argument) } else { Self::Parameter }
+    }
+}
+
+/// The buffer at the end of a chain of views. `memref.transpose` is one, but lacks the interface.
+pub(crate) fn viewed(buffer: Value<'_>) -> Value<'_> {
+    let root = buffer.viewed();
+    root.produced_by::<memref::Transpose>().map_or(root, |transpose| viewed(transpose.in_()))
+}
+
+/// Whether two memrefs of one function may have a byte in common.
+pub(crate) fn may_overlap<'a>(first: Value<'a>, second: Value<'a>) -> bool {
+    use Storage::*;
+    let (first, second) = (viewed(first), viewed(second));
+    let promise = |root: Value<'a>| root.produced_by::<memref::DistinctObjects>().map(|op| op.untyped());
+    if first != second && promise(first).is_some() && promise(first) == promise(second) {
+        return false;
+    }
+    match [Storage::of(first), Storage::of(second)] {
+        [Unknown, _] | [_, Unknown] | [Parameter, Parameter | Global(_)] | [Global(_), Parameter] => true,
+        [first, second] => first == second,
+    }
+}
+
+/// An `i1` that holds only if two memrefs have no byte in common. It is false for those that
+/// [`Extent::of`] cannot measure.
+pub(crate) fn are_apart<'a>(at: Builder<'a>, first: Value<'a>, second: Value<'a>) -> Value<'a> {
+    match (Extent::of(at, first), Extent::of(at, second)) {
+        (Some(first), Some(second)) => first.is_apart_from(at, &second),
+        _ => at.int(at.context.int(1), 0),
+    }
+}
+
+/// The addresses from a memref's lowest byte to its highest. Those of an empty one mean nothing, and
+/// since it is never accessed, any answer about it is right.
+pub(crate) struct Extent<'a> {
+    start: Value<'a>,
+    end: Value<'a>,
+    dimensions: Vec<Dimension<'a>>,
+}
+
+/// Counted in elements.
+struct Dimension<'a> {
+    /// One less than its size.
+    last_index: Value<'a>,
+    /// From one index to the next, without its sign.
+    stride: Value<'a>,
+    /// From the first index to the last, without its sign.
+    span: Value<'a>,
+}
+
+impl<'a> Extent<'a> {
+    /// Whether a memref has a rank, strides and elements of a known size.
+    pub fn exists_for(buffer: Value<'a>) -> bool {
+        buffer.ty().memref().is_some_and(|ty| ty.strided_layout().is_some() && ty.element.layout().is_some())
+    }
+
+    /// Computes it from the memref's descriptor. No element is touched.
+    pub fn of(at: Builder<'a>, buffer: Value<'a>) -> Option<Self> {
+        let ty = buffer.ty().memref().filter(|_| Self::exists_for(buffer))?;
+        let written_strides = ty.strided_layout()?.strides;
+        let indices = vec![at.context.index(); ty.shape.len()];
+        let fields = memref::ExtractStridedMetadata::new(at, ty.element.buffer(&[], ty.memory_space), buffer);
+        let fields = fields.sizes_types(&indices).strides_types(&indices).build();
+
+        let mut lowest = fields.offset();
+        let mut length = at.index(1);
+        let mut dimensions = Vec::new();
+        for ((size, mut stride), written) in
+            fields.sizes().into_iter().zip(fields.strides()).zip(written_strides)
+        {
+            let last_index = at.with_constant(OpKind::ArithSubi, size, 1);
+            let may_go_backwards = written < 0 && !(written == DYNAMIC && ty.is_row_major());
+            if may_go_backwards {
+                let backwards = at.with_constant(OpKind::ArithMinsi, stride, 0);
+                lowest =
+                    at.binary(OpKind::ArithAddi, lowest, at.binary(OpKind::ArithMuli, last_index, backwards));
+                stride =
+                    at.binary(OpKind::ArithMaxsi, stride, at.binary(OpKind::ArithSubi, at.index(0), stride));
+            }
+            let span = at.binary(OpKind::ArithMuli, last_index, stride);
+            length = at.binary(OpKind::ArithAddi, length, span);
+            dimensions.push(Dimension { last_index, stride, span });
+        }
+        let element_bytes = ty.element.layout()?.bytes as i64;
+        let base = memref::ExtractAlignedPointerAsIndex::new(at, buffer).value();
+        let start =
+            at.binary(OpKind::ArithAddi, base, at.with_constant(OpKind::ArithMuli, lowest, element_bytes));
+        let end =
+            at.binary(OpKind::ArithAddi, start, at.with_constant(OpKind::ArithMuli, length, element_bytes));
+        Some(Self { start, end, dimensions })
+    }
+
+    /// An `i1`: whether one ends before the other starts.
+    pub fn is_apart_from(&self, at: Builder<'a>, other: &Self) -> Value<'a> {
+        let is_below = at.compare(Predicate::Ule, self.end, other.start);
+        let is_above = at.compare(Predicate::Ule, other.end, self.start);
+        at.binary(OpKind::ArithOri, is_below, is_above)
+    }
+
+    /// An `i1` that holds only if no two lists of indices name the same element: each dimension that
+    /// has several indices must step over all that the dimensions of no greater stride can reach.
+    pub fn has_distinct_elements(&self, at: Builder<'a>) -> Value<'a> {
+        let zero = at.index(0);
+        let mut all = at.int(at.context.int(1), 1);
+        for (position, dimension) in self.dimensions.iter().enumerate() {
+            let mut reach = zero;
+            for (_, other) in self.dimensions.iter().enumerate().filter(|&(other, _)| other != position) {
+                let is_finer = at.compare(Predicate::Sle, other.stride, dimension.stride);
+                reach = at.binary(OpKind::ArithAddi, reach, at.select(is_finer, other.span, zero));
+            }
+            let steps_over = at.compare(Predicate::Sgt, dimension.stride, reach);
+            let is_single = at.compare(Predicate::Sle, dimension.last_index, zero);
+            all = at.binary(OpKind::ArithAndi, all, at.binary(OpKind::ArithOri, steps_over, is_single));
+        }
+        all
+    }
+}
