@@ -11,6 +11,7 @@ mod cuda;
 mod differential;
 mod docs;
 mod files;
+mod finish;
 mod generator;
 mod handles;
 mod ids;
@@ -39,6 +40,7 @@ fn main() -> ExitCode {
         conformance::tests,
         offload::tests,
         parameters::tests,
+        finish::tests,
         routes::tests,
         lanes::tests,
         library::tests,

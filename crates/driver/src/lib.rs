@@ -7,6 +7,7 @@
 
 mod arenas;
 mod devices;
+mod for_stock;
 mod outline;
 pub mod passes;
 mod pipeline;

@@ -37,7 +37,7 @@ pub fn compile(module: &Module<'_>, options: impl Into<Options>) -> Result<Compi
     Ok(Compiled { code, manifest, warnings: lowered.warnings })
 }
 
-/// Does what `--wb-lower` does, and returns the warnings. On an error the module is unchanged.
+/// Does what `--wb-lower=keep-host-code` does, and returns the warnings. On an error the module is unchanged.
 ///
 /// ```
 /// let context = warpbound::context();

@@ -5,10 +5,10 @@ mod options;
 mod steps;
 mod transform;
 
-use crate::{settings::Settings, stages};
+use crate::{for_stock, settings::Settings, stages};
 use options::{
-    BARE_POINTERS, BLOCK_DIMS, CHIP, CODE_OBJECT_VERSION, EVERY_THREAD, GRID_BOUNDS, GRID_DIMS, MAX_BLOCK,
-    OFFLOAD, SYNC_AFTER_DISTRIBUTE, WAVE_SIZE,
+    BARE_POINTERS, BLOCK_DIMS, CHIP, CODE_OBJECT_VERSION, EVERY_THREAD, GRID_BOUNDS, GRID_DIMS,
+    KEEP_HOST_CODE, MAX_BLOCK, OFFLOAD, SYNC_AFTER_DISTRIBUTE, WAVE_SIZE,
 };
 use std::sync::Once;
 use warpbound_ir::{
@@ -33,8 +33,9 @@ pub static PASSES: &[Pass] = &[
             GRID_BOUNDS,
             BARE_POINTERS,
             OFFLOAD,
+            KEEP_HOST_CODE,
         ],
-        prepare: load_for_pipeline,
+        prepare: load_for_host_too,
         run: |root, arguments| run(root, arguments, steps::lower),
     },
     Pass {
@@ -171,6 +172,12 @@ fn load_for_conversion(context: Context<'_>) {
 fn load_for_pipeline(context: Context<'_>) {
     load_for_conversion(context);
     warpbound_schedule::load_dialects(context);
+}
+
+/// For a pass that also readies host code for stock.
+fn load_for_host_too(context: Context<'_>) {
+    load_for_pipeline(context);
+    for_stock::load_dialects(context);
 }
 
 /// For a pass that runs transform scripts.

@@ -4,7 +4,7 @@
 //! code outside any `gpu.module`: in a plain module, in a lone function, or still in its launch.
 
 use crate::{
-    pipeline,
+    for_stock, pipeline,
     reports::Lowered,
     settings::Settings,
     stages::{self, fail_with},
@@ -15,10 +15,16 @@ use warpbound_ir::{Failed, Op, Root, report};
 use warpbound_ops::{Id, builtin, gpu, llvm, prelude::*};
 use warpbound_target::Vendor;
 
-/// The whole pipeline. It needs a chip even if there is no device code.
+/// The whole pipeline, and what stock's conversion of host code needs. It needs a chip even if there is no
+/// device code.
 pub fn lower(root: &mut Root<'_>, settings: &Settings) -> Result<Lowered, Failed> {
     root.edit(|op| settings.target.require(op).map_err(Failed::from))?;
-    pipeline::lower(root, settings)
+    let had_gpu_code = root.edit(for_stock::uses_gpu);
+    let lowered = pipeline::lower(root, settings)?;
+    if (had_gpu_code || settings.offloads) && !settings.keeps_host_code {
+        for_stock::simplify_host_code(root)?;
+    }
+    Ok(lowered)
 }
 
 /// Lowers device modules for NVIDIA's chips.
