@@ -17,6 +17,7 @@ mod handles;
 mod ids;
 mod lanes;
 mod library;
+mod manifest;
 mod meanings;
 mod mutation;
 mod offload;
@@ -40,6 +41,7 @@ fn main() -> ExitCode {
         conformance::tests,
         offload::tests,
         parameters::tests,
+        manifest::tests,
         finish::tests,
         routes::tests,
         lanes::tests,

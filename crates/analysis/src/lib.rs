@@ -11,4 +11,5 @@ pub mod globals;
 pub mod parts;
 pub mod ranges;
 pub mod uniformity;
+pub mod usage;
 pub mod views;

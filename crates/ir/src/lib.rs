@@ -11,6 +11,7 @@ mod attr;
 mod block;
 mod build;
 pub mod captured;
+mod contents;
 mod context;
 mod diagnostic;
 mod edit;

@@ -1,12 +1,17 @@
 //! Reads a manifest off a lowered module.
 
-use super::{Formula, Kernel, Launch, Manifest, VERSION, derive::Deriver, launches, parameters};
+use super::{
+    Formula, Function, Kernel, Launch, Manifest, VERSION,
+    derive::Deriver,
+    launches, parameters,
+    steps::{LaunchedKernel, Reader},
+};
 use crate::Target;
 use std::collections::HashMap;
 use warpbound_bounds::{Launches, static_shared_bytes};
 use warpbound_driver::{ARENA_BYTES, KernelReport};
-use warpbound_ir::Op;
-use warpbound_ops::{attrs, gpu, prelude::*};
+use warpbound_ir::{Op, Symbols};
+use warpbound_ops::{attrs, builtin, func, gpu, prelude::*};
 
 /// Which kernel a launch names.
 #[derive(PartialEq, Eq, Hash)]
@@ -16,15 +21,21 @@ struct KernelName<'a> {
 }
 
 /// The launches of one kernel.
+#[derive(Default)]
 struct Launched<'a> {
-    first: gpu::LaunchFunc<'a>,
+    ops: Vec<gpu::LaunchFunc<'a>>,
     all: Vec<Launch>,
 }
+
+/// The analysis of each host function that has been read.
+type Derivers<'a> = HashMap<Op<'a>, Deriver<'a>>;
 
 impl Manifest {
     /// `reports` has one entry for each kernel, in order.
     pub(crate) fn describe(root: Op<'_>, reports: &[KernelReport], target: Target) -> Self {
-        let mut launches = launches_by_kernel(root);
+        let mut derivers = Derivers::new();
+        let mut launches = launches_by_kernel(root, &mut derivers);
+        let mut by_launch = HashMap::new();
         let mut reports = reports.iter();
         let mut kernels = Vec::new();
         for device in root.device_modules() {
@@ -35,15 +46,18 @@ impl Manifest {
                 let Some(report) = reports.next() else { break };
                 let name = function.symbol_name().unwrap_or_default().to_owned();
                 let launched = launches.remove(&KernelName { device, name: name.clone() });
-                let first_launch = launched.as_ref().map(|launched| launched.first);
-                let launches = launched.map(|launched| launched.all).unwrap_or_default();
+                let Launched { ops, all: launches } = launched.unwrap_or_default();
+                let arguments = parameters::arguments(function, report, ops.first().copied(), target);
+                let usages = parameters::usages(function, &arguments);
+                let kernel = LaunchedKernel { position: kernels.len(), usages };
+                by_launch.extend(ops.iter().map(|op| (op.untyped(), kernel.clone())));
                 kernels.push(Kernel {
                     name,
                     grid: launched_grid(&launches).or_else(|| declared_grid(function)),
                     block: report.block.map(|sizes| sizes.map(|size| size as u64)),
                     shared_bytes,
                     arena_bytes: function.int(ARENA_BYTES).map_or(0, |bytes| bytes.max(0) as u64),
-                    arguments: parameters::arguments(function, report, first_launch, target),
+                    arguments,
                     launches,
                 });
             }
@@ -54,22 +68,44 @@ impl Manifest {
             warp_size: target.warp_size(),
             code_object_version: target.code_object_version(),
             kernels,
+            functions: describe_functions(root, &mut derivers, &by_launch),
         }
     }
 }
 
-fn launches_by_kernel(root: Op<'_>) -> HashMap<KernelName<'_>, Launched<'_>> {
-    let mut by_kernel = HashMap::new();
-    // The launches of one host function come together, and share its analysis.
-    let mut deriver = None::<Deriver<'_>>;
+/// Those of `module` and of the builtin modules in it.
+fn describe_functions<'a>(
+    module: Op<'a>,
+    derivers: &mut Derivers<'a>,
+    kernels: &HashMap<Op<'a>, LaunchedKernel>,
+) -> Vec<Function> {
+    let symbols = &Symbols::of(module);
+    let mut functions = Vec::new();
+    for op in module.body().ops() {
+        if op.is::<builtin::Module>() {
+            functions.extend(describe_functions(op, derivers, kernels));
+        } else if op.is::<func::Func>() && op.is_defined_function() {
+            let deriver = &mut derivers.remove(&op).unwrap_or_else(|| Deriver::new(op));
+            functions.push(Reader { deriver, kernels, symbols }.function());
+        }
+    }
+    functions
+}
+
+fn launches_by_kernel<'a>(
+    root: Op<'a>,
+    derivers: &mut Derivers<'a>,
+) -> HashMap<KernelName<'a>, Launched<'a>> {
+    let mut by_kernel = HashMap::<_, Launched<'a>>::new();
     for site in Launches::under(root).sites {
         let Some(op) = site.op.cast::<gpu::LaunchFunc>() else { continue };
         let Some(device) = site.device else { continue };
         let host = op.ancestors().find(|op| op.is_function()).unwrap_or(root);
-        deriver.take_if(|deriver| deriver.function != host);
-        let launch = launches::describe(op, deriver.get_or_insert_with(|| Deriver::new(host)));
+        let launch = launches::describe(op, derivers.entry(host).or_insert_with(|| Deriver::new(host)));
         let kernel = KernelName { device, name: site.launch.kernel };
-        by_kernel.entry(kernel).or_insert(Launched { first: op, all: Vec::new() }).all.push(launch);
+        let launched = by_kernel.entry(kernel).or_default();
+        launched.ops.push(op);
+        launched.all.push(launch);
     }
     by_kernel
 }

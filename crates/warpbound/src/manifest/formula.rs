@@ -3,6 +3,9 @@
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
+/// How deeply a formula may nest. JSON's readers have limits too.
+const MOST_DEPTH: usize = 80;
+
 /// An operation on 64-bit signed integers. Sums and products wrap.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -22,6 +25,18 @@ pub enum Operator {
     Min,
     /// The greater.
     Max,
+    /// The bits that both have.
+    And,
+    /// The bits that either has.
+    Or,
+    /// The bits that only one has.
+    Xor,
+    /// 1 if they are equal, or else 0.
+    Equal,
+    /// 1 if the first is less, or else 0.
+    Less,
+    /// The same, with both read as unsigned.
+    LessUnsigned,
 }
 
 impl Operator {
@@ -32,6 +47,12 @@ impl Operator {
             Self::Mul => left.wrapping_mul(right),
             Self::Min => left.min(right),
             Self::Max => left.max(right),
+            Self::And => left & right,
+            Self::Or => left | right,
+            Self::Xor => left ^ right,
+            Self::Equal => (left == right).into(),
+            Self::Less => (left < right).into(),
+            Self::LessUnsigned => ((left as u64) < right as u64).into(),
             Self::FloorDiv | Self::CeilDiv | Self::Mod if right < 1 => return None,
             Self::FloorDiv => left.div_euclid(right),
             Self::CeilDiv => left.div_euclid(right) + i64::from(left % right != 0),
@@ -45,7 +66,7 @@ impl Operator {
 #[serde(tag = "kind", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Formula {
-    /// An argument.
+    /// An argument. An integer is read as signed.
     Argument {
         /// Its position.
         index: usize,
@@ -66,7 +87,43 @@ pub enum Formula {
         /// Its second.
         right: Box<Formula>,
     },
-    /// Something that only running the host code can tell, such as a loaded value.
+    /// A stride of a memref argument.
+    Stride {
+        /// The argument's position.
+        argument: usize,
+        /// The dimension.
+        dimension: usize,
+    },
+    /// The offset of a memref argument.
+    Offset {
+        /// The argument's position.
+        argument: usize,
+    },
+    /// The pointer of a buffer, by which code tests its alignment, or whether it overlaps another.
+    Address {
+        /// A position in [`Function::buffers`](super::Function::buffers).
+        buffer: usize,
+    },
+    /// The counter of a [`Step::For`](super::Step::For) around the step.
+    Counter {
+        /// How many such loops are around that one.
+        depth: usize,
+    },
+    /// What a [`Step::Load`](super::Step::Load) last read. An integer is read as signed.
+    Loaded {
+        /// That step's `slot`.
+        slot: usize,
+    },
+    /// One of two values. The other need have none.
+    Select {
+        /// 0 or 1.
+        condition: Box<Formula>,
+        /// For 1.
+        then: Box<Formula>,
+        /// For 0.
+        otherwise: Box<Formula>,
+    },
+    /// Something that only running the host code can tell, such as the result of a call.
     Unknown,
     /// A constant. In JSON it is a plain number.
     #[serde(untagged)]
@@ -74,16 +131,48 @@ pub enum Formula {
 }
 
 impl Formula {
-    /// Its value, given that of each `Argument` and `Size` in it. `None` if one is missing, a part
-    /// is `Unknown`, or a divisor is not positive.
+    /// Its value, given that of each input in it, such as an `Argument` or a `Size`. `None` if one is
+    /// missing, a part is `Unknown`, or a divisor is not positive.
     pub fn evaluate(&self, input: &dyn Fn(&Self) -> Option<i64>) -> Option<i64> {
         match self {
             Self::Constant(value) => Some(*value),
             Self::Unknown => None,
-            Self::Argument { .. } | Self::Size { .. } => input(self),
+            Self::Select { condition, then, otherwise } => match condition.evaluate(input)? {
+                0 => otherwise.evaluate(input),
+                _ => then.evaluate(input),
+            },
             Self::Apply { operator, left, right } => {
                 operator.evaluate(left.evaluate(input)?, right.evaluate(input)?)
             }
+            _ => input(self),
+        }
+    }
+
+    /// Whether it holds only what a [`Launch`](super::Launch) may: the kinds and operators that
+    /// every reader of a manifest knows.
+    pub(super) fn is_basic(&self) -> bool {
+        use Operator::*;
+        match self {
+            Self::Constant(_) | Self::Unknown | Self::Argument { .. } | Self::Size { .. } => true,
+            Self::Apply { operator: Add | Mul | FloorDiv | CeilDiv | Mod | Min | Max, left, right } => {
+                left.is_basic() && right.is_basic()
+            }
+            _ => false,
+        }
+    }
+
+    /// Itself, or `Unknown` if it nests too deeply to be read back.
+    pub(super) fn if_readable(self) -> Self {
+        if self.depth() > MOST_DEPTH { Self::Unknown } else { self }
+    }
+
+    fn depth(&self) -> usize {
+        match self {
+            Self::Apply { left, right, .. } => 1 + left.depth().max(right.depth()),
+            Self::Select { condition, then, otherwise } => {
+                1 + condition.depth().max(then.depth()).max(otherwise.depth())
+            }
+            _ => 1,
         }
     }
 
@@ -128,6 +217,14 @@ impl fmt::Display for Formula {
             Self::Constant(value) => write!(f, "{value}"),
             Self::Argument { index } => write!(f, "arg{index}"),
             Self::Size { argument, dimension } => write!(f, "dim(arg{argument}, {dimension})"),
+            Self::Stride { argument, dimension } => write!(f, "stride(arg{argument}, {dimension})"),
+            Self::Offset { argument } => write!(f, "offset(arg{argument})"),
+            Self::Address { buffer } => write!(f, "address(buffer{buffer})"),
+            Self::Counter { depth } => write!(f, "counter{depth}"),
+            Self::Loaded { slot } => write!(f, "loaded{slot}"),
+            Self::Select { condition, then, otherwise } => {
+                write!(f, "select({condition}, {then}, {otherwise})")
+            }
             Self::Unknown => f.write_str("?"),
             Self::Apply { operator: Operator::Add, left, right } => match (left.negated(), right.negated()) {
                 (_, Some(taken)) => write!(f, "{left} - {}", taken.as_factor()),

@@ -11,25 +11,30 @@ const MOST_GUARD_DEPTH: u32 = 3;
 pub fn describe<'a>(op: gpu::LaunchFunc<'a>, deriver: &mut Deriver<'a>) -> Launch {
     let host = deriver.function;
     let LaunchSizes { grid, block, cluster } = LaunchSizes::of(op.untyped()).expect("the sizes of a launch");
-    let mut formula = |value| deriver.formula(value);
+    let mut formula = |value| match deriver.formula(value) {
+        basic if basic.is_basic() => basic,
+        _ => deriver.argument(value).map_or(Formula::Unknown, |index| Formula::Argument { index }),
+    };
     Launch {
         function: host.symbol_name().filter(|_| host.is_function()).map(Into::into),
         grid: grid.map(&mut formula),
         block: block.map(&mut formula),
         cluster: cluster.map(|sizes| sizes.map(&mut formula)),
-        dynamic_shared_bytes: op
-            .dynamic_shared_memory_size()
-            .map_or(Formula::Constant(0), |bytes| shared_bytes(bytes, &mut formula)),
+        dynamic_shared_bytes: shared_bytes(op, &mut formula),
         arguments: op.kernel_operands().into_iter().map(&mut formula).collect(),
         in_control_flow: is_in_control_flow(op.untyped(), host, &grid),
     }
 }
 
 /// An arena is added to a launch's own size in 32 bits. In a legal launch that sum does not wrap.
-fn shared_bytes<'a>(bytes: Value<'a>, formula: &mut impl FnMut(Value<'a>) -> Formula) -> Formula {
+pub fn shared_bytes<'a>(
+    launch: gpu::LaunchFunc<'a>,
+    formula: &mut impl FnMut(Value<'a>) -> Formula,
+) -> Formula {
+    let Some(bytes) = launch.dynamic_shared_memory_size() else { return Formula::Constant(0) };
     match (formula(bytes), bytes.produced_by::<arith::Addi>()) {
-        (Formula::Unknown, Some(sum)) => formula(sum.lhs()).apply(Operator::Add, formula(sum.rhs())),
-        (whole, _) => whole,
+        (whole @ Formula::Constant(_), _) | (whole, None) => whole,
+        (_, Some(sum)) => formula(sum.lhs()).apply(Operator::Add, formula(sum.rhs())),
     }
 }
 

@@ -1,5 +1,8 @@
 //! How to launch compiled kernels.
 //!
+//! [`Manifest::kernels`] says what each kernel takes. [`Manifest::functions`] says what host code does
+//! with them: its buffers, and its launches and copies in order.
+//!
 //! ```
 //! use warpbound::manifest::{Formula, Manifest};
 //! let context = warpbound::context();
@@ -16,13 +19,19 @@
 //! # Ok::<(), warpbound::Error>(())
 //! ```
 
+mod conditions;
 mod derive;
 mod describe;
 mod formula;
+mod function;
+mod host;
 mod launches;
 mod parameters;
+mod places;
+mod steps;
 
 pub use formula::{Formula, Operator};
+pub use function::{Buffer, Bytes, Dispatch, Function, Operand, Origin, Step, View};
 
 use crate::{Error, ErrorKind};
 use serde::{Deserialize, Serialize};
@@ -44,6 +53,9 @@ pub struct Manifest {
     pub code_object_version: Option<u32>,
     /// The kernels, in source order.
     pub kernels: Vec<Kernel>,
+    /// What each host function does, in source order. Older manifests have none.
+    #[serde(default)]
+    pub functions: Vec<Function>,
 }
 
 /// One entry point.
@@ -113,7 +125,8 @@ pub enum Role {
     Stride(usize),
 }
 
-/// One launch, in terms of its host function's arguments. Skip it if a grid size is zero.
+/// One launch, in terms of its host function's arguments and their sizes. Skip it if a grid size is zero.
+/// A [`Dispatch`] says more.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Launch {

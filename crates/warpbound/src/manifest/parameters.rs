@@ -2,6 +2,7 @@
 
 use super::{Argument, Parameter, Role};
 use crate::Target;
+use warpbound_analysis::usage::Usage;
 use warpbound_bounds::{PackedParameter, packed_parameters};
 use warpbound_driver::{KernelReport, WrittenArgument};
 use warpbound_ir::Op;
@@ -35,6 +36,18 @@ pub fn arguments(
         arguments.push(Argument { mlir_type, parameters });
     }
     arguments
+}
+
+/// What a lowered kernel may do to the memory of each of its `arguments`.
+pub fn usages(function: Op<'_>, arguments: &[Argument]) -> Vec<Usage> {
+    let mut values = function.body().arguments().into_iter();
+    let mut usages = Vec::new();
+    for argument in arguments {
+        let parameters = values.by_ref().take(argument.parameters.len());
+        let pointers = parameters.filter(|value| value.ty().pointer_space().is_some());
+        usages.push(pointers.fold(Usage::default(), |all, pointer| all | Usage::of(pointer, |_| None)));
+    }
+    usages
 }
 
 /// A kernel that was lowered already has lost its memrefs, but a launch still has them.
