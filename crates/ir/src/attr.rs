@@ -77,6 +77,19 @@ impl<'a> Attr<'a> {
         (ty.int_bits()? <= 64).then(|| call!(mlirIntegerAttrGetValueInt(self.raw)))
     }
 
+    /// A float, rounded to `f64`.
+    pub fn float(self) -> Option<f64> {
+        call!(mlirAttributeIsAFloat(self.raw)).then(|| call!(mlirFloatAttrGetValueDouble(self.raw)))
+    }
+
+    /// What each element of a `dense<...>` is, if it has some and all are the same.
+    pub fn splat(self) -> Option<Self> {
+        let is_splat = call!(mlirAttributeIsADenseElements(self.raw))
+            && call!(mlirElementsAttrGetNumElements(self.raw)) > 0
+            && call!(mlirDenseElementsAttrIsSplat(self.raw));
+        is_splat.then(|| Self::expect(call!(mlirDenseElementsAttrGetSplatValue(self.raw))))
+    }
+
     /// `true` or `false`.
     pub fn bool(self) -> Option<bool> {
         call!(mlirAttributeIsABool(self.raw)).then(|| call!(mlirBoolAttrGetValue(self.raw)))
