@@ -35,6 +35,8 @@ pub struct SymbolPath<'a> {
 pub struct AffineMap<'a> {
     /// How many of its inputs are dimensions. The symbols follow them.
     pub dimensions: usize,
+    /// How many are symbols.
+    pub symbols: usize,
     /// What it computes.
     pub results: Vec<AffineExpr<'a>>,
 }
@@ -197,6 +199,7 @@ impl<'a> Attr<'a> {
         let result = |i| AffineExpr::expect(call!(mlirAffineMapGetResult(map, i)));
         Some(AffineMap {
             dimensions: call!(mlirAffineMapGetNumDims(map)) as usize,
+            symbols: call!(mlirAffineMapGetNumSymbols(map)) as usize,
             results: (0..call!(mlirAffineMapGetNumResults(map))).map(result).collect(),
         })
     }
