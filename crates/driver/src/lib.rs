@@ -15,8 +15,8 @@ mod reports;
 mod settings;
 mod stages;
 
-pub use pipeline::lower;
-pub use reports::{IdReport, IdSource, KernelReport, Lowered, WrittenArgument};
+pub use pipeline::{lower, lower_and_place};
+pub use reports::{IdReport, IdSource, KernelReport, Lowered, Placed, WrittenArgument};
 pub use settings::Settings;
 pub use warpbound_legalize::{check_lowerable, prepare_for_cpu};
 pub use warpbound_lower::ARENA_BYTES;

@@ -1,6 +1,12 @@
 //! The order of the stages.
 
-use crate::{devices::Devices, reports::Lowered, settings::Settings, stages};
+use crate::{
+    devices::Devices,
+    outline::Constants,
+    reports::{KernelReport, Lowered, Placed},
+    settings::Settings,
+    stages,
+};
 use warpbound_bounds::MissingSizes;
 use warpbound_ir::{Failed, Root};
 use warpbound_target::Vendor;
@@ -10,9 +16,35 @@ pub fn lower(root: &mut Root<'_>, settings: &Settings) -> Result<Lowered, Failed
     stages::check_lowerable(root)?;
     stages::offload_if_asked(root, settings)?;
     let mappings = stages::map_loops(root, settings)?;
-    stages::outline_kernels(root, settings)?;
-    stages::sequentialize_host_loops(root);
+    stages::outline_kernels(root, settings, Constants::InCode)?;
+    let kernels = lower_kernels(root, settings)?;
+    Ok(Lowered { mappings, kernels })
+}
 
+/// [`lower`] for a program whose host code is ours to run. That code is left ready for
+/// [`warpbound_host::lower`]. Kernels that are lowered already stay as they are, faults and all.
+pub fn lower_and_place(root: &mut Root<'_>, settings: &Settings) -> Result<Placed, Failed> {
+    stages::check_lowerable(root)?;
+    stages::offload_if_asked(root, settings)?;
+    let is_lowered = root.edit(stages::is_lowered);
+    warpbound_host::prepare(root)?;
+    let mut lowered = Lowered::default();
+    if !is_lowered {
+        lowered.mappings = stages::map_loops(root, settings)?;
+        stages::outline_kernels(root, settings, Constants::Passed)?;
+    }
+    let survey = root.edit(warpbound_host::Survey::of);
+    if !is_lowered {
+        lowered.kernels = lower_kernels(root, settings)?;
+    }
+    let exports = warpbound_host::place(root, &survey)?;
+    root.edit(warpbound_legalize::prepare_for_cpu)?;
+    Ok(Placed { lowered, exports })
+}
+
+/// The stages after outlining.
+fn lower_kernels(root: &mut Root<'_>, settings: &Settings) -> Result<Vec<KernelReport>, Failed> {
+    stages::sequentialize_host_loops(root);
     let devices = Devices::under(root, settings)?;
     stages::spell_out_all_views(root)?;
     stages::expand_structured_ops(root)?;
@@ -23,7 +55,7 @@ pub fn lower(root: &mut Root<'_>, settings: &Settings) -> Result<Lowered, Failed
     stages::run_stock_conversion(root, &devices, &converted.routes)?;
     stages::finish_and_infer_attributes(root, &devices, &converted.routes)?;
     stages::provide_arenas(root, &devices)?;
-    Ok(Lowered { mappings, kernels: converted.kernels })
+    Ok(converted.kernels)
 }
 
 /// Only lowers the device modules, which must all be for `vendor`, as stock's conversion passes do.

@@ -17,6 +17,14 @@ pub struct Lowered {
     pub kernels: Vec<KernelReport>,
 }
 
+/// What is known of a program whose buffers are placed.
+pub struct Placed {
+    /// Of its kernels.
+    pub lowered: Lowered,
+    /// Its public functions.
+    pub exports: Vec<warpbound_host::Export>,
+}
+
 /// What became of one kernel.
 pub struct KernelReport {
     /// Its name within its module.

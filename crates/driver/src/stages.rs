@@ -5,7 +5,7 @@
 use crate::{
     arenas,
     devices::{Device, Devices},
-    outline::outline,
+    outline::{Constants, outline},
     reports::{self, KernelReport},
     settings::Settings,
 };
@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 use warpbound_bounds::{MissingSizes, launch_faults, write_bounds};
 use warpbound_ir::{Diagnostic, Failed, Op, Root, report};
 use warpbound_lower::{PRELIMINARY_PASSES, Route, align_viewed_buffers};
-use warpbound_ops::{builtin, gpu, llvm, prelude::*};
+use warpbound_ops::{Dialect, Typed, builtin, gpu, llvm, prelude::*};
 
 /// Refuses the ops that no later stage could lower.
 pub fn check_lowerable(root: &mut Root<'_>) -> Result<(), Failed> {
@@ -29,6 +29,18 @@ pub fn offload_if_asked(root: &mut Root<'_>, settings: &Settings) -> Result<(), 
 pub fn offload(root: &mut Root<'_>, settings: &Settings) -> Result<(), Failed> {
     let target = root.edit(|op| settings.target.find(op).map_err(Failed::from))?;
     warpbound_schedule::offload(root, &warpbound_schedule::Options { target })
+}
+
+/// Whether a module has no kernel that is still to be lowered.
+pub fn is_lowered(module: Op<'_>) -> bool {
+    let is_source_kernel = |op: Op<'_>| match op.typed() {
+        Typed::GpuLaunch(_) | Typed::GpuFunc(_) => true,
+        Typed::ScfForall(forall) => forall.mapping().is_some(),
+        _ => false,
+    };
+    let is_final = |op: Op<'_>| matches!(op.dialect(), Dialect::Llvm | Dialect::Nvvm | Dialect::Rocdl);
+    let holds_source = |device: Op<'_>| device.any(|op| op != device && !is_final(op));
+    !module.any(is_source_kernel) && !module.device_modules().into_iter().any(holds_source)
 }
 
 /// Spreads each mapped `scf.forall` over the threads of a launch.
@@ -48,10 +60,10 @@ pub fn map_loops(root: &mut Root<'_>, settings: &Settings) -> Result<Vec<warpbou
 }
 
 /// Moves the body of each `gpu.launch` into a kernel in a `gpu.module`.
-pub fn outline_kernels(root: &mut Root<'_>, settings: &Settings) -> Result<(), Failed> {
+pub fn outline_kernels(root: &mut Root<'_>, settings: &Settings, constants: Constants) -> Result<(), Failed> {
     root.edit(|op| {
         if op.is::<builtin::Module>() {
-            return report(outline(op, settings.bounds.grid_bounds));
+            return report(outline(op, settings.bounds.grid_bounds, constants));
         }
         let message = "a launch can only be outlined when the pass runs on its builtin.module";
         report(op.find_all::<gpu::Launch>().first().map(|launch| launch.error(message)))

@@ -16,6 +16,8 @@ pub enum Service {
     Release,
     /// `(address, bytes, storage)`
     Track,
+    /// `(address)`
+    Forget,
     /// `(pointer, first, bytes, access) -> pointer`
     UseOnDevice,
     /// `(pointer, first, bytes, access) -> pointer`, which is the same one.
@@ -49,12 +51,13 @@ const fn row(service: Service, symbol: &'static str, arity: usize) -> Row {
     Row { service, symbol, arity }
 }
 
-const OWN: [Row; 14] = [
+const OWN: [Row; 15] = [
     row(Service::Allocate, "wb.allocate", 4),
     row(Service::Free, "wb.free", 1),
     row(Service::Retain, "wb.retain", 1),
     row(Service::Release, "wb.release", 1),
     row(Service::Track, "wb.track", 3),
+    row(Service::Forget, "wb.forget", 1),
     row(Service::UseOnDevice, "wb.use_on_device", 4),
     row(Service::UseOnHost, "wb.use_on_host", 4),
     row(Service::Copy, "wb.copy", 3),
@@ -139,6 +142,7 @@ impl Call<'_> {
             (Service::Track, &[address, bytes, storage, ..]) => {
                 self.track(address, bytes, choose(Storage::ALL, storage)?)
             }
+            (Service::Forget, &[address, ..]) => self.forget(address),
             (Service::Copy, &[to, from, bytes, ..]) => self.copy(to, from, bytes),
             (Service::Fill, &[to, pattern, element_bytes, count, ..]) => {
                 self.fill(to, pattern, element_bytes, count)

@@ -7,7 +7,7 @@ use std::time::Duration;
 pub const DEVICE_ALIGNMENT: u64 = 256;
 
 /// One of the two memories.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Side {
     /// Where host code runs.
     Host,
@@ -47,6 +47,11 @@ pub trait Host {
 pub trait Device {
     /// Allocates one byte or more, at a multiple of [`DEVICE_ALIGNMENT`].
     fn allocate(&mut self, bytes: u64) -> Result<u64>;
+
+    /// [`Self::allocate`], for a copy of the buffer that holds a host address.
+    fn allocate_replica(&mut self, _original: u64, bytes: u64) -> Result<u64> {
+        self.allocate(bytes)
+    }
 
     /// Frees an allocation, after the work so far.
     fn free(&mut self, address: u64) -> Result<()>;

@@ -49,6 +49,8 @@ passes! {
     convert_gpu_to_rocdl "wb-convert-gpu-to-rocdl"
     /// `--wb-amdgpu-attributes`: infers AMDGPU function attributes on LLVM-dialect code.
     amdgpu_attributes "wb-amdgpu-attributes"
+    /// `--wb-place-buffers`: puts each buffer of host code on the side that uses it.
+    place_buffers "wb-place-buffers"
     /// `--wb-transform-interpreter`: runs the script in the module, or one that was preloaded.
     transform_interpreter "wb-transform-interpreter"
 }

@@ -1,13 +1,20 @@
 //! Decides which values a kernel takes from its host.
 
-use super::symbols::{HostSymbols, is_host_variable};
+use super::{
+    Constants,
+    symbols::{HostSymbols, is_host_variable, is_shared_global},
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 use warpbound_ir::{Builder, Op, Value};
 use warpbound_ops::{OpKind, gpu, memref, prelude::*};
 
 /// The values from outside that a launch uses, in the order of first use. Those that cost nothing to
 /// make are made again inside it instead.
-pub fn gather<'a>(launch: gpu::Launch<'a>, symbols: &HostSymbols<'a>) -> Vec<Value<'a>> {
+pub fn gather<'a>(
+    launch: gpu::Launch<'a>,
+    symbols: &HostSymbols<'a>,
+    constants: Constants,
+) -> Vec<Value<'a>> {
     hoist_host_variables(launch, symbols);
     let start = Builder::at_start(launch.untyped().body(), launch.location());
     let mut captured = Vec::new();
@@ -21,7 +28,7 @@ pub fn gather<'a>(launch: gpu::Launch<'a>, symbols: &HostSymbols<'a>) -> Vec<Val
                 continue;
             }
             let stand_in = *stand_ins.entry(value).or_insert_with(|| match value.producer() {
-                Some(op) if is_free(op, symbols) => start.copy(op).result(0),
+                Some(op) if is_free(op, symbols, constants) => start.copy(op).result(0),
                 _ => {
                     captured.push(value);
                     value
@@ -43,10 +50,13 @@ fn hoist_host_variables<'a>(launch: gpu::Launch<'a>, symbols: &HostSymbols<'a>) 
 }
 
 /// Whether a copy of an op in the kernel gives the same value at no cost.
-fn is_free<'a>(op: Op<'a>, symbols: &HostSymbols<'a>) -> bool {
+fn is_free<'a>(op: Op<'a>, symbols: &HostSymbols<'a>, constants: Constants) -> bool {
     use OpKind::*;
     if let Some(get) = op.cast::<memref::GetGlobal>() {
-        return symbols.get(get.name()).is_some_and(|global| !is_host_variable(global));
+        return symbols.get(get.name()).is_some_and(|global| match constants {
+            Constants::InCode => !is_host_variable(global),
+            Constants::Passed => is_shared_global(global),
+        });
     }
     matches!(
         op.kind(),

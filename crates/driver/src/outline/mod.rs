@@ -16,13 +16,22 @@ use warpbound_ops::{OpKind, attrs, gpu, prelude::*};
 const MOST_SINGLE_MODULES: usize = 256;
 const KERNELS_IN_A_BATCH: usize = 64;
 
+/// How a kernel gets the constant globals that the host has named for it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Constants {
+    /// Its module has a copy.
+    InCode,
+    /// As arguments.
+    Passed,
+}
+
 /// Outlines the launches of `module` and of the builtin modules in it.
-pub fn outline(module: Op<'_>, grid_bounds: GridBounds) -> Vec<Diagnostic<'_>> {
+pub fn outline(module: Op<'_>, grid_bounds: GridBounds, constants: Constants) -> Vec<Diagnostic<'_>> {
     let mut errors = Vec::new();
     let mut hosts = Vec::new();
     for member in module.body().ops() {
         match member.kind() {
-            OpKind::BuiltinModule => errors.extend(outline(member, grid_bounds)),
+            OpKind::BuiltinModule => errors.extend(outline(member, grid_bounds, constants)),
             OpKind::GpuModule => errors.extend(member.find(is_launch).into_iter().map(nested_launch)),
             _ => hosts.extend(HostLaunches::of(member)),
         }
@@ -33,7 +42,8 @@ pub fn outline(module: Op<'_>, grid_bounds: GridBounds) -> Vec<Diagnostic<'_>> {
 
     let count: usize = hosts.iter().map(|host| host.launches.len()).sum();
     let front = (count > MOST_SINGLE_MODULES).then(|| Builder::at_start(module.body(), module.location()));
-    let mut outliner = Outliner { symbols: HostSymbols::of(module), errors, grid_bounds, front, batch: None };
+    let mut outliner =
+        Outliner { symbols: HostSymbols::of(module), errors, grid_bounds, constants, front, batch: None };
     for host in hosts {
         outliner.outline_all(host);
     }
@@ -80,6 +90,7 @@ struct Outliner<'a> {
     symbols: HostSymbols<'a>,
     errors: Vec<Diagnostic<'a>>,
     grid_bounds: GridBounds,
+    constants: Constants,
     /// Where shared modules go, if kernels are to share them.
     front: Option<Builder<'a>>,
     /// The shared module that has room for more.
@@ -92,7 +103,7 @@ impl<'a> Outliner<'a> {
         let mut host = Host::new(op);
         for launch in launches {
             unranked::hoist_reads(launch);
-            let captured = captures::gather(launch, &self.symbols);
+            let captured = captures::gather(launch, &self.symbols, self.constants);
             match self.front {
                 Some(front) if !names_symbols(launch) => {
                     self.outline_into_batch(launch, &captured, &mut host, front)

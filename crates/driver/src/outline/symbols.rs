@@ -128,7 +128,8 @@ pub fn is_host_variable(op: Op<'_>) -> bool {
     is_variable && !is_shared_global(op)
 }
 
-fn is_shared_global(op: Op<'_>) -> bool {
+/// Whether each block has a copy of a global.
+pub fn is_shared_global(op: Op<'_>) -> bool {
     match op.typed() {
         Typed::MemrefGlobal(global) => {
             global.type_().memref().is_some_and(|ty| ty.space() == Space::Workgroup)

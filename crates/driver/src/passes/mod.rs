@@ -110,6 +110,13 @@ pub static PASSES: &[Pass] = &[
         run: |root, arguments| run(root, arguments, steps::infer_amdgpu_attributes),
     },
     Pass {
+        name: "wb-place-buffers",
+        help: "Put each buffer of host code on the side that uses it, and ask for the copies that are needed",
+        options: &[],
+        prepare: load_for_placing,
+        run: |root, _| warpbound_host::place_buffers(root).map(drop),
+    },
+    Pass {
         name: "wb-transform-interpreter",
         help: "--transform-interpreter, with stock's GPU mapping ops served by Warpbound",
         options: &[
@@ -178,6 +185,12 @@ fn load_for_pipeline(context: Context<'_>) {
 fn load_for_host_too(context: Context<'_>) {
     load_for_pipeline(context);
     for_stock::load_dialects(context);
+}
+
+/// For a pass that places buffers.
+fn load_for_placing(context: Context<'_>) {
+    load_own(context);
+    warpbound_host::load_dialects(context);
 }
 
 /// For a pass that runs transform scripts.

@@ -84,14 +84,9 @@ impl Call<'_> {
         Ok(start)
     }
 
-    /// Frees a buffer after the work so far, or forgets one on the stack.
+    /// Frees a buffer after the work so far.
     pub fn free(&mut self, address: u64) -> Result<()> {
-        let is_ours = |region: &mut Region| {
-            let is_freeable =
-                matches!(region.origin, Origin::Allocated { .. } | Origin::Tracked(Storage::Stack));
-            is_freeable && region.addresses.start == address
-        };
-        if self.regions.at(address).is_some_and(is_ours) {
+        if self.allocated_at(address).is_some() {
             return self.remove(address);
         }
         match &mut self.foreign_frees {
@@ -164,6 +159,14 @@ impl Call<'_> {
             self.regions.insert(Region::new(Origin::Tracked(storage), Side::Host, address, bytes, None));
         }
         Ok(())
+    }
+
+    /// Undoes [`Self::track`] for memory on the stack, whose addresses other data is about to get.
+    pub fn forget(&mut self, address: u64) -> Result<()> {
+        match self.regions.at(address) {
+            Some(Region { origin: Origin::Tracked(Storage::Stack), .. }) => self.remove(address),
+            _ => Ok(()),
+        }
     }
 
     /// Lets kernels use host memory in place, with all the buffer that it is in, until it is

@@ -195,7 +195,7 @@ impl Region {
         let padded = bytes.saturating_add(padding).max(1);
         let allocation = match side {
             Side::Host => link.host.allocate(padded, DEVICE_ALIGNMENT)?,
-            Side::Device => link.device.allocate(padded)?,
+            Side::Device => link.device.allocate_replica(first, padded)?,
         };
         let data = self.data.clone();
         let starts_undefined = self.starts_undefined();
