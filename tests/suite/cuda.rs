@@ -5,7 +5,7 @@ use crate::{
     support::{files_under, root},
 };
 use libtest_mimic::{Failed, Trial};
-use std::{env, fs, path::Path, process::Command};
+use std::{fs, path::Path, process::Command};
 
 const INCREMENT: &str = "
   func.func @increment(%x: memref<64xi32>) {
@@ -71,24 +71,15 @@ fn run(file: &Path, chip: &str, environment: &[(&str, &Path)]) -> Result<(Option
 
 fn a_mock_driver_runs_and_times_a_kernel() -> Result<(), Failed> {
     let folder = tempfile::tempdir()?;
-    let (folder, file) = (folder.path(), folder.path().join("increment.mlir"));
+    let file = folder.path().join("increment.mlir");
     fs::write(&file, INCREMENT)?;
-    let mock = root().join("tests/suite/mock_cuda.c");
-    let mut compiler = Command::new(env::var_os("CC").unwrap_or("cc".into()));
-    assert!(
-        compiler
-            .args(["-shared", "-fPIC", "-o"])
-            .arg(folder.join("libcuda.so.1"))
-            .arg(mock)
-            .status()?
-            .success()
-    );
+    let folder = crate::mocks::folder();
 
     let (status, text) = run(&file, "sm_90", &[("LD_LIBRARY_PATH", folder)])?;
     assert!(status == Some(0) && text.contains("check passed") && text.contains("0.2500 ms"), "{text}");
     assert!(text.contains("mock: 0 resources left"), "{text}");
-    let (status, text) = run(&file, "sm_80", &[("LD_LIBRARY_PATH", folder)])?;
-    assert!(status == Some(1) && text.contains("cuModuleLoadData: refused by the mock"), "{text}");
+    let (status, text) = run(&file, "sm_100", &[("LD_LIBRARY_PATH", folder)])?;
+    assert!(status == Some(1) && text.contains("compile it for sm_90"), "{text}");
     assert!(text.contains("mock: 0 resources left"), "{text}");
     let (status, text) = run(&file, "gfx942", &[("LD_LIBRARY_PATH", folder)])?;
     assert!(status == Some(1) && text.contains("cannot run code for gfx942"), "{text}");

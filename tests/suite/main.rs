@@ -19,6 +19,7 @@ mod lanes;
 mod library;
 mod manifest;
 mod meanings;
+mod mocks;
 mod mutation;
 mod offload;
 mod parameters;

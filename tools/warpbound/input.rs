@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use warpbound::{
     Diagnostic, GridBounds, Options, Target,
     melior::{Context, ir::Module},
+    run::Device,
 };
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -34,7 +35,7 @@ pub struct Input {
     /// An MLIR file, as text or bytecode; - is standard input
     #[arg(default_value = "-")]
     file: PathBuf,
-    /// The chip, such as sm_90 or gfx942 [default: the module's target]
+    /// The chip, such as sm_90 or gfx942 [default: the module's target, or that of the GPU to run on]
     #[arg(long)]
     chip: Option<String>,
     /// Lanes in a wave, on a chip that has both 32 and 64
@@ -74,11 +75,16 @@ pub struct Loaded<'c> {
 
 impl Input {
     pub fn load<'c>(&self, context: &'c Context) -> Result<Loaded<'c>> {
+        self.load_for(context, Device::Simulator)
+    }
+
+    /// [`Self::load`], with the chip of this device if no other is named.
+    pub fn load_for<'c>(&self, context: &'c Context, device: Device) -> Result<Loaded<'c>> {
         // An unknown chip is reported before any waiting for input.
         let asked = self.chip.as_deref().map(Target::new).transpose()?;
         let Source { bytes, name } = read_input(&self.file)?;
         let module = warpbound::parse(context, bytes, &name)?;
-        let target = self.adjusted(choose_target(asked, &module)?)?;
+        let target = self.adjusted(choose_target(asked, &module, device)?)?;
         Ok(Loaded { module, options: self.options(target) })
     }
 
@@ -116,14 +122,14 @@ impl Input {
 }
 
 /// The module's own wave size and version hold unless another chip is asked for.
-fn choose_target(asked: Option<Target>, module: &Module<'_>) -> Result<Target> {
+fn choose_target(asked: Option<Target>, module: &Module<'_>, device: Device) -> Result<Target> {
     match (asked, warpbound::target_of(module)) {
         (Some(asked), Ok(Some(own))) if own.chip() == asked.chip() => Ok(own),
         (Some(asked), _) => Ok(asked),
         (None, Ok(Some(own))) => Ok(own),
-        (None, Ok(None)) => {
+        (None, Ok(None)) => Ok(device.detect()?.unwrap_or_else(|| {
             crate::bad_usage("the module names no chip: give one, such as --chip sm_90 or --chip gfx942")
-        }
+        })),
         (None, Err(error)) => Err(error.into()),
     }
 }

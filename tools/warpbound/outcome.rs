@@ -6,7 +6,7 @@ use std::{
     io::{self, Write},
     time::Duration,
 };
-use warpbound::run::{Checked, Device, Error, Expectation, Launch, Outcome, Output};
+use warpbound::run::{Checked, Device, Error, Expectation, Launch, Outcome, Output, Traffic};
 
 const LAUNCHES_SHOWN: usize = 12;
 
@@ -49,6 +49,16 @@ pub fn summarize(out: &mut impl Write, outcome: &Outcome) -> io::Result<()> {
     Ok(())
 }
 
+/// Writes what passed between host and device.
+pub fn summarize_traffic(out: &mut impl Write, traffic: Traffic) -> io::Result<()> {
+    let Traffic { uploaded_bytes, downloaded_bytes, waits, most_device_bytes, .. } = traffic;
+    let waits = if waits == 1 { "1 wait".into() } else { format!("{waits} waits") };
+    writeln!(
+        out,
+        "traffic: {uploaded_bytes} bytes up, {downloaded_bytes} down, {waits}, at most {most_device_bytes} on the device"
+    )
+}
+
 /// What a check has shown, if there was one.
 pub fn verdict(outcome: &Outcome, device: Device) -> Option<String> {
     let checked = outcome.checked.as_ref()?;
@@ -58,7 +68,7 @@ pub fn verdict(outcome: &Outcome, device: Device) -> Option<String> {
     let Checked::AgainstItself { reason } = checked else {
         return Some("check passed: the results agree with the sequential meaning".into());
     };
-    let on_gpu = if device == Device::Cuda { "on the GPU and in the simulator, " } else { "" };
+    let on_gpu = if device != Device::Simulator { "on the GPU and in the simulator, " } else { "" };
     Some(format!(
         "check passed: the results agree {on_gpu}before and after optimizing, and in two orders of threads \
          and blocks\nnote: there is no sequential meaning to compare with: {reason}"

@@ -5,7 +5,7 @@ use crate::{
     common::complain,
     files::protect,
     input::{Input, Loaded, warn},
-    outcome::{compare, summarize, verdict},
+    outcome::{compare, summarize, summarize_traffic, verdict},
     progress::ProgressLine,
     save::{Destination, destinations, save},
 };
@@ -27,6 +27,8 @@ enum DeviceName {
     Sim,
     /// The first GPU of the CUDA driver
     Cuda,
+    /// The first GPU of HIP
+    Hip,
 }
 
 #[derive(clap::Args)]
@@ -41,7 +43,8 @@ pub struct Args {
     #[arg(long)]
     check: bool,
     /// The arguments: FILE.npy, all of FILE.npz, FILE.npz:NAME, a number, a shape of random data such
-    /// as 100x37, a filled one such as 100x37=0, or _ for random data of a static shape [default: all _]
+    /// as 100x37, a filled one such as 100x37=0, _ for random data of a static shape, or @N for the
+    /// memory of argument N [default: all _]
     #[arg(long, value_name = "A,B,...", value_delimiter = ',', allow_hyphen_values = true)]
     args: Vec<String>,
     /// Write the results to a .npy or .npz file afterwards; or only argument N or result rN, from 0
@@ -62,6 +65,9 @@ pub struct Args {
     /// Report each kernel's time on the GPU: the median of several runs after a warm-up
     #[arg(long)]
     time: bool,
+    /// Report the bytes that are copied each way, the waits, and the most device memory in use
+    #[arg(long)]
+    traffic: bool,
     /// Also stop at an nuw, nsw, nneg, disjoint or inbounds flag that does not hold
     #[arg(long)]
     strict: bool,
@@ -82,7 +88,7 @@ pub fn main(args: Args) -> Result<ExitCode> {
     args.protect_inputs(&destinations)?;
     let expected = args.expect.iter().map(Expected::read).collect::<Result<Vec<_>>>()?;
     let context = warpbound::context();
-    let Loaded { module, options } = args.input.load(&context)?;
+    let Loaded { module, options } = args.input.load_for(&context, args.device())?;
     let runner = args.runner(options)?;
     let result = if args.check { runner.check(&module) } else { runner.run(&module) };
     // This wipes the line of progress, before anything else is printed.
@@ -109,6 +115,9 @@ pub fn main(args: Args) -> Result<ExitCode> {
     save(&outcome, &destinations)?;
     let mut out = io::stdout().lock();
     summarize(&mut out, &outcome)?;
+    if args.traffic {
+        summarize_traffic(&mut out, outcome.traffic)?;
+    }
     for verdict in verdicts {
         writeln!(out, "{verdict}")?;
     }
@@ -162,10 +171,14 @@ impl Args {
     fn device(&self) -> Device {
         match self.device {
             DeviceName::Sim if self.time => {
-                crate::bad_usage("--time needs --device cuda; the simulator tells nothing of speed")
+                crate::bad_usage("--time needs --device cuda or hip; the simulator tells nothing of speed")
             }
+            DeviceName::Cuda | DeviceName::Hip if self.traffic => crate::bad_usage(
+                "--traffic is counted by the simulator, and is the same on a GPU: drop --device",
+            ),
             DeviceName::Sim => Device::Simulator,
             DeviceName::Cuda => Device::Cuda,
+            DeviceName::Hip => Device::Hip,
         }
     }
 }

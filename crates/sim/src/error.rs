@@ -15,7 +15,7 @@ pub enum Error {
     /// The program went wrong while it ran.
     #[error(transparent)]
     Fault(#[from] Box<Fault>),
-    /// The CUDA driver is missing, or it failed.
+    /// The GPU's driver is missing, or it failed.
     #[error("{0}")]
     Driver(String),
     /// LLVM made no code.
@@ -42,7 +42,7 @@ pub enum FaultKind {
     DivergentBarrier,
     /// Threads wait for others that never come.
     Deadlock,
-    /// An access is outside any buffer or misaligned, or memory has run out.
+    /// An access is outside any buffer, misaligned or from the wrong side, or memory has run out.
     Memory,
     /// Two threads of a launch touch the same bytes, one writing, and nothing orders them.
     Race,

@@ -18,8 +18,8 @@ pub enum Mode {
         /// Whether a broken `nuw`, `nsw`, `nneg` or `disjoint` flag is a fault.
         checks_flags: bool,
     },
-    /// A lowered module, on the first GPU of the CUDA driver.
-    Cuda(Target),
+    /// A lowered module, on the first GPU of its vendor's driver.
+    Gpu(Target),
 }
 
 /// Which form of its kernels a run launches. A GPU has only the optimized one.
@@ -86,6 +86,8 @@ pub struct Settings {
     pub launch: Option<KernelSizes>,
     /// The dynamic shared memory, if the entry is a kernel.
     pub dynamic_shared_bytes: u32,
+    /// Whether the simulator has the memref arguments in device memory, as a library's caller may.
+    pub arguments_on_device: bool,
     /// Which blocks and threads the simulator runs first.
     pub order: Order,
     /// Whether the simulator looks for races.

@@ -1,7 +1,8 @@
-//! Runs a module: in a simulator of any chip, or on an NVIDIA GPU.
+//! Runs a module: in a simulator of any chip, or on a GPU.
 //!
 //! The simulator executes the lowered NVVM or ROCDL code, and stops at the first [`Fault`]: a data
-//! race, a divergent barrier, an access out of bounds and so on. Host code runs too. The results
+//! race, a divergent barrier, an access out of bounds and so on. Host code runs too, in a
+//! memory of its own. The results
 //! are those of the code after LLVM's optimizer, which is what gets emitted.
 //!
 //! ```
@@ -29,32 +30,24 @@
 
 mod archive;
 mod compare;
+mod device;
 mod error;
 mod expectation;
 mod load;
 
 pub use archive::Archive;
+pub use device::Device;
 pub use error::{Error, Mismatch, Output, Reference};
 pub use expectation::Expectation;
 pub use warpbound_sim::{
     Argument, Array, ArrayError, Checked, Element, Fault, FaultKind, Launch, Native, Outcome, Progress,
+    Traffic,
 };
 
 use crate::Options;
 use melior::ir::Module;
 use std::{fmt, sync::Arc};
 use warpbound_sim::{Form, KernelSizes, Mode, Order, Settings};
-
-/// Where kernels run.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Device {
-    /// On the CPU, with every check.
-    #[default]
-    Simulator,
-    /// On the first GPU of the CUDA driver, which is loaded when it is needed.
-    Cuda,
-}
 
 /// How to run a module. It changes no module, and may be shared among threads.
 #[derive(Clone)]
@@ -97,6 +90,7 @@ impl Runner {
                 max_steps: None,
                 launch: None,
                 dynamic_shared_bytes: 0,
+                arguments_on_device: false,
                 order: Order::Forward,
                 finds_races: true,
                 uses_all_cores: false,
@@ -125,6 +119,13 @@ impl Runner {
     /// Adds the next arguments.
     pub fn arguments(mut self, arguments: impl IntoIterator<Item = impl Into<Argument>>) -> Self {
         self.arguments.extend(arguments.into_iter().map(Into::into));
+        self
+    }
+
+    /// Makes the simulator pass the memrefs in device memory, as the caller of a library may.
+    #[doc(hidden)]
+    pub fn arguments_on_device(mut self, on_device: bool) -> Self {
+        self.settings.arguments_on_device = on_device;
         self
     }
 
@@ -167,7 +168,7 @@ impl Runner {
         self
     }
 
-    /// Times each launch on [`Device::Cuda`] this often, after a warm-up, for [`Launch::time`],
+    /// Times each launch on a GPU this often, after a warm-up, for [`Launch::time`],
     /// which is the median. The results are those of one untimed launch.
     pub fn timed_runs(mut self, runs: u32) -> Self {
         self.settings.timed_runs = runs;

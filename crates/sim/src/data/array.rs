@@ -32,7 +32,7 @@ pub fn element_count(shape: &[usize]) -> usize {
 }
 
 /// The bytes of an array of this type, if it is within the limits.
-pub(super) fn byte_count(element: Element, shape: &[usize]) -> Result<usize, ArrayError> {
+pub fn byte_count(element: Element, shape: &[usize]) -> Result<usize, ArrayError> {
     let rank = shape.len();
     if rank > MOST_DIMENSIONS {
         return Err(ArrayError(format!("{rank} dimensions are above the limit of {MOST_DIMENSIONS}")));
@@ -165,9 +165,13 @@ impl Array {
         Some((index, ours, theirs))
     }
 
-    /// The first element that differs from that of an array of the same type.
+    /// The first element that differs from that of another array, or both types if those differ.
     #[doc(hidden)]
     pub fn difference_from(&self, other: &Self, tolerance: Option<f64>) -> Option<Difference> {
+        if self.shape != other.shape {
+            let [ours, theirs] = [self, other].map(|array| type_name(array.element, &array.shape));
+            return Some(Difference { index: Vec::new(), ours, theirs });
+        }
         if self.bytes == other.bytes {
             return None;
         }

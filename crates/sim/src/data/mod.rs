@@ -5,6 +5,6 @@ mod element;
 mod npy;
 mod placement;
 
-pub use array::{Array, ArrayError, Difference, element_count, type_name};
+pub use array::{Array, ArrayError, Difference, byte_count, element_count, type_name};
 pub use element::{Element, Native};
 pub use placement::{Placement, WantedLayout};

@@ -1,6 +1,6 @@
 //! How a user gives an argument, and how it becomes an array of a parameter's type.
 
-use super::{Bound, parameter::Parameter};
+use super::{Bound, Passing, overlap::Overlap, parameter::Parameter};
 use crate::data::{Array, Element, Placement, element_count, type_name};
 use fastrand::Rng;
 
@@ -20,6 +20,7 @@ const RANDOM_INTEGER_BOUND: u64 = 256;
 /// | `100x37` | memref | seeded random data of that shape |
 /// | `100x37=0`, `=0` | memref | that number everywhere |
 /// | `2x2=1:2:3:4` | memref | those numbers |
+/// | `@0`, `100@0+8` | memref | the memory of argument 0, or 100 elements of that from element 8 |
 /// | `100xi32`, `100xi32=0` | pointer of a lowered kernel | as above; the default type is `f32` |
 ///
 /// Random floats lie in [-2, 2), and random integers in [0, 256).
@@ -52,8 +53,18 @@ impl From<String> for Argument {
 
 impl Argument {
     /// Its value for a parameter, or what is wrong with it.
-    pub(super) fn bind(&self, parameter: &Parameter, random: &mut Rng) -> Result<Bound, String> {
+    pub(super) fn bind(
+        &self,
+        parameter: &Parameter,
+        earlier: &[Bound],
+        random: &mut Rng,
+    ) -> Result<Bound, String> {
         let Self(source) = self;
+        if let Source::Text(text) = source
+            && let Some(overlap) = Overlap::parse(text)
+        {
+            return overlap?.bind(parameter, earlier);
+        }
         let mut array = match (source, parameter) {
             (Source::Array(array), _) => array.clone(),
             (Source::Text(text), &Parameter::Scalar(element)) => read_scalar(text, element)?,
@@ -75,7 +86,11 @@ impl Argument {
                 return Err("its strides give one place to elements that differ".into());
             }
         }
-        Ok(Bound { array, is_buffer: !matches!(parameter, Parameter::Scalar(_)), placement })
+        let passing = match parameter {
+            Parameter::Scalar(_) => Passing::Number,
+            _ => placement.map_or(Passing::RowMajor, Passing::Placed),
+        };
+        Ok(Bound { array, passing })
     }
 
     fn is_random(&self) -> bool {

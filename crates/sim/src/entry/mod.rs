@@ -2,12 +2,14 @@
 
 mod argument;
 mod choice;
+mod overlap;
 mod parameter;
 mod results;
 
 pub use argument::Argument;
 pub use choice::choose;
-pub use results::{Returned, return_through_parameters};
+pub use parameter::MemRefType;
+pub use results::Returned;
 
 use crate::{
     abi::descriptor_fields,
@@ -17,14 +19,14 @@ use crate::{
 use melior::ir::Module;
 use parameter::Parameter;
 use warpbound_ir::{Op, Root, Signature, Type};
-use warpbound_ops::{Typed, gpu, llvm, prelude::*};
+use warpbound_ops::{Typed, func, gpu, llvm, prelude::*};
 
 /// Where a run starts: a host function, or a kernel that is launched once.
 pub struct Entry {
     pub(crate) name: String,
     /// The `gpu.module` of a kernel.
     pub(crate) device_module: Option<String>,
-    parameters: Vec<Parameter>,
+    pub(crate) parameters: Vec<Parameter>,
     pub(crate) results: Vec<Returned>,
 }
 
@@ -32,15 +34,27 @@ pub struct Entry {
 #[derive(Clone)]
 pub struct Bound {
     pub(crate) array: Array,
-    /// Whether it is passed by its address. Otherwise it is one number.
-    pub(crate) is_buffer: bool,
-    /// Where its elements go, unless that is in row-major order.
-    pub(crate) placement: Option<Placement>,
+    pub(crate) passing: Passing,
+}
+
+/// How an argument is passed.
+#[derive(Clone)]
+pub enum Passing {
+    Number,
+    /// By the address of its elements.
+    RowMajor,
+    /// By the address of storage that has its elements in these places.
+    Placed(Placement),
+    /// By an address in an earlier argument, which is row-major as well.
+    Within {
+        owner: usize,
+        first_byte: usize,
+    },
 }
 
 impl Entry {
     /// The function or kernel of this name; otherwise the only public function that no other calls,
-    /// `main`, or the only kernel.
+    /// `main`, or the only kernel. A private function becomes public, since it is called from outside.
     pub fn find(module: &mut Module<'_>, wanted: Option<&str>) -> Result<Self, Error> {
         Root::of(module).edit(|root| Self::read(choice::choose(root, wanted)?)).map_err(Error::Input)
     }
@@ -48,6 +62,9 @@ impl Entry {
     fn read(function: Op<'_>) -> Result<Self, String> {
         let name = function.symbol_name().unwrap_or_default().to_owned();
         let signature = signature_of(function);
+        if function.is::<func::Func>() {
+            function.remove_attr(func::Func::SYM_VISIBILITY);
+        }
         let mut parameters = Vec::new();
         for &ty in &signature.inputs {
             parameters.push(read_parameter(function, ty).ok_or_else(|| {
@@ -55,12 +72,9 @@ impl Entry {
             })?);
         }
         let mut results = Vec::new();
-        for (position, &ty) in signature.results.iter().enumerate() {
-            results.push(Returned::of(function, position, ty).ok_or_else(|| {
-                format!(
-                    "'{name}' returns {ty}, but only numbers, its arguments and memrefs of static shape \
-                     can be returned"
-                )
+        for &ty in &signature.results {
+            results.push(Returned::of(ty).ok_or_else(|| {
+                format!("'{name}' returns {ty}, but only numbers and strided memrefs of them can be returned")
             })?);
         }
         let device = function.parent().filter(|parent| parent.is::<gpu::Module>());
@@ -86,7 +100,7 @@ impl Entry {
         let mut served = 0;
         for (index, argument) in arguments.iter().enumerate() {
             let parameter = self.parameters.get(served).ok_or_else(miscount)?;
-            let value = argument.bind(parameter, &mut random.fork()).map_err(|problem| {
+            let value = argument.bind(parameter, &bound, &mut random.fork()).map_err(|problem| {
                 Error::Input(format!("argument {index} of '{}' is {parameter}: {problem}", self.name))
             })?;
             served += match parameter {

@@ -17,6 +17,13 @@ pub enum Parameter {
     Pointer,
 }
 
+/// What a memref's descriptor does not tell.
+#[derive(Clone, Copy)]
+pub struct MemRefType {
+    pub element: Element,
+    pub rank: usize,
+}
+
 impl Parameter {
     /// `None` if nothing can be passed for the type.
     pub fn of(ty: Type<'_>) -> Option<Self> {
@@ -32,6 +39,13 @@ impl Parameter {
         })
     }
 
+    pub fn memref(&self) -> Option<MemRefType> {
+        match self {
+            Self::Buffer { element, shape, .. } => Some(MemRefType { element: *element, rank: shape.len() }),
+            _ => None,
+        }
+    }
+
     /// Whether an array has its type.
     pub fn accepts(&self, array: &Array) -> bool {
         match self {
@@ -45,12 +59,12 @@ impl Parameter {
 }
 
 /// The element that a scalar type is. The C API tells floats of one width apart only by name.
-pub fn element_of(ty: Type<'_>) -> Option<Element> {
+fn element_of(ty: Type<'_>) -> Option<Element> {
     Element::named(&ty.to_string())
 }
 
 /// Each size of a memref, if it is static.
-pub fn sizes_of(memref: &MemRef<'_>) -> impl Iterator<Item = Option<usize>> {
+fn sizes_of(memref: &MemRef<'_>) -> impl Iterator<Item = Option<usize>> {
     memref.shape.iter().map(|&size| usize::try_from(size).ok())
 }
 

@@ -1,29 +1,33 @@
 //! Takes a module to code that is loaded on this CPU, and to the tables that describe it.
 
 use crate::{
-    cuda,
-    entry::{Entry, return_through_parameters},
+    abi::Thunk,
+    entry::Entry,
     error::Error,
-    host,
     instrument::{Export, Side, describe_kernels, has_loose_math, instrument, optimized_copy},
     jit::{self, Code},
     sequential,
     settings::{Form, Mode},
-    tables::{Role, SiteId, Tables},
+    tables::{Kernel, Role, SiteId, Tables},
     translate::{diagnosed, refusal, translate},
 };
 use melior::ContextRef;
-use std::{rc::Rc, sync::Arc};
-use warpbound_ir::{Op, Root};
+use std::sync::Arc;
+use warpbound_host::{self as host, Processor};
+use warpbound_ir::{Op, Root, Symbols, capture};
 use warpbound_llvm as llvm;
 use warpbound_ops::prelude::*;
+use warpbound_runtime::Program;
 use warpbound_target::Target;
 
+/// On a lowered kernel: the bytes of dynamic shared memory that each launch must add to its own.
+const ARENA_BYTES: &str = "wb.arena_bytes";
+
 /// The name of the thunk of a host function that is the entry.
-pub const ENTRY_THUNK: &str = "wb.entry";
+const ENTRY_THUNK: &str = "wb.entry";
 
 /// The name of the thunk of the kernel at an index of the tables.
-pub fn kernel_thunk(index: usize, form: Form) -> String {
+fn kernel_thunk(index: usize, form: Form) -> String {
     match form {
         Form::Lowered => format!("wb.kernel.{index}"),
         Form::Optimized => format!("wb.optimized.{index}"),
@@ -49,17 +53,40 @@ pub enum Kernels {
         target: Target,
         /// Whether fast-math flags let the forms give different results.
         has_loose_math: bool,
+        /// One for each kernel of the tables.
+        lowered: Vec<Thunk>,
+        /// Likewise.
+        optimized: Vec<Thunk>,
     },
-    Cuda(Rc<cuda::Program>),
+    Gpu {
+        target: Target,
+        program: Program,
+    },
+}
+
+impl Kernels {
+    pub fn target(&self) -> Option<Target> {
+        match *self {
+            Self::Absent => None,
+            Self::Simulated { target, .. } | Self::Gpu { target, .. } => Some(target),
+        }
+    }
 }
 
 /// How a run begins.
 #[derive(Clone, Copy)]
 pub enum Start {
-    /// With a call of [`ENTRY_THUNK`].
-    HostFunction,
-    /// With a launch of the kernel at an index of the tables, from a site at its own position.
-    Kernel { index: usize, site: SiteId },
+    /// With a call.
+    HostFunction(Thunk),
+    /// With a launch.
+    Kernel {
+        /// In the tables.
+        index: usize,
+        /// At the kernel's own position.
+        site: SiteId,
+        /// The dynamic shared memory that holds its own buffers.
+        arena_bytes: u32,
+    },
 }
 
 /// Compiles what `mode` needs of a module, which is used up.
@@ -71,19 +98,37 @@ pub fn compile(
 ) -> Result<Compiled, Error> {
     let mut compiler = Compiler { context, tables: Tables::default(), linked: llvm::Module::empty() };
     jit::configure(&mut compiler.linked)?;
-    let kernels = root.edit(|root| match mode {
+    let mut kernels = root.edit(|root| match mode {
         Mode::Sequential => compiler.remove_kernels(root, entry),
         Mode::Simulated { target, checks_flags } => {
             compiler.add_simulated_kernels(root, target, checks_flags)
         }
-        Mode::Cuda(target) => compiler.add_cuda_kernels(root, target),
+        Mode::Gpu(target) => compiler.add_gpu_kernels(root, target),
     })?;
-    let start = match &entry.device_module {
-        Some(device) => compiler.start_at_kernel(device, &entry.name)?,
-        None => compiler.add_host_code(root, entry)?,
-    };
+    let mut start = None;
+    match &entry.device_module {
+        Some(device) => start = Some(root.edit(|root| compiler.start_at_kernel(root, device, &entry.name))?),
+        None => compiler.add_host_code(root, entry, mode)?,
+    }
+
     let code = Code::load(&mut compiler.linked)?;
+    let start = match start {
+        Some(start) => start,
+        None => Start::HostFunction(thunk(&code, ENTRY_THUNK)?),
+    };
+    if let Kernels::Simulated { lowered, optimized, .. } = &mut kernels {
+        for index in 0..compiler.tables.kernels.len() {
+            lowered.push(thunk(&code, &kernel_thunk(index, Form::Lowered))?);
+            optimized.push(thunk(&code, &kernel_thunk(index, Form::Optimized))?);
+        }
+    }
     Ok(Compiled { tables: Arc::new(compiler.tables), code, kernels, start })
+}
+
+fn thunk(code: &Code, symbol: &str) -> Result<Thunk, Error> {
+    let address = code.address(symbol)?;
+    // SAFETY: the instrumenter made a function of this type under this name.
+    Ok(unsafe { std::mem::transmute::<*const u8, Thunk>(address) })
 }
 
 /// Gathers the parts of a program.
@@ -111,13 +156,20 @@ impl Compiler<'_> {
         checks_flags: bool,
     ) -> Result<Kernels, Error> {
         let devices = root.device_modules();
+        // The thunks are looked up once the code is loaded.
+        let kernels = |has_loose_math| Kernels::Simulated {
+            target,
+            has_loose_math,
+            lowered: Vec::new(),
+            optimized: Vec::new(),
+        };
         let mut parts = Vec::new();
         for &device in &devices {
             parts.push(self.describe_device(device, target)?);
         }
         let Some(llvm::Preview { module: lowered, kernel_symbols }) = llvm::Preview::link(parts, target)?
         else {
-            return Ok(Kernels::Simulated { target, has_loose_math: false });
+            return Ok(kernels(false));
         };
         let has_loose_math = has_loose_math(&lowered);
         let optimized = optimized_copy(&lowered, target).map_err(|error| self.locate(error, &devices))?;
@@ -135,7 +187,7 @@ impl Compiler<'_> {
             Side::Device { target, checks_flags: false },
             &exports(Form::Optimized),
         )?;
-        Ok(Kernels::Simulated { target, has_loose_math })
+        Ok(kernels(has_loose_math))
     }
 
     /// Places an error at the first use of the symbol that it is about, if there is one.
@@ -148,13 +200,18 @@ impl Compiler<'_> {
         }
     }
 
-    fn add_cuda_kernels(&mut self, root: Op<'_>, target: Target) -> Result<Kernels, Error> {
+    fn add_gpu_kernels(&mut self, root: Op<'_>, target: Target) -> Result<Kernels, Error> {
         let devices = root.device_modules();
-        let program = cuda::Program::compile(self.context, &devices, target)?;
-        for device in devices {
+        let captured = capture(self.context, || llvm::Program::link(&devices, target));
+        for &device in &devices {
             self.describe_device(device, target)?;
         }
-        Ok(Kernels::Cuda(Rc::new(program)))
+        let image = captured.result.and_then(llvm::Program::image).map_err(|error| match error {
+            llvm::Error::Translation => Error::Refused(captured.diagnostics),
+            error => self.locate(error, &devices),
+        })?;
+        self.tables.runs_on_gpu = true;
+        Ok(Kernels::Gpu { target, program: Program::new(image) })
     }
 
     /// Adds the kernels of a device module to the tables, and gives its LLVM IR.
@@ -165,22 +222,41 @@ impl Compiler<'_> {
         Ok(part)
     }
 
-    fn start_at_kernel(&mut self, device: &str, name: &str) -> Result<Start, Error> {
+    fn start_at_kernel(&mut self, root: Op<'_>, device: &str, name: &str) -> Result<Start, Error> {
         let kernels = &self.tables.kernels;
         let Some(index) = kernels.iter().position(|kernel| kernel.module == device && kernel.name == name)
         else {
             return Err(Error::Input(format!("'{name}' is no lowered kernel")));
         };
         let position = kernels[index].position;
-        Ok(Start::Kernel { index, site: self.tables.add_site(position, Role::Plain) })
+        let holder = root.device_modules().into_iter().find(|module| module.symbol_name() == Some(device));
+        let kernel = holder.and_then(|holder| Symbols::of(holder).get(name));
+        let arena_bytes = kernel.and_then(|kernel| kernel.int(ARENA_BYTES)).unwrap_or(0);
+        Ok(Start::Kernel {
+            index,
+            site: self.tables.add_site(position, Role::Plain),
+            arena_bytes: arena_bytes.clamp(0, u32::MAX.into()) as u32,
+        })
     }
 
-    fn add_host_code(&mut self, root: &mut Root<'_>, entry: &Entry) -> Result<Start, Error> {
-        let function = root.edit(|root| return_through_parameters(root, &entry.name, &entry.results));
-        diagnosed(self.context, || root.guarded(|root| host::lower(root, &self.tables.kernels)))?;
+    fn add_host_code(&mut self, root: &mut Root<'_>, entry: &Entry, mode: Mode) -> Result<(), Error> {
+        let describe = |kernel: &Kernel| host::Kernel {
+            module: kernel.module.clone(),
+            name: kernel.name.clone(),
+            parameters: kernel.parameters,
+        };
+        let kernels: Vec<_> = self.tables.kernels.iter().map(describe).collect();
+        let lower = |root: &mut Root<'_>| match mode {
+            Mode::Sequential => host::lower_in_one_memory(root),
+            _ => host::lower(root, &kernels, Processor::Simulated),
+        };
+        diagnosed(self.context, || root.guarded(lower))?;
         let part = root.edit(|root| self.translate(root))?;
-        self.add_instrumented(part, Side::Host, &[Export { function, thunk: ENTRY_THUNK.into() }])?;
-        Ok(Start::HostFunction)
+        self.add_instrumented(
+            part,
+            Side::Host,
+            &[Export { function: entry.name.clone(), thunk: ENTRY_THUNK.into() }],
+        )
     }
 
     fn translate(&mut self, module: Op<'_>) -> Result<llvm::Module, Error> {

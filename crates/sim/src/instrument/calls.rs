@@ -35,6 +35,7 @@ impl Instrumenter<'_> {
             return self.visit_launch(call, launched_kernel(&name));
         }
         let is_replaced = self.try_library_call(call, &name)
+            || self.try_service_call(call, &name)
             || self.try_gpu_call(call, &name)
             || self.try_math_call(call, &name);
         if is_replaced || is_portable(callee, &name) {

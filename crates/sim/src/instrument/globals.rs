@@ -54,7 +54,13 @@ impl Instrumenter<'_> {
             Storage::DynamicShared => self.dynamic_shared_alignment(),
             _ => self.module.alignment_of(global),
         };
-        Ok(Global { name, bytes, storage, skew: self.skew_for(alignment) })
+        Ok(Global {
+            name,
+            bytes,
+            is_on_device: !self.side.is_host(),
+            storage,
+            skew: self.skew_for(alignment),
+        })
     }
 
     fn is_dynamic_shared(&self, global: Value) -> bool {

@@ -2,7 +2,7 @@
 //! LLVM IR.
 
 use super::ir::{Module, Value};
-use crate::tables::{Disclaimed, Kernel, Passed, Register};
+use crate::tables::{Disclaimed, Kernel, Register};
 use std::ops::{Range, RangeInclusive};
 use warpbound_target::Target;
 
@@ -21,12 +21,11 @@ pub fn describe_kernels(module: &warpbound_llvm::Module, module_name: &str, targ
 }
 
 fn describe(function: Value, module: &str, code_object_version: Option<u32>) -> Kernel {
-    let passed = |parameter: Value| if parameter.ty().is_pointer() { Passed::Pointer } else { Passed::Value };
     Kernel {
         module: module.to_owned(),
         name: function.name(),
         position: function.position(),
-        parameters: function.parameters().into_iter().map(passed).collect(),
+        parameters: function.parameters().len(),
         exact_block: exact_block(function),
         threads: allowed_threads(function),
         largest_grid: numbers(function, "amdgpu-max-num-workgroups"),

@@ -40,13 +40,14 @@ impl Instrumenter<'_> {
         Ok(arguments)
     }
 
-    /// A function with several results returns a struct of them, and a complex number is a struct too.
+    /// A function with several results returns a struct of them. So are a complex number and a memref,
+    /// whose sizes and strides are arrays.
     fn results_in(&self, returned: Value) -> Vec<Value> {
         if returned.ty().is_void() {
             return Vec::new();
         }
-        let Some(fields) = returned.ty().fields() else { return vec![returned] };
-        let fields = (0..fields.len() as u32).map(|index| self.builder.extract_value(returned, index));
+        let Some(count) = returned.ty().member_count() else { return vec![returned] };
+        let fields = (0..count).map(|index| self.builder.extract_value(returned, index));
         fields.flat_map(|field| self.results_in(field)).collect()
     }
 }

@@ -28,6 +28,11 @@ pub struct Code {
     jit: LLVMOrcLLJITRef,
 }
 
+// SAFETY: a JIT may be asked for addresses, and be disposed of, on any thread.
+unsafe impl Send for Code {}
+// SAFETY: as above.
+unsafe impl Sync for Code {}
+
 impl Code {
     /// Compiles and loads a module that has been through [`configure`].
     pub fn load(module: &mut Module) -> Result<Self, Error> {

@@ -6,10 +6,13 @@ use super::{
 };
 use crate::{
     error::{Error, FaultKind, triple},
-    memory::{self, AllocationId, Kind, Span, UNWRITTEN},
-    tables::{Access, Role, Scope, Signal, SiteId},
+    memory::{self, Allocation, AllocationId, Kind, Reach, Span, UNWRITTEN},
+    tables::{Access, NOWHERE, Role, Scope, Signal, SiteId},
 };
 use warpbound_ops::Space;
+
+/// An address up to this comes from a null pointer or a number.
+const LARGEST_STRAY_NUMBER: u64 = u32::MAX as u64;
 
 impl Machine {
     /// The real address for the load, store or atomic at a site.
@@ -83,12 +86,44 @@ impl Machine {
             return Ok(&mut []);
         }
         let Some(span) = self.memory.find(address, size) else {
-            return Err(self.out_of_bounds(address, size, access, site));
+            return Err(self.out_of_bounds(address, size, access.name(), site));
         };
+        if self.memory[span.id].reach != self.own_memory() {
+            self.reach_across(span.id, access, site)?;
+        }
         if let Some(thread) = self.current {
             self.track(thread, span, access, site)?;
         }
         Ok(&mut self.memory[span.id].bytes[span.start..span.end])
+    }
+
+    /// The bytes of the entry's result at a position, wherever they are.
+    pub fn bytes_of_result(&self, position: usize, address: u64, size: u64) -> Step<&[u8]> {
+        let bytes = self.memory.find(address, size).and_then(|span| self.memory.bytes(span));
+        bytes.ok_or_else(|| self.out_of_bounds(address, size, &format!("result {position}"), NOWHERE))
+    }
+
+    /// Both sides can use registered memory, but the host must wait for the kernels that do.
+    fn reach_across(&mut self, id: AllocationId, access: Access, site: SiteId) -> Step<()> {
+        let is_on_device = self.is_on_device();
+        let waits = self.traffic.waits;
+        let allocation = &mut self.memory[id];
+        let in_use = &mut allocation.in_use;
+        let problem = match allocation.reach {
+            Reach::Host => "is in host memory: pass it to the kernel as a memref, or register it",
+            Reach::Device => "is in device memory: copy it to the host with gpu.memcpy first",
+            Reach::Both if is_on_device => {
+                *if access.writes { &mut in_use.written_until } else { &mut in_use.read_until } = waits + 1;
+                return Ok(());
+            }
+            Reach::Both if in_use.written_until > waits || (access.writes && in_use.read_until > waits) => {
+                "a kernel may still be using"
+            }
+            Reach::Both => return Ok(()),
+        };
+        let who = if is_on_device { "a kernel" } else { "the host" };
+        let message = format!("{} by {who} of {}, which {problem}", access.name(), self.describe(id));
+        Err(self.fault(FaultKind::Memory, site, message))
     }
 
     /// Notes an access by a device thread, and checks it against those of the launch's others.
@@ -143,7 +178,7 @@ impl Machine {
     }
 
     #[cold]
-    fn out_of_bounds(&self, address: u64, size: u64, access: Access, site: SiteId) -> Error {
+    pub(super) fn out_of_bounds(&self, address: u64, size: u64, what: &str, site: SiteId) -> Error {
         let id = memory::allocation_of(address);
         let place = match self.memory.owner(address).filter(|_| id != memory::NULL) {
             Some(owner) if owner.kind == Kind::Freed => format!("in {}", self.describe(id)),
@@ -151,10 +186,19 @@ impl Machine {
                 let offset = self.memory.offset_of(address);
                 format!("at byte {offset} of {}, which has {}", self.describe(id), owner.bytes.len())
             }
+            None if self.may_be_on_gpu(address) => format!(
+                "at address {address:#x}, outside the host's memory: copy a gpu.alloc with gpu.memcpy first"
+            ),
             None => format!("at address {address:#x}, outside any buffer"),
         };
-        let message = format!("out-of-bounds {} of {size} bytes {place}", access.name());
+        let message = format!("out-of-bounds {what} of {size} bytes {place}");
         self.fault(FaultKind::Memory, site, message)
+    }
+
+    fn may_be_on_gpu(&self, address: u64) -> bool {
+        self.tables.runs_on_gpu
+            && address > LARGEST_STRAY_NUMBER
+            && memory::allocation_of(address) == memory::NULL
     }
 
     #[cold]
@@ -187,7 +231,8 @@ impl Machine {
         let offset = self.memory.offset_of(address);
         let what = access.name();
         let id = memory::allocation_of(address);
-        let message = match self.memory.owner(address).map(|owner| owner.skew) {
+        let declares = |owner: &&Allocation| !matches!(owner.kind, Kind::Argument(_));
+        let message = match self.memory.owner(address).filter(declares).map(|owner| owner.skew) {
             Some(declared) if (1..align).contains(&declared) => format!(
                 "misaligned {what} at byte {offset} of {}: it needs an alignment of {align}, and the buffer declares {declared}",
                 self.describe(id)
@@ -197,13 +242,13 @@ impl Machine {
         self.fault(FaultKind::Memory, site, message)
     }
 
-    fn describe(&self, id: AllocationId) -> String {
-        let global_name = || &self.tables.globals[memory::global_of_allocation(id)].name;
+    pub(super) fn describe(&self, id: AllocationId) -> String {
+        let global_name = |index: usize| &self.tables.globals[index].name;
         match self.memory[id].kind {
             Kind::Freed => "a buffer whose life has ended".into(),
             Kind::Argument(index) => format!("argument {index}"),
-            Kind::Global => format!("global '{}'", global_name()),
-            Kind::Shared => format!("shared buffer '{}'", global_name()),
+            Kind::Global(index) => format!("global '{}'", global_name(index)),
+            Kind::Shared => format!("shared buffer '{}'", global_name(memory::global_of_allocation(id))),
             Kind::DynamicShared => "dynamic shared memory".into(),
             Kind::Heap => "an allocated buffer".into(),
             Kind::Stack => "a stack buffer".into(),

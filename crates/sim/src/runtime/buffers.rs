@@ -3,7 +3,7 @@
 use super::machine::{Machine, Step, cost};
 use crate::{
     error::FaultKind,
-    memory::{self, AllocationId, Kind},
+    memory::{self, AllocationId, Kind, Reach},
     tables::{Disclaimed, SiteId},
 };
 
@@ -14,7 +14,7 @@ impl Machine {
     /// C's `malloc`.
     pub(super) fn malloc(&mut self, size: u64, site: SiteId) -> Step<u64> {
         self.leave_workers()?;
-        self.allocate(Kind::Heap, size, site).map(memory::address_of)
+        self.allocate(Kind::Heap, self.own_memory(), size, site).map(memory::address_of)
     }
 
     /// C's `free`.
@@ -26,10 +26,20 @@ impl Machine {
         if !self.points_into(Kind::Heap, address) || self.memory.offset_of(address) != 0 {
             return Err(self.fault(FaultKind::Memory, site, "this frees what is not a live allocation"));
         }
-        let id = memory::allocation_of(address);
+        self.release(memory::allocation_of(address));
+        Ok(())
+    }
+
+    /// Ends the life of an allocation that kernels may have used.
+    pub(super) fn release(&mut self, id: AllocationId) {
         self.races.forget(&self.memory, id);
         self.memory.free(id);
-        Ok(())
+    }
+
+    /// That of the thread that is running.
+    #[inline]
+    pub(super) fn own_memory(&self) -> Reach {
+        if self.is_on_device() { Reach::Device } else { Reach::Host }
     }
 
     pub(super) fn points_into(&self, kind: Kind, address: u64) -> bool {
@@ -44,7 +54,7 @@ impl Machine {
             return Err(self.fault(FaultKind::StackOverflow, site, message));
         }
         let kind = if self.is_on_device() { Kind::Private } else { Kind::Stack };
-        let id = self.allocate(kind, size, site)?;
+        let id = self.allocate(kind, self.own_memory(), size, site)?;
         self.memory[id].skew = skew;
         let thread = self.thread();
         thread.buffers.push(id);
@@ -87,10 +97,16 @@ impl Machine {
         self.pop_buffers(frame.map_or(0, |frame| frame.callers_buffers));
     }
 
-    fn allocate(&mut self, kind: Kind, size: u64, site: SiteId) -> Step<AllocationId> {
+    pub(super) fn allocate(
+        &mut self,
+        kind: Kind,
+        reach: Reach,
+        size: u64,
+        site: SiteId,
+    ) -> Step<AllocationId> {
         self.spend(size / cost::BYTES_ALLOCATED_PER_STEP, site)?;
         self.memory
-            .allocate(kind, size)
+            .allocate(kind, reach, size)
             .map_err(|error| self.fault(FaultKind::Memory, site, error.to_string()))
     }
 }

@@ -33,22 +33,13 @@ thread_local! {
     static MACHINE: Cell<*const RefCell<Machine>> = const { Cell::new(ptr::null()) };
 }
 
-/// Runs `host`, which calls compiled code or launches a kernel, on a machine.
-pub fn run(machine: Machine, host: impl FnOnce() + Copy + 'static) -> Step<Machine> {
-    let cell = RefCell::new(machine);
-    let mut task = spawn(&mut cell.borrow_mut(), host)?;
-    let outer = MACHINE.replace(&raw const cell);
+/// Runs `host` as the machine's host thread.
+pub(super) fn run(machine: &RefCell<Machine>, host: impl FnOnce() + Copy + 'static) -> Step<()> {
+    let mut task = spawn(&mut machine.borrow_mut(), host)?;
+    let outer = MACHINE.replace(machine);
     task.resume();
     MACHINE.set(outer);
-    let mut machine = cell.into_inner();
-    match machine.error.take() {
-        Some(Error::Fault(mut fault)) => {
-            fault.printed = machine.printed;
-            Err(Error::Fault(fault))
-        }
-        Some(error) => Err(error),
-        None => Ok(machine),
-    }
+    machine.borrow_mut().error.take().map_or(Ok(()), Err)
 }
 
 /// Makes the task in which the machine's current thread does `work`.

@@ -1,6 +1,12 @@
 //! The sizes of a launch, and how far it has come.
 
-use crate::device::{Request, narrowed};
+use crate::tables::Kernel;
+use warpbound_runtime::Shape;
+
+/// The cluster that a launch has: its own, its kernel's, or a single block.
+pub fn cluster_of(shape: &Shape, kernel: &Kernel) -> [i64; 3] {
+    shape.cluster.or(kernel.exact_cluster).unwrap_or([1; 3])
+}
 
 /// The state of the latest launch.
 #[derive(Clone, Default)]
@@ -23,12 +29,12 @@ pub struct Grid {
 
 impl Grid {
     /// Before the first block of a legal launch.
-    pub fn new(request: &Request<'_>) -> Self {
-        let shape = request.shape;
+    pub fn new(shape: &Shape, kernel: &Kernel) -> Self {
+        let narrowed = |sizes: [i64; 3]| sizes.map(|size| size as u32);
         Self {
             size: narrowed(shape.grid),
             block_size: narrowed(shape.block),
-            cluster_size: narrowed(shape.cluster_for(request.kernel)),
+            cluster_size: narrowed(cluster_of(shape, kernel)),
             dynamic_shared_bytes: shape.dynamic_shared_bytes.into(),
             ..Self::default()
         }

@@ -5,15 +5,16 @@ use super::{
     launch::launch,
     machine::{Machine, Step, cost},
     printf::NEW_MESSAGE,
+    services::with_call,
     thread::State,
 };
 use crate::{
     abi::{LAUNCH_SLOTS, Slot},
-    device::Shape,
     error::FaultKind,
     memory::Kind,
     tables::{Disclaimed, MEETING_OPERANDS, Role, SiteId},
 };
+use warpbound_runtime::{Service, Shape};
 
 /// A thread that spins lets the others run after this many turns in a row. Shorter loops are not
 /// interrupted, so threads take the same order however the optimizer has unrolled them.
@@ -216,6 +217,13 @@ hooks! {
     APPEND_VALUES(site, message, count, first, second, third, fourth, fifth, sixth, seventh) {
         let values = [first, second, third, fourth, fifth, sixth, seventh];
         with(|machine| machine.append_values(message, &values[..values.len().min(count as usize)], site))
+    }
+
+    /// Does what host code asks of the [`Service`] with this number.
+    SERVE(site, number, first, second, third, fourth) {
+        let Some(service) = Service::numbered(number as usize) else { return NO_ANSWER };
+        // SAFETY: the simulated host checks every address.
+        with_call(site, |call| unsafe { call.serve(service, &[first, second, third, fourth]) })
     }
 
     /// Runs the kernel at an index of the tables.

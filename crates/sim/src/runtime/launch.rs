@@ -1,67 +1,62 @@
 //! Checks and prepares a launch, whatever the device, and hands it over.
 
 use super::{
-    control::{or_stop, shared_machine},
+    control::with,
     grid::Grid,
     legality,
     machine::{Machine, Step, cost},
     packets::Packets,
+    services::with_call,
 };
 use crate::{
     abi::Slot,
-    device::{Host, Launch, Request, Shape},
     error::FaultKind,
-    memory::{self, Kind, Memory, UNWRITTEN},
+    memory::{self, Kind, UNWRITTEN},
+    outcome::Launch,
     tables::SiteId,
 };
-use std::cell::{RefCell, RefMut};
+use warpbound_runtime::Shape;
 
-/// Runs the kernel at an index of the tables to its end.
+/// Launches the kernel at an index of the tables.
 ///
 /// # Safety
-/// This must be called under [`super::run`], with a slot for each of the kernel's parameters.
+/// This must be called under [`super::run_host_code`], with a slot for each of the kernel's parameters.
 pub unsafe fn launch(index: usize, shape: Shape, arguments: *const Slot, site: SiteId) {
-    or_stop(|| {
-        let machine = shared_machine();
-        let tables = machine.borrow().tables.clone();
-        let kernel = &tables.kernels[index];
-        // SAFETY: the caller's promise.
-        let arguments = unsafe { std::slice::from_raw_parts(arguments, kernel.parameters.len()) };
-        let request = Request { index, kernel, shape, arguments, site };
-        machine.borrow_mut().begin_launch(&request)?;
-        run_on_device(machine, &request)
+    let count = with(|machine| {
+        machine.begin_launch(index, &shape, site)?;
+        Ok(machine.tables.kernels[index].parameters)
+    });
+    // SAFETY: the caller's promise.
+    let arguments = unsafe { std::slice::from_raw_parts(arguments, count) };
+    let time = with_call(site, |call| call.launch(index, shape, arguments));
+    with(|machine| {
+        if let Some(launch) = machine.launches.last_mut() {
+            launch.time = time;
+        }
+        Ok(())
     });
 }
 
-/// The device leaves the machine for the while, so that it and its threads can borrow the rest.
-fn run_on_device(machine: &RefCell<Machine>, request: &Request<'_>) -> Step<()> {
-    let Some(mut device) = machine.borrow_mut().device.take() else { return Ok(()) };
-    let time = device.launch(request, machine)?;
-    let mut machine = machine.borrow_mut();
-    machine.device = Some(device);
-    if let Some(launch) = machine.launches.last_mut() {
-        launch.time = time;
-    }
-    Ok(())
-}
-
-impl Host for RefCell<Machine> {
-    fn memory(&self) -> RefMut<'_, Memory> {
-        RefMut::map(self.borrow_mut(), |machine| &mut machine.memory)
-    }
-}
-
 impl Machine {
-    fn begin_launch(&mut self, request: &Request<'_>) -> Step<()> {
-        let Request { kernel, shape, site, .. } = *request;
+    /// Leaves nothing of its launches in memory, so that another machine can go on with that.
+    pub fn forget_launches(&mut self) {
+        if let Some(packets) = self.packets.take() {
+            packets.free(&mut self.memory);
+        }
+        self.memory.forget_history();
+    }
+
+    fn begin_launch(&mut self, index: usize, shape: &Shape, site: SiteId) -> Step<()> {
+        let tables = self.tables.clone();
+        let kernel = &tables.kernels[index];
         if let Some(target) = self.target
-            && let Err(problem) = legality::check(&shape, kernel, target)
+            && let Err(problem) = legality::check(shape, kernel, target)
         {
             let message = format!("illegal launch of '{}': {problem}", kernel.name);
             return Err(self.fault(FaultKind::Launch, site, message));
         }
         self.spend(cost::LAUNCH, site)?;
-        self.grid = Grid::new(request);
+        self.grid = Grid::new(shape, kernel);
         self.check_shared_bytes(site)?;
         self.resize_dynamic_shared(shape.dynamic_shared_bytes as usize);
         if let Some(version) = kernel.code_object_version {

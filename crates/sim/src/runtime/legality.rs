@@ -1,11 +1,13 @@
 //! Whether a launch keeps to the chip's limits, and to the sizes that its kernel declares.
 
-use crate::{device::Shape, error::triple, tables::Kernel};
+use super::grid::cluster_of;
+use crate::{error::triple, tables::Kernel};
+use warpbound_runtime::Shape;
 use warpbound_target::{AXES, Target};
 
 /// Gives the first thing that is wrong with a launch.
 pub fn check(shape: &Shape, kernel: &Kernel, target: Target) -> Result<(), String> {
-    let cluster = shape.cluster_for(kernel);
+    let cluster = cluster_of(shape, kernel);
     // This comes first, since the others need sizes that are positive and small.
     check_chip_limits(shape, cluster, target)?;
     check_thread_count(shape.block, kernel)?;

@@ -2,11 +2,11 @@
 
 use super::{grid::Grid, packets::Packets, races::Races, thread::Thread};
 use crate::{
-    device::{Device, Launch},
     error::{Error, Fault, FaultKind},
     memory::Memory,
+    outcome::{Launch, Traffic},
     settings::{DEFAULT_MAX_STEPS, Progress, Settings},
-    tables::{Role, SiteId, Tables},
+    tables::{NOWHERE, Role, SiteId, Tables},
 };
 use std::sync::Arc;
 use warpbound_target::Target;
@@ -39,9 +39,7 @@ pub struct Machine {
     /// Of the program that runs.
     pub(super) tables: Arc<Tables>,
     pub(super) settings: Settings,
-    /// Where kernels run. Sequential code has none, and a launch takes it out while it lasts.
-    pub(super) device: Option<Box<dyn Device>>,
-    /// The device's chip.
+    /// The device's chip. Sequential code has none.
     pub(super) target: Option<Target>,
     /// The lanes of that chip's warps.
     pub(super) warp_size: usize,
@@ -50,6 +48,8 @@ pub struct Machine {
     pub(super) races: Races,
     /// The thread that runs host code.
     host: Thread,
+    /// Where host code last asked the runtime for something.
+    pub host_site: SiteId,
     /// Those of the running block.
     pub(super) threads: Vec<Thread>,
     /// The device thread that is running, if host code is not.
@@ -68,6 +68,9 @@ pub struct Machine {
     pub(super) turns: u64,
     /// Those that have begun.
     pub launches: Vec<Launch>,
+    pub traffic: Traffic,
+    /// What host code has allocated on the device, and not yet freed.
+    pub(super) device_bytes: u64,
     /// What the program has printed.
     pub printed: String,
     /// Whether it runs only a share of one launch's blocks, on a copy of memory.
@@ -87,24 +90,18 @@ pub(super) struct Culprit {
 
 impl Machine {
     /// `memory` holds the program's globals and arguments.
-    pub fn new(
-        tables: Arc<Tables>,
-        settings: Settings,
-        device: Option<Box<dyn Device>>,
-        memory: Memory,
-    ) -> Self {
-        let target = device.as_ref().map(|device| device.target());
+    pub fn new(tables: Arc<Tables>, settings: Settings, target: Option<Target>, memory: Memory) -> Self {
         let warp_size = target.map_or(DEFAULT_WARP_SIZE, Target::warp_size);
         Self {
             tables,
             max_steps: settings.max_steps.unwrap_or(DEFAULT_MAX_STEPS),
             settings,
-            device,
             target,
             warp_size: warp_size as usize,
             memory,
             races: Races::new(warp_size),
             host: Thread::default(),
+            host_site: NOWHERE,
             threads: Vec::new(),
             current: None,
             grid: Grid::default(),
@@ -113,6 +110,8 @@ impl Machine {
             steps: 0,
             turns: 0,
             launches: Vec::new(),
+            traffic: Traffic::default(),
+            device_bytes: 0,
             printed: String::new(),
             is_worker: false,
             error: None,
@@ -121,12 +120,10 @@ impl Machine {
 
     /// What makes, on another thread, a machine that is as far in the running launch as this one.
     pub(super) fn copy_for_worker(&self) -> impl FnOnce() -> Self + Send + '_ {
-        let &Self { target, warp_size, packets, block_serial, steps, max_steps, .. } = self;
+        let &Self { target, packets, block_serial, steps, max_steps, .. } = self;
         let Self { tables, settings, memory, grid, launches, .. } = self;
         move || {
             let mut worker = Self {
-                target,
-                warp_size,
                 grid: grid.clone(),
                 packets,
                 block_serial,
@@ -134,7 +131,7 @@ impl Machine {
                 max_steps,
                 launches: launches.clone(),
                 is_worker: true,
-                ..Self::new(tables.clone(), settings.clone(), None, memory.clone())
+                ..Self::new(tables.clone(), settings.clone(), target, memory.copy_for_kernels())
             };
             worker.begin_grid();
             worker

@@ -6,6 +6,7 @@
 //!
 //! | Duty | Modules |
 //! |---|---|
+//! | Serving host code | `services`, `sides` |
 //! | Launching | `launch`, `legality`, `packets`, `simulator`, `workers` |
 //! | Memory | `access`, `buffers`, `copies`, `races` |
 //! | Waiting | `meetings`, `barriers`, `lanes`, `lane_ops`, `stalls` |
@@ -29,13 +30,15 @@ mod printf;
 mod promises;
 mod races;
 mod registers;
+mod services;
+mod sides;
 mod simulator;
 mod stalls;
 mod task;
 mod thread;
 mod workers;
 
-pub use control::run;
 pub use launch::launch;
 pub use machine::Machine;
-pub use simulator::Simulator;
+pub use services::run_host_code;
+pub use sides::{SimulatedDevice, SimulatedHost};

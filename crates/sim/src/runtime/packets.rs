@@ -1,7 +1,7 @@
 //! The structs in memory from which an AMD kernel reads the sizes of its launch.
 
 use super::grid::Grid;
-use crate::memory::{AllocationId, Kind, Memory};
+use crate::memory::{AllocationId, Kind, Memory, Reach};
 
 /// The dispatch packet's size, and where it has x, y and z of each size.
 mod dispatch {
@@ -33,8 +33,12 @@ pub struct Packets {
 impl Packets {
     pub fn allocate(memory: &mut Memory, grid: &Grid, code_object_version: u32) -> Self {
         Self {
-            dispatch: memory.adopt(Kind::Packet, dispatch_packet(grid)),
-            implicit_arguments: memory.adopt(Kind::Packet, implicit_arguments(grid, code_object_version)),
+            dispatch: memory.adopt(Kind::Packet, Reach::Device, dispatch_packet(grid)),
+            implicit_arguments: memory.adopt(
+                Kind::Packet,
+                Reach::Device,
+                implicit_arguments(grid, code_object_version),
+            ),
         }
     }
 

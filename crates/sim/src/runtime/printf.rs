@@ -118,7 +118,7 @@ impl Machine {
         Ok(u64::from_le_bytes(bytes))
     }
 
-    fn print(&mut self, text: &str) {
+    pub(super) fn print(&mut self, text: &str) {
         if self.printed.len() < MOST_PRINTED_BYTES {
             self.printed.push_str(text);
         }

@@ -1,4 +1,4 @@
-//! The device that runs kernels on this CPU: one block after another, and in a block each thread
+//! Runs a kernel on this CPU: one block after another, and in a block each thread
 //! in turn, until it waits for others or ends.
 
 use super::{
@@ -9,31 +9,12 @@ use super::{
 };
 use crate::{
     abi::{Slot, Thunk},
-    device::{Device, Host, Request},
     tables::SiteId,
 };
-use std::time::Duration;
-use warpbound_target::Target;
 
-/// Runs instrumented kernels, on the machine that launches them.
-pub struct Simulator {
-    /// The chip that they were lowered for.
-    pub target: Target,
-    /// One for each kernel of the tables.
-    pub thunks: Vec<Thunk>,
-}
-
-impl Device for Simulator {
-    fn target(&self) -> Target {
-        self.target
-    }
-
-    /// A kernel reaches memory through the same hooks as host code does, and so needs no `Host`.
-    fn launch(&mut self, request: &Request<'_>, _: &dyn Host) -> Step<Option<Duration>> {
-        let thunk = self.thunks[request.index];
-        run_grid(Body { thunk, arguments: request.arguments, site: request.site })?;
-        Ok(None)
-    }
+/// Runs the launch that the machine has begun at a site, to its end.
+pub(super) fn run_kernel(thunk: Thunk, arguments: &[Slot], site: SiteId) -> Step<()> {
+    run_grid(Body { thunk, arguments, site })
 }
 
 /// What each thread of a launch runs.

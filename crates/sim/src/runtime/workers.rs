@@ -12,6 +12,7 @@ use super::{
 };
 use crate::{error::Error, memory::Memory};
 use std::{
+    cell::RefCell,
     ops::Range,
     sync::atomic::{AtomicU64, Ordering::Relaxed},
     thread,
@@ -79,7 +80,7 @@ impl Machine {
         }
         let cores = thread::available_parallelism().map_or(1, |cores| cores.get() as u64);
         let affordable_bytes = steps.saturating_mul(BYTES_PER_STEP).min(MOST_COPIED_BYTES);
-        cores.min(blocks).min(affordable_bytes / self.memory.used().max(1))
+        cores.min(blocks).min(affordable_bytes / self.memory.used_by_kernels().max(1))
     }
 
     /// `None` if any of them has given up, or could not start.
@@ -103,13 +104,15 @@ fn work_off(queue: &Queue, machine: Machine, body: Body<'_>) -> Option<Share> {
     let start = body.start();
     let site = body.site;
     let turns = &raw const *queue;
-    let ended = run(machine, move || {
+    let machine = RefCell::new(machine);
+    let ended = run(&machine, move || {
         // SAFETY: the queue outlives `run`, which is the only caller of this closure.
         let turns = unsafe { &*turns };
         or_stop(|| run_blocks(start, std::iter::from_fn(|| turns.take()), site));
     });
+    let machine = machine.into_inner();
     match ended {
-        Ok(machine) if machine.printed.is_empty() => {
+        Ok(()) if machine.printed.is_empty() => {
             Some(Share { steps: machine.steps - steps_before, memory: machine.memory })
         }
         _ => {

@@ -18,6 +18,9 @@ use warpbound_ops::Space;
 /// An index in [`Tables::sites`].
 pub type SiteId = u32;
 
+/// Stands for a site where the runtime works before or after the program.
+pub const NOWHERE: SiteId = SiteId::MAX;
+
 /// All that is known of a program apart from its code.
 #[derive(Default)]
 pub struct Tables {
@@ -31,6 +34,8 @@ pub struct Tables {
     pub globals: Vec<Global>,
     /// An upper bound on the native stack frame of any function, in bytes.
     pub largest_frame: usize,
+    /// Whether the kernels are on a real GPU, whose addresses host code then holds.
+    pub runs_on_gpu: bool,
 }
 
 impl Tables {
@@ -118,8 +123,8 @@ pub struct Kernel {
     pub name: String,
     /// An index in [`Tables::positions`].
     pub position: Option<usize>,
-    /// Each takes one slot of a launch.
-    pub parameters: Vec<Passed>,
+    /// How many it has. Each takes one slot of a launch.
+    pub parameters: usize,
     /// The only block that it allows.
     pub exact_block: Option<[i64; 3]>,
     /// How many threads a block may have.
@@ -132,21 +137,14 @@ pub struct Kernel {
     pub code_object_version: Option<u32>,
 }
 
-/// What a kernel's parameter holds.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Passed {
-    /// An address, which a device with its own memory has to translate.
-    Pointer,
-    /// Anything else.
-    Value,
-}
-
 /// A global variable.
 pub struct Global {
     /// As in the source.
     pub name: String,
     /// Its size.
     pub bytes: u64,
+    /// Whether it belongs to device code.
+    pub is_on_device: bool,
     /// Where it lives.
     pub storage: Storage,
     /// What its address has beyond a round one, so that it has exactly the alignment that it declares.

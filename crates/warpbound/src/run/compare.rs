@@ -22,7 +22,7 @@ impl Runner {
     pub fn run(&self, module: &Module<'_>) -> Result<Outcome, Error> {
         self.load(module, self.mode(self.device), |loaded| match self.device {
             Device::Simulator => self.run_both_forms(module, loaded, LooseMath::Warns),
-            Device::Cuda => loaded.run(Form::Optimized, Order::Forward),
+            Device::Cuda | Device::Hip => loaded.run(Form::Optimized, Order::Forward),
         })
     }
 

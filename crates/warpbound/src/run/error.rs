@@ -23,7 +23,7 @@ pub enum Error {
     /// The results differ from those of another way to run the module.
     #[error(transparent)]
     Mismatch(Mismatch),
-    /// The CUDA driver is missing, or it failed.
+    /// The GPU's driver is missing, or it failed.
     #[error("{0}")]
     Driver(String),
 }

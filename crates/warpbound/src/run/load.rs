@@ -1,18 +1,32 @@
 //! Takes a module to a program that can be run any number of times.
 
 use super::{Device, Error, Outcome, Runner, error::translate};
-use crate::{ErrorKind, copy::on_copy, error::reported};
+use crate::{
+    ErrorKind,
+    copy::{Changed, on_copy},
+    error::reported,
+};
 use melior::ir::Module;
-use warpbound_ir::{Failed, Op, Root, captured::Diagnostic};
-use warpbound_ops::{Dialect, Typed, prelude::*};
+use warpbound_host::Export;
+use warpbound_ir::{Failed, Root, captured::Diagnostic};
 use warpbound_sim::{Bound, Entry, Executable, Form, Mode, Order, Settings};
+
+/// A copy of a module whose kernels are lowered and whose buffers are placed. For the sequential
+/// meaning neither is done.
+pub(crate) struct Prepared<'c> {
+    pub module: Module<'c>,
+    pub entry: Entry,
+    /// Its public functions.
+    pub exports: Vec<Export>,
+    /// What lowering had to say.
+    pub warnings: Vec<Diagnostic>,
+}
 
 /// A compiled module, and the arguments that each run starts from.
 pub(super) struct Loaded<'r> {
-    program: Executable<'r>,
+    program: Executable,
     arguments: Vec<Bound>,
     settings: &'r Settings,
-    /// What lowering had to say.
     warnings: Vec<Diagnostic>,
 }
 
@@ -33,11 +47,11 @@ impl Loaded<'_> {
 
 impl Runner {
     /// How a module is compiled for a device.
-    pub(super) fn mode(&self, device: Device) -> Mode {
+    pub(crate) fn mode(&self, device: Device) -> Mode {
         let target = self.options.target();
         match device {
             Device::Simulator => Mode::Simulated { target, checks_flags: self.checks_flags },
-            Device::Cuda => Mode::Cuda(target),
+            Device::Cuda | Device::Hip => Mode::Gpu(target),
         }
     }
 
@@ -48,27 +62,32 @@ impl Runner {
         mode: Mode,
         work: impl FnOnce(&Loaded<'_>) -> Result<Outcome, Error>,
     ) -> Result<Outcome, Error> {
-        let checked = on_copy(module, |root| {
+        let Prepared { module, entry, exports, warnings } = self.prepare(module, mode)?;
+        let arguments = entry.bind(&self.arguments, self.seed).map_err(translate)?;
+        let program = Executable::new(module, entry, &exports, mode).map_err(translate)?;
+        work(&Loaded { program, arguments, settings: &self.settings, warnings })
+    }
+
+    /// Takes every step that comes before the lowering of host code.
+    pub(crate) fn prepare<'c>(&self, module: &Module<'c>, mode: Mode) -> Result<Prepared<'c>, Error> {
+        self.device.check_vendor(self.options.target())?;
+        let Changed { mut module, mut warnings, .. } = on_copy(module, |root| {
             root.edit(warpbound_driver::check_lowerable)?;
             self.replace_tensors(root, mode)
         })?;
-        let mut module = checked.module;
-        let mut warnings = checked.warnings;
-
         // The entry is read before lowering, which takes a kernel's memrefs apart.
         let entry = Entry::find(&mut module, self.entry.as_deref()).map_err(translate)?;
-        let arguments = entry.bind(&self.arguments, self.seed).map_err(translate)?;
 
-        // Lowered code is run as it is, faults and all.
-        if !matches!(mode, Mode::Sequential) && !Root::of(&mut module).edit(is_lowered) {
-            warnings.extend(crate::lower(&mut module, self.options.clone().offload(false))?);
+        if matches!(mode, Mode::Sequential) {
+            reported(module.context(), ErrorKind::Refused, || {
+                Root::of(&mut module).edit(warpbound_driver::prepare_for_cpu)
+            })?;
+            return Ok(Prepared { module, entry, exports: Vec::new(), warnings });
         }
-        reported(module.context(), ErrorKind::Refused, || {
-            Root::of(&mut module).edit(warpbound_driver::prepare_for_cpu)
-        })?;
-
-        let program = Executable::new(module, &entry, mode).map_err(translate)?;
-        work(&Loaded { program, arguments, settings: &self.settings, warnings })
+        let settings = self.options.clone().offload(false).settings();
+        let placed = on_copy(&module, |root| warpbound_driver::lower_and_place(root, &settings))?;
+        warnings.extend(placed.warnings);
+        Ok(Prepared { module: placed.module, entry, exports: placed.value.exports, warnings })
     }
 
     /// With offloading on, the sequential meaning is that of the ops as written: none is fused.
@@ -79,20 +98,4 @@ impl Runner {
             _ => warpbound_schedule::offload(root, &self.options.scheduling()),
         }
     }
-}
-
-fn is_lowered(root: Op<'_>) -> bool {
-    !root.any(is_source_kernel) && root.device_modules().into_iter().all(holds_only_lowered_ops)
-}
-
-fn is_source_kernel(op: Op<'_>) -> bool {
-    match op.typed() {
-        Typed::GpuLaunch(_) | Typed::GpuFunc(_) => true,
-        Typed::ScfForall(forall) => forall.mapping().is_some(),
-        _ => false,
-    }
-}
-
-fn holds_only_lowered_ops(device: Op<'_>) -> bool {
-    !device.any(|op| op != device && !matches!(op.dialect(), Dialect::Llvm | Dialect::Nvvm | Dialect::Rocdl))
 }

@@ -69,6 +69,15 @@ impl Type {
         Some((0..count).map(|index| Self::new(llvm!(LLVMStructGetTypeAtIndex(self.raw, index)))).collect())
     }
 
+    /// How many fields a struct has, or elements an array.
+    pub fn member_count(self) -> Option<u32> {
+        match self.kind() {
+            LLVMStructTypeKind => Some(llvm!(LLVMCountStructElementTypes(self.raw))),
+            LLVMArrayTypeKind => Some(llvm!(LLVMGetArrayLength2(self.raw)) as u32),
+            _ => None,
+        }
+    }
+
     /// Of a function type.
     pub fn result(self) -> Self {
         Self::new(llvm!(LLVMGetReturnType(self.raw)))
