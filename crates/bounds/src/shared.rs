@@ -9,7 +9,7 @@ use warpbound_ops::{
     kernels::{BodyArguments, SHARED_ALIGNMENT},
     prelude::*,
 };
-use warpbound_target::{Target, Vendor};
+use warpbound_target::{SharedLayout, SharedVariable, Target, Vendor};
 
 /// On a `gpu.func`: where each of its shared buffers starts in one piece of storage, in which some overlap.
 pub const SHARED_OFFSETS: &str = "wb.shared_offsets";
@@ -48,15 +48,17 @@ pub fn shared_pieces<'a>(module: Op<'a>, kernels: impl Iterator<Item = Op<'a>>) 
 
 /// The room that a kernel's buffers take as static shared memory.
 pub fn padded_bytes(pieces: &[SharedPiece<'_>], target: Target) -> u64 {
-    let mut layouts: Vec<_> = pieces.iter().map(|piece| piece.layout).collect();
-    // `ptxas` keeps the order of the declarations. AMD's back end puts the most aligned first.
-    let keeps_order = target.vendor() == Vendor::Nvidia;
-    if !keeps_order {
-        layouts.sort_by_key(|layout| Reverse(layout.alignment));
-    }
+    let layouts = pieces.iter().map(|piece| piece.layout);
+    let (dynamic, fixed): (Vec<_>, Vec<_>) = layouts.partition(|layout| layout.bytes == 0);
+    let bytes = if target.vendor() == Vendor::Amd {
+        let variable = |layout: Layout| SharedVariable { bytes: layout.bytes, alignment: layout.alignment };
+        SharedLayout::on_amd(&fixed.into_iter().map(variable).collect::<Vec<_>>()).bytes
+    } else {
+        // `ptxas` keeps the order of the declarations.
+        end_of(fixed)
+    };
     // Dynamic memory starts after the rest.
-    layouts.sort_by_key(|layout| layout.bytes == 0);
-    end_of(layouts)
+    end_of(std::iter::once(Layout { bytes, alignment: 1 }).chain(dynamic))
 }
 
 /// Where the last of these buffers ends, if each is put after the one before.

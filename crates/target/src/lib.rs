@@ -5,9 +5,11 @@
 
 mod chips;
 mod limits;
+mod shared;
 mod suggest;
 
 pub use limits::{AXES, Limits, Violation};
+pub use shared::{SharedLayout, SharedVariable};
 
 use chips::Chip;
 use std::{fmt, str::FromStr};
