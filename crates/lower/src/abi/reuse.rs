@@ -6,7 +6,6 @@
 
 use super::{buffers::Buffer, kernels::used_shared_buffers};
 use rustc_hash::FxHashMap;
-use std::ops::RangeInclusive;
 use warpbound_bounds::SHARED_OFFSETS;
 use warpbound_ir::{Builder, Op, Use, Value};
 use warpbound_ops::{Dialect, OpKind, gpu, kernels::BodyArguments, memref, prelude::*};
@@ -35,9 +34,9 @@ fn reuse_in(kernel: gpu::Func<'_>, target: Target) {
     let lives: Vec<_> = buffers.iter().map(|buffer| body.life_of(buffer.memref)).collect();
 
     // A new barrier is worth it only to get under one of the chip's limits.
-    let mut placed = place(&buffers, &lives, |earlier, later| body.has_barrier_between(earlier, later));
+    let mut placed = place(&buffers, &lives, Life::ends_a_barrier_before);
     if !kernel.any(may_keep_threads_from_barrier) {
-        let tighter = place(&buffers, &lives, |earlier, later| earlier.end() < later.start());
+        let tighter = place(&buffers, &lives, Life::ends_before);
         let gets_under = |limit| end_of(&tighter) <= limit && limit < end_of(&placed);
         if gets_under(limits.static_shared_bytes) || gets_under(limits.shared_bytes) {
             placed = tighter;
@@ -52,8 +51,30 @@ fn reuse_in(kernel: gpu::Func<'_>, target: Target) {
     kernel.set_attr(SHARED_OFFSETS, kernel.context().i64s(&in_order));
 }
 
-/// The positions in the body of a buffer's first and last access.
-type Life = RangeInclusive<usize>;
+/// When a buffer is accessed first and last.
+#[derive(Clone, Copy)]
+struct Life {
+    first: Moment,
+    last: Moment,
+}
+
+/// An op of the kernel's body.
+#[derive(Clone, Copy)]
+struct Moment {
+    position: usize,
+    /// How many barriers come before it.
+    barriers_passed: usize,
+}
+
+impl Life {
+    fn ends_before(self, later: Self) -> bool {
+        self.last.position < later.first.position
+    }
+
+    fn ends_a_barrier_before(self, later: Self) -> bool {
+        self.last.barriers_passed < later.first.barriers_passed
+    }
+}
 
 /// The bytes that a buffer gets.
 struct Place<'a> {
@@ -68,24 +89,21 @@ struct Place<'a> {
 fn place<'a>(
     buffers: &[Buffer<'a>],
     lives: &[Life],
-    may_follow: impl Fn(&Life, &Life) -> bool,
+    may_follow: impl Fn(Life, Life) -> bool,
 ) -> Vec<Place<'a>> {
     let mut order: Vec<_> = buffers.iter().zip(lives).collect();
     order.sort_by_key(|(buffer, _)| std::cmp::Reverse(buffer.bytes));
     let mut placed = Vec::<Place<'a>>::new();
-    for (buffer, life) in order {
+    for (buffer, &life) in order {
         let mut start = 0;
         for other in &placed {
-            let conflicts = !may_follow(&other.life, life) && !may_follow(life, &other.life);
+            let conflicts = !may_follow(other.life, life) && !may_follow(life, other.life);
             if conflicts && other.start < start + buffer.bytes && start < other.end {
                 start = other.end.next_multiple_of(buffer.alignment as u64);
             }
         }
         let position = placed.partition_point(|other| other.start <= start);
-        placed.insert(
-            position,
-            Place { memref: buffer.memref, life: life.clone(), start, end: start + buffer.bytes },
-        );
+        placed.insert(position, Place { memref: buffer.memref, life, start, end: start + buffer.bytes });
     }
     placed
 }
@@ -110,7 +128,7 @@ impl<'a> Body<'a> {
     }
 
     fn life_of(&self, buffer: Value<'a>) -> Life {
-        let throughout = 0..=self.ops.len();
+        let throughout = self.life_between(0, self.ops.len());
         let mut accesses = Vec::new();
         let mut unvisited = buffer.uses();
         while let Some(operand) = unvisited.pop() {
@@ -127,12 +145,16 @@ impl<'a> Body<'a> {
                 return throughout;
             }
         }
-        accesses.iter().min().zip(accesses.iter().max()).map_or(throughout, |(&first, &last)| first..=last)
+        let ends = accesses.iter().min().zip(accesses.iter().max());
+        ends.map_or(throughout, |(&first, &last)| self.life_between(first, last))
     }
 
-    fn has_barrier_between(&self, earlier: &Life, later: &Life) -> bool {
-        let next = self.barriers.partition_point(|barrier| barrier <= earlier.end());
-        self.barriers.get(next).is_some_and(|barrier| barrier < later.start())
+    fn life_between(&self, first: usize, last: usize) -> Life {
+        let moment = |position| {
+            let barriers_passed = self.barriers.partition_point(|&barrier| barrier < position);
+            Moment { position, barriers_passed }
+        };
+        Life { first: moment(first), last: moment(last) }
     }
 
     /// Adds a barrier before each life that takes over storage with none since its last access.
@@ -140,11 +162,11 @@ impl<'a> Body<'a> {
         let lacks_barrier = |earlier: &Place<'a>, later: &Place<'a>| {
             let overlaps = earlier.start < later.end && later.start < earlier.end;
             overlaps
-                && earlier.life.end() < later.life.start()
-                && !self.has_barrier_between(&earlier.life, &later.life)
+                && earlier.life.ends_before(later.life)
+                && !earlier.life.ends_a_barrier_before(later.life)
         };
         let takers = placed.iter().filter(|later| placed.iter().any(|earlier| lacks_barrier(earlier, later)));
-        let mut starts: Vec<_> = takers.map(|later| *later.life.start()).collect();
+        let mut starts: Vec<_> = takers.map(|later| later.life.first.position).collect();
         starts.sort_unstable();
         starts.dedup();
         for start in starts {

@@ -10,6 +10,8 @@ use warpbound_plan::{Actor, Mapping, Memory, NodeId};
 /// Names the memories of one site to the planner.
 pub struct Memories<'a> {
     site: Op<'a>,
+    /// The buffer at the end of each chain of views so far, so that no chain is walked twice.
+    roots: FxHashMap<Value<'a>, Value<'a>>,
     /// By the buffer at the root of a chain of views. `None` for one that only one thread sees.
     by_root: FxHashMap<Value<'a>, Option<Memory>>,
     /// The shared memory that several ops may name.
@@ -44,6 +46,7 @@ impl<'a> Memories<'a> {
     pub fn new(site: Op<'a>) -> Self {
         Self {
             site,
+            roots: FxHashMap::default(),
             by_root: FxHashMap::default(),
             scratch: FxHashMap::default(),
             owners: FxHashMap::default(),
@@ -68,7 +71,7 @@ impl<'a> Memories<'a> {
 
     /// What `buffer` is a view of; `None` if only one thread sees it.
     pub fn memory_of(&mut self, buffer: Value<'a>) -> Option<Memory> {
-        let root = buffer.viewed();
+        let root = self.root_of(buffer);
         if let Some(&known) = self.by_root.get(&root) {
             return known;
         }
@@ -78,6 +81,21 @@ impl<'a> Memories<'a> {
         };
         self.by_root.insert(root, Some(memory));
         Some(memory)
+    }
+
+    /// [`Value::viewed`], remembered.
+    fn root_of(&mut self, buffer: Value<'a>) -> Value<'a> {
+        let mut views = Vec::new();
+        let mut last = buffer;
+        while !self.roots.contains_key(&last)
+            && let Some(source) = last.producer().filter(|_| last.position() == 0).and_then(Op::view_source)
+        {
+            views.push(last);
+            last = source;
+        }
+        let root = self.roots.get(&last).copied().unwrap_or(last);
+        self.roots.extend(views.into_iter().map(|view| (view, root)));
+        root
     }
 
     fn memory_of_result(&mut self, root: Value<'a>, producer: Op<'a>) -> Memory {
