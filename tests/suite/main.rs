@@ -13,6 +13,7 @@ mod docs;
 mod files;
 mod finish;
 mod generator;
+mod growth;
 mod handles;
 mod ids;
 mod lanes;
@@ -48,6 +49,7 @@ fn main() -> ExitCode {
         lanes::tests,
         library::tests,
         builders::tests,
+        growth::tests,
         handles::tests,
         mutation::tests,
         docs::tests,

@@ -1,5 +1,5 @@
 //! Compares Warpbound with stock MLIR in one run. Arguments choose among the parts: `code`, `time`,
-//! `growth` and `gpu`. docs/benchmarks.md has the method.
+//! `growth`, `large` and `gpu`. docs/benchmarks.md has the method.
 
 #![forbid(unsafe_code)]
 
@@ -28,6 +28,9 @@ fn main() -> Result<()> {
     }
     if is_chosen("growth") {
         time::report_growth(&corpus)?;
+    }
+    if is_chosen("large") {
+        time::report_large_kernels()?;
     }
     if is_chosen("gpu") {
         gpu::report(&corpus)?;

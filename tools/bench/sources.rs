@@ -44,3 +44,71 @@ pub fn call_chain(count: usize) -> String {
         (0..count).map(link).collect::<String>()
     )
 }
+
+/// A kernel of `count` views, each of the one before, with a store through each.
+pub fn view_chain(count: usize) -> String {
+    let view = "memref<?xf32, strided<[1], offset: ?>>";
+    let step = |i: usize| {
+        format!(
+            "%s{next} = memref.subview %s{i}[%t] [%n] [1] : {view} to {view}
+             memref.store %v, %s{next}[%b] : {view}\n",
+            next = i + 1
+        )
+    };
+    let steps: String = (0..count).map(step).collect();
+    on_threads(&format!("%s0 = memref.cast %m : memref<?xf32> to {view}\n{steps}"))
+}
+
+/// A kernel in which each thread scales `count` elements in place.
+pub fn updates(count: usize) -> String {
+    let step = |i: usize| {
+        format!(
+            "%i{i} = affine.apply affine_map<(d) -> (d + {})>(%t)
+             %old{i} = memref.load %m[%i{i}] : memref<?xf32>
+             %new{i} = arith.mulf %v, %old{i} : f32
+             memref.store %new{i}, %m[%i{i}] : memref<?xf32>\n",
+            64 * i
+        )
+    };
+    on_threads(&(0..count).map(step).collect::<String>())
+}
+
+/// A kernel of `count` shared buffers, each filled with the one before in reverse.
+pub fn shared_stages(count: usize) -> String {
+    let stage = |i: usize| {
+        format!(
+            "%s{next} = memref.alloc() : memref<8xf32>
+             scf.forall (%t) in (8) {{
+               %opposite = arith.subi %last, %t : index
+               %e = memref.load %s{i}[%opposite] : memref<8xf32>
+               memref.store %e, %s{next}[%t] : memref<8xf32>
+             }} {{mapping = [#gpu.thread<x>]}}\n",
+            next = i + 1
+        )
+    };
+    format!(
+        "func.func @f(%s0: memref<8xf32>) {{
+           %last = arith.constant 7 : index
+           scf.forall (%b) in (1) {{
+             {}
+             memref.copy %s{count}, %s0 : memref<8xf32> to memref<8xf32>
+           }} {{mapping = [#gpu.block<x>]}}
+           return
+         }}",
+        (0..count).map(stage).collect::<String>()
+    )
+}
+
+/// A function whose `body` runs on thread `%t` of block `%b`.
+fn on_threads(body: &str) -> String {
+    format!(
+        "func.func @f(%m: memref<?xf32>, %n: index, %v: f32) {{
+           scf.forall (%b) in (8) {{
+             scf.forall (%t) in (64) {{
+               {body}
+             }} {{mapping = [#gpu.thread<x>]}}
+           }} {{mapping = [#gpu.block<x>]}}
+           return
+         }}"
+    )
+}

@@ -3,7 +3,7 @@
 use crate::{
     kernels::{Kernel, our_command, stock_command},
     process::{median, peak_mebibytes, saved, scratch, seconds},
-    sources::{call_chain, long_kernel, many_kernels},
+    sources::{call_chain, long_kernel, many_kernels, shared_stages, updates, view_chain},
 };
 use anyhow::Result;
 use std::process::Command;
@@ -109,11 +109,39 @@ impl Growing<'_> {
     }
 
     fn our_seconds(&self, source: &str) -> Result<f64> {
-        const RUNS: usize = 3;
-        let mut command = on(our_command(self.chip), source)?;
-        let times = (0..RUNS).map(|_| seconds(&mut command)).collect::<Result<_>>()?;
-        Ok(median(times))
+        median_seconds(on(our_command(self.chip), source)?)
     }
+}
+
+pub fn report_large_kernels() -> Result<()> {
+    println!("\nGrowth of compile time, all the way to assembly.\n");
+    println!("| One kernel of | sm_90 | Growth | gfx942 | Growth |\n|---|---|---|---|---|");
+    print_large_kernel("views, each of the one before", view_chain)?;
+    print_large_kernel("updates in place", updates)?;
+    print_large_kernel("shared buffers", shared_stages)
+}
+
+fn print_large_kernel(what: &str, source: fn(usize) -> String) -> Result<()> {
+    const COUNT: usize = 100;
+    print!("| {COUNT} → {} {what} |", GROWTH * COUNT);
+    for chip in ["sm_90", "gfx942"] {
+        let seconds_for = |count| {
+            let mut command = Command::new(env!("CARGO_BIN_EXE_warpbound"));
+            command.args(["compile", "--chip", chip]);
+            median_seconds(on(command, &source(count))?)
+        };
+        let small = seconds_for(COUNT)?;
+        let large = seconds_for(GROWTH * COUNT)?;
+        print!(" {small:.2} → {large:.2} s | {:.1} |", large / small);
+    }
+    println!();
+    Ok(())
+}
+
+fn median_seconds(mut command: Command) -> Result<f64> {
+    const RUNS: usize = 3;
+    let times = (0..RUNS).map(|_| seconds(&mut command)).collect::<Result<_>>()?;
+    Ok(median(times))
 }
 
 /// The kernels that stock lowers as they are.

@@ -2,12 +2,14 @@
 //! modules.
 //!
 //! [`Program`] is the way in, and [`Preview`] the simulator's.
-//! `context`, `module`, `symbol` and `machine` wrap LLVM's C API, and
-//! `fatal` survives its unrecoverable errors. All that differs between vendors is in `toolchain`.
+//! `context`, `module`, `symbol`, `code` and `machine` wrap LLVM's C API, `fatal` survives its
+//! unrecoverable errors, and `growth` bounds its time. The vendors' tools and libraries are in `toolchain`.
 
+mod code;
 mod context;
 mod fatal;
 mod features;
+mod growth;
 mod image;
 mod libraries;
 mod machine;

@@ -1,6 +1,6 @@
 //! LLVM's optimizer and GPU back ends.
 
-use crate::{Error, Module, context::take_message, features::Features};
+use crate::{Error, Module, context::take_message, features::Features, growth};
 use llvm_sys::{
     analysis::{LLVMVerifierFailureAction, LLVMVerifyModule},
     core::*,
@@ -14,7 +14,7 @@ use std::{
     ptr::null_mut,
     sync::Once,
 };
-use warpbound_target::Target;
+use warpbound_target::{Target, Vendor};
 
 /// What a back end can emit.
 #[derive(Clone, Copy)]
@@ -31,6 +31,8 @@ pub struct Machine {
     raw: LLVMTargetMachineRef,
     /// The target's triple.
     triple: CString,
+    /// The target's vendor.
+    vendor: Vendor,
 }
 
 impl Machine {
@@ -62,7 +64,7 @@ impl Machine {
                 LLVMCodeModel::LLVMCodeModelDefault,
             );
             LLVMSetTargetMachineAsmVerbosity(raw, true.into());
-            Ok(Self { raw, triple })
+            Ok(Self { raw, triple, vendor: target.vendor() })
         }
     }
 
@@ -80,10 +82,15 @@ impl Machine {
     /// Verifies a module, and runs LLVM's `-O3` on it.
     pub fn optimize(&self, module: &mut Module) -> Result<(), Error> {
         verify(module)?;
+        // `module-inline` takes the smallest callees first, and optimizes nothing in between.
+        let passes =
+            if growth::has_deep_chain(module) { c"module-inline,default<O3>" } else { c"default<O3>" };
         // SAFETY: both are alive, the IR is verified, and the message is freed once.
         unsafe {
             let options = LLVMCreatePassBuilderOptions();
-            let error = LLVMRunPasses(module.to_raw(), c"default<O3>".as_ptr(), self.raw, options);
+            let error = growth::with_costly_passes_skipped(module, |module| {
+                LLVMRunPasses(module, passes.as_ptr(), self.raw, options)
+            });
             LLVMDisposePassBuilderOptions(options);
             if !error.is_null() {
                 let message = LLVMGetErrorMessage(error);
@@ -101,12 +108,14 @@ impl Machine {
             Form::Assembly => LLVMCodeGenFileType::LLVMAssemblyFile,
             Form::Object => LLVMCodeGenFileType::LLVMObjectFile,
         };
+        growth::prepare_for_back_end(module, self.vendor);
         let mut error = null_mut();
         let mut buffer = null_mut();
         // SAFETY: both are alive, and the buffer is copied before it is freed.
         let code = unsafe {
-            let status =
-                LLVMTargetMachineEmitToMemoryBuffer(self.raw, module.to_raw(), kind, &mut error, &mut buffer);
+            let status = growth::with_costly_passes_skipped(module, |module| {
+                LLVMTargetMachineEmitToMemoryBuffer(self.raw, module, kind, &mut error, &mut buffer)
+            });
             if status != 0 {
                 return Err(Error::backend(take_message(error)));
             }

@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use warpbound_ops::Space;
 
 /// A function or global of a module.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Symbol<'m> {
     /// Never null.
     raw: LLVMValueRef,
