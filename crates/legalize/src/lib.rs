@@ -46,6 +46,7 @@ mod views;
 pub use atomics::repair_swap_loops;
 pub use collectives::derive_lane_masks;
 pub use expand::{expand_own, prepare_for_cpu};
+pub use numbers::multiply_add_in_doubles;
 pub use screen::{check_dynamic_shared, check_lowerable, check_types};
 pub use structured::{expand_structured, is_structured_affine, structured_passes};
 pub use views::spell_out as spell_out_views;

@@ -20,6 +20,9 @@ pub trait Backend: IdReads + LaneOps + Sync {
     /// Whether LLVM selects exponentials and logarithms of this scalar type without a library.
     fn has_exp_and_log(&self, scalar: Type<'_>) -> bool;
 
+    /// Whether the chip has a fused multiply-add for this float of 16 bits.
+    fn has_fma(&self, scalar: Type<'_>, target: Target) -> bool;
+
     /// Lowers an assertion, unless stock's conversion does that well.
     fn lower_assert(&self, assert: cf::Assert<'_>);
 

@@ -89,6 +89,7 @@ impl Lowering {
     pub fn expand(&self, device: Op<'_>) -> Result<(), Failed> {
         math::make_portable(device, self.backend);
         warpbound_legalize::expand_own(device, self.target.warp_size())?;
+        math::expand_missing_fma(device, self.backend, self.target);
         self.backend.legalize(device, self.target)?;
         abi::reuse_dead_storage(device, self.target);
         Ok(())

@@ -6,6 +6,7 @@ mod codes;
 mod divisions;
 mod fields;
 mod formats;
+mod fused;
 mod integers;
 mod powers;
 mod rounding;
@@ -13,6 +14,7 @@ mod small_floats;
 
 pub use classes::{expand_is_infinite, expand_is_normal};
 pub use divisions::{divide_in_arith, expand_wide_floor};
+pub use fused::multiply_add_in_doubles;
 pub use integers::{float_to_integer, integer_to_float};
 pub use powers::{expand_float_power, expand_integer_power};
 pub use rounding::round_as_asked;

@@ -10,7 +10,7 @@ use super::{
     parts::{Coordinate, all_positions, constant_position, extract, insert},
 };
 use crate::building::broadcast;
-use warpbound_ir::{AffineNode, Attr, Builder, Op, Type, Value};
+use warpbound_ir::{AffineNode, Attr, Builder, Op, Type, Use, Value};
 use warpbound_ops::{OpKind, Predicate, memref, prelude::*, vector};
 
 /// Rewrites a read that stock gets wrong or leaves.
@@ -23,6 +23,7 @@ pub fn read_by_elements(read: vector::TransferRead<'_>) {
         starts: read.indices(),
         axes: axes(read.permutation_map(), read.in_bounds()),
     };
+    keep_rows_from_wrapping(*read, &transfer, read.indices_uses());
     let pass_through = mask_around(*read).and_then(vector::Mask::passthru);
     if !transfer.can_split() || !(transfer.misleads_stock() || pass_through.is_some()) {
         return;
@@ -58,6 +59,7 @@ pub fn write_by_elements(write: vector::TransferWrite<'_>) {
         starts: write.indices(),
         axes: axes(write.permutation_map(), write.in_bounds()),
     };
+    keep_rows_from_wrapping(*write, &transfer, write.indices_uses());
     if !transfer.can_split() || !transfer.misleads_stock() {
         return;
     }
@@ -70,6 +72,22 @@ pub fn write_by_elements(write: vector::TransferWrite<'_>) {
         memref::Store::new(at.when(element.is_moved), value, transfer.memref, &element.in_memref).build();
     }
     whole.erase();
+}
+
+/// Stock adds a row's number to its start, and tests the sum as signed. A start this far out is past
+/// the end of any buffer, so it can be held where that sum does not wrap.
+fn keep_rows_from_wrapping<'a>(op: Op<'a>, transfer: &Transfer<'a>, starts: Vec<Use<'a>>) {
+    const FARTHEST_START: i64 = 1 << 62;
+    let at = Builder::before(with_its_mask(op));
+    let is_one_row = transfer.shape().len() == 1;
+    for axis in transfer.axes.iter().filter(|axis| axis.may_overrun) {
+        // Along a row, stock subtracts the start from the size instead.
+        let is_along_row = axis.of_memref + 1 == starts.len();
+        if !(is_one_row && is_along_row) {
+            let start = starts[axis.of_memref];
+            start.set(at.with_constant(OpKind::ArithMinsi, start.value(), FARTHEST_START));
+        }
+    }
 }
 
 /// The mask of the `vector.mask` around a transfer, or else its own.

@@ -12,7 +12,8 @@ use crate::{
 };
 use table::{Twins, function_of};
 use warpbound_ir::{Builder, Op, Type, Value};
-use warpbound_ops::{OpKind, arith, llvm, prelude::*};
+use warpbound_ops::{OpKind, arith, llvm, math, prelude::*};
+use warpbound_target::Target;
 
 /// How LLVM computes an op of `math` or `arith`.
 #[derive(Clone, Copy)]
@@ -53,6 +54,16 @@ fn native(op: Op<'_>, backend: &dyn Backend) -> Option<Native> {
             twins.is_selected(op.result(0).ty(), backend).then_some(Same(twins.llvm))?
         }
     })
+}
+
+/// Rewrites each `math.fma` of a 16-bit float that the chip has no instruction for.
+pub fn expand_missing_fma(device: Op<'_>, backend: &dyn Backend, target: Target) {
+    for fma in device.find_all::<math::Fma>() {
+        let scalar = fma.result().ty().scalar();
+        if scalar.float_bits() == Some(u16::BITS) && !backend.has_fma(scalar, target) {
+            warpbound_legalize::multiply_add_in_doubles(fma);
+        }
+    }
 }
 
 /// Whether [`lower`] takes `op`.

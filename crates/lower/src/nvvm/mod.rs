@@ -18,6 +18,10 @@ use warpbound_target::Target;
 /// From this chip on, the lanes of a warp may run apart wherever they like.
 const FIRST_WITH_INDEPENDENT_LANES: u32 = 70;
 
+/// From these chips on, the type has a fused multiply-add.
+const FIRST_WITH_F16: u32 = 53;
+const FIRST_WITH_BF16: u32 = 80;
+
 /// Lowers to the `nvvm` dialect.
 pub struct Nvvm;
 
@@ -49,6 +53,11 @@ impl Backend for Nvvm {
 
     fn has_exp_and_log(&self, _: Type<'_>) -> bool {
         false
+    }
+
+    fn has_fma(&self, scalar: Type<'_>, target: Target) -> bool {
+        let is_half = scalar == scalar.context().parse_type("f16");
+        target.generation() >= if is_half { FIRST_WITH_F16 } else { FIRST_WITH_BF16 }
     }
 
     fn lower_assert(&self, _: cf::Assert<'_>) {}

@@ -36,6 +36,10 @@ impl Backend for Rocdl {
         scalar.float_bits().is_none_or(|bits| bits <= 32)
     }
 
+    fn has_fma(&self, scalar: Type<'_>, _: Target) -> bool {
+        scalar == scalar.context().parse_type("f16")
+    }
+
     /// Stock would call the host's `abort`.
     fn lower_assert(&self, assert: cf::Assert<'_>) {
         let at = Builder::before(*assert);

@@ -1,5 +1,6 @@
 //! The types of numbers that programs take and give.
 
+use super::halves;
 use half::{bf16, f16};
 use std::fmt;
 
@@ -115,8 +116,8 @@ impl Element {
     /// The bits of the nearest value.
     pub(crate) fn encode(self, value: f64) -> u64 {
         match self {
-            F16 => f16::from_f64(value).to_bits().into(),
-            BF16 => bf16::from_f64(value).to_bits().into(),
+            F16 => halves::nearest_half(value).to_bits().into(),
+            BF16 => halves::nearest_brain(value).to_bits().into(),
             F32 => (value as f32).to_bits().into(),
             F64 => value.to_bits(),
             _ => value as i64 as u64,

@@ -2,6 +2,7 @@
 
 mod array;
 mod element;
+pub mod halves;
 mod npy;
 mod placement;
 

@@ -14,6 +14,7 @@ mod by_value;
 mod calls;
 mod flow;
 mod functions;
+mod fused;
 mod globals;
 mod gpu;
 mod instructions;
@@ -22,6 +23,7 @@ mod ir;
 mod kernels;
 mod launches;
 mod library;
+mod masked;
 mod math;
 mod narrow_pointers;
 mod optimizing;
@@ -54,10 +56,7 @@ pub fn instrument(
 ) -> Result<(), Error> {
     jit::configure(owner)?;
     jit::verify(owner)?;
-    // Each lane of a masked access becomes an access that can be checked.
-    if owner.symbols().any(|symbol| symbol.name().starts_with("llvm.masked.")) {
-        jit::run_passes(owner, c"scalarize-masked-mem-intrin")?;
-    }
+    masked::split_accesses(owner)?;
     let module = ir::Module::of(owner);
     let functions = module.functions();
     let definitions: Vec<_> = functions.iter().copied().filter(|function| function.is_defined()).collect();

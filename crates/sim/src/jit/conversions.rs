@@ -1,5 +1,6 @@
-//! Conversions of 16-bit floats that the back end may call and older C libraries lack.
+//! Functions on 16-bit floats that compiled code may call and older C libraries lack.
 
+use crate::data::halves;
 use half::{bf16, f16};
 use std::ffi::CStr;
 
@@ -9,7 +10,11 @@ pub struct Conversion {
     pub address: *const (),
 }
 
-pub const ALL: [Conversion; 5] = [
+/// The symbol of [`halves::multiply_add_to_odd`].
+pub const MULTIPLY_ADD_TO_ODD: &CStr = c"wb.multiply_add_to_odd";
+
+pub const ALL: [Conversion; 6] = [
+    Conversion { symbol: MULTIPLY_ADD_TO_ODD, address: multiply_add_to_odd as _ },
     Conversion { symbol: c"__truncsfbf2", address: single_to_brain as _ },
     Conversion { symbol: c"__truncdfbf2", address: double_to_brain as _ },
     Conversion { symbol: c"__truncsfhf2", address: single_to_half as _ },
@@ -27,7 +32,7 @@ extern "C" fn single_to_brain(value: f32) -> f32 {
 }
 
 extern "C" fn double_to_brain(value: f64) -> f32 {
-    in_register(bf16::from_f64(value).to_bits())
+    in_register(halves::nearest_brain(value).to_bits())
 }
 
 extern "C" fn single_to_half(value: f32) -> f32 {
@@ -35,9 +40,13 @@ extern "C" fn single_to_half(value: f32) -> f32 {
 }
 
 extern "C" fn double_to_half(value: f64) -> f32 {
-    in_register(f16::from_f64(value).to_bits())
+    in_register(halves::nearest_half(value).to_bits())
 }
 
 extern "C" fn half_to_single(register: f32) -> f32 {
     f16::from_bits(register.to_bits() as u16).to_f32()
+}
+
+extern "C" fn multiply_add_to_odd(a: f64, b: f64, c: f64) -> f64 {
+    halves::multiply_add_to_odd(a, b, c)
 }

@@ -4,6 +4,7 @@ mod conversions;
 mod cpu;
 mod errors;
 
+pub use conversions::MULTIPLY_ADD_TO_ODD;
 pub use errors::take_message;
 
 use crate::error::Error;

@@ -78,6 +78,14 @@ impl Builder {
         build!(self, LLVMBuildInsertValue(aggregate.raw, field.raw, index))
     }
 
+    pub fn extract_element(&self, vector: Value, position: Value) -> Value {
+        build!(self, LLVMBuildExtractElement(vector.raw, position.raw))
+    }
+
+    pub fn insert_element(&self, vector: Value, element: Value, position: Value) -> Value {
+        build!(self, LLVMBuildInsertElement(vector.raw, element.raw, position.raw))
+    }
+
     pub fn not(&self, value: Value) -> Value {
         build!(self, LLVMBuildNot(value.raw))
     }

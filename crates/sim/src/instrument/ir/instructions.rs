@@ -145,4 +145,9 @@ impl Value {
         let flags = llvm!(LLVMGEPGetNoWrapFlags(self.raw));
         StepFlags { in_bounds: flags & LLVMGEPFlagInBounds != 0, nuw: flags & LLVMGEPFlagNUW != 0 }
     }
+
+    /// Of a `getelementptr`.
+    pub fn drop_step_flags(self) {
+        llvm!(LLVMGEPSetNoWrapFlags(self.raw, 0));
+    }
 }
