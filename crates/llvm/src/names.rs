@@ -1,12 +1,16 @@
 //! Makes the names of several device modules legal and distinct, so that they can be linked.
 //!
 //! Each `gpu.module` is a name space of its own, and the binary has only one. A plain name has
-//! only letters, digits and underscores, and does not start with a digit; PTX takes no other.
+//! only letters, digits and underscores, does not start with a digit, and is not reserved; PTX takes
+//! no other.
 
 #![forbid(unsafe_code)]
 
 use crate::{Module, Symbol, toolchain::Toolchain};
 use rustc_hash::FxHashSet;
+
+/// What `ptxas` reads as a keyword, or has defined already.
+const RESERVED: [&str; 5] = ["_", "A7", "WARP_SZ", "function_name", "inlined_at"];
 
 /// The names that the modules so far have taken.
 pub struct Names {
@@ -32,7 +36,7 @@ impl Names {
         for symbol in module.symbols().filter(|symbol| symbol.is_local()) {
             let name = symbol.name();
             // LLVM mends the other characters of a local name.
-            if starts_with_digit(&name) {
+            if needs_prefix(&name) {
                 symbol.rename(&plain_name(&name));
             }
         }
@@ -72,11 +76,11 @@ impl Names {
     }
 }
 
-fn starts_with_digit(name: &str) -> bool {
-    name.starts_with(|c: char| c.is_ascii_digit())
+fn needs_prefix(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_digit()) || RESERVED.contains(&name)
 }
 
 fn plain_name(name: &str) -> String {
     let plain = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-    if starts_with_digit(name) { format!("_{plain}") } else { plain }
+    if needs_prefix(&plain) { format!("_{plain}") } else { plain }
 }
