@@ -25,6 +25,8 @@ struct Packing {
     short_pointers: &'static [Space],
     /// No integer is aligned to more.
     most_integer_alignment: u64,
+    /// No vector is aligned to more.
+    most_vector_alignment: u64,
     /// Only the vendor's assembler knows the offset of what is aligned to more.
     most_known_alignment: u64,
     /// Whether a declared alignment replaces that of the type, even if it is less.
@@ -39,6 +41,7 @@ const NVIDIA: Packing = Packing {
     unsupported: None,
     short_pointers: &[],
     most_integer_alignment: u64::MAX,
+    most_vector_alignment: 128,
     most_known_alignment: 16,
     allows_less_alignment: false,
     most_bytes: most_bytes_in_ptx,
@@ -49,6 +52,7 @@ const AMD: Packing = Packing {
     unsupported: Some(BY_VALUE),
     short_pointers: &[Space::Workgroup, Space::Private],
     most_integer_alignment: 8,
+    most_vector_alignment: u64::MAX,
     most_known_alignment: u64::MAX,
     allows_less_alignment: true,
     most_bytes: |_| u32::MAX.into(),
@@ -148,7 +152,8 @@ impl Packing {
         if ty.pointer_space().is_some_and(|space| self.short_pointers.contains(&Space::numbered(space))) {
             return Some(SHORT_POINTER);
         }
-        let most_alignment = if ty.int_bits().is_some() { self.most_integer_alignment } else { u64::MAX };
+        let most_alignment =
+            if ty.int_bits().is_some() { self.most_integer_alignment } else { self.most_vector_alignment };
         Some(Layout { alignment: usual.alignment.min(most_alignment), ..usual })
     }
 

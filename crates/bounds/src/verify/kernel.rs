@@ -48,7 +48,7 @@ pub fn check_all<'a>(
     let analysis = Analysis::despite_errors(module, target, options, &[], errors);
     let scopes: Vec<_> = analysis.scopes.iter().filter(|scope| scope.is_kernel).collect();
     let all_bytes = static_shared_bytes(module, scopes.iter().map(|scope| scope.op), target);
-    errors.extend(check_stacks(module, scopes.iter().map(|scope| scope.op)));
+    errors.extend(check_stacks(module, scopes.iter().map(|scope| scope.op), target));
     let callees = CalleeBounds::of(module, &analysis.scopes);
 
     let mut kernels = FxHashMap::default();

@@ -3,19 +3,23 @@
 use crate::{
     reach::Reach,
     shared::{aligned, buffer_layout, end_of},
+    vendor,
 };
 use std::cmp::Reverse;
 use warpbound_ir::{Diagnostic, Layout, Op, Value};
 use warpbound_ops::{Space, Typed, kernels::BodyArguments, prelude::*};
-
-/// The most private memory that a thread may have.
-const MOST_BYTES: u64 = 512 << 10;
+use warpbound_target::Target;
 
 /// An error for each of a module's `kernels` whose threads need more than they may have.
-pub fn check_stacks<'a>(module: Op<'a>, kernels: impl Iterator<Item = Op<'a>>) -> Vec<Diagnostic<'a>> {
+pub fn check_stacks<'a>(
+    module: Op<'a>,
+    kernels: impl Iterator<Item = Op<'a>>,
+    target: Target,
+) -> Vec<Diagnostic<'a>> {
+    let limit = vendor::of(target).most_private_bytes(target);
     let functions =
         module.blocks().flat_map(|block| block.ops()).chain([module]).filter(|op| op.is_function());
-    if functions.map(frame_bytes).fold(0, u64::saturating_add) <= MOST_BYTES {
+    if functions.map(frame_bytes).fold(0, u64::saturating_add) <= limit {
         return Vec::new();
     }
     let reach = Reach::of(module);
@@ -23,9 +27,9 @@ pub fn check_stacks<'a>(module: Op<'a>, kernels: impl Iterator<Item = Op<'a>>) -
     let mut errors = Vec::new();
     for kernel in kernels {
         let bytes = reach.position(kernel).map_or(0, |position| deepest(&reach, position, &mut depths));
-        if bytes > MOST_BYTES {
+        if bytes > limit {
             errors.push(kernel.error(format!(
-                "the kernel needs {bytes} bytes of private memory for each thread, above the limit of {MOST_BYTES}"
+                "the kernel needs {bytes} bytes of private memory for each thread, above the limit of {limit}"
             )));
         }
     }
