@@ -145,7 +145,8 @@ fn compare_with_loops(
 
 /// Whether this is a limit that the mapper documents, and not a compiler that has gone wrong.
 fn is_refusal(message: &str) -> bool {
-    const REASONS: [&str; 8] = [
+    const REASONS: [&str; 9] = [
+        "whose bounds or condition differ among blocks",
         "its mask enables only",
         "cannot be honoured",
         "would change how often the code outside the loops has its effects",

@@ -21,6 +21,9 @@ pub fn check_type_of(value: Value<'_>) -> Result<(), Diagnostic<'_>> {
             ));
         }
     }
+    if ty.scalar().int_bits() == Some(0) {
+        return refuse("an integer must have at least one bit".into());
+    }
     if let Some(bits) = ty.scalar().int_bits().filter(|&bits| bits > MOST_INTEGER_BITS) {
         return refuse(format!("an integer has {bits} bits, above the limit of {MOST_INTEGER_BITS}"));
     }
