@@ -7,7 +7,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use warpbound_ir::{Builder, DYNAMIC, Failed, NamedAttr, Op, Type, Use, Value};
 use warpbound_ops::{attrs, func, memref, prelude::*};
 
-/// On a `memref.alloc`, while a module is offloaded: it was there before, and is not ours to free.
+/// On a `memref.alloc` or a `memref.copy`, while a module is offloaded: it was there before, and is not ours
+/// to free or to change.
 pub(crate) const USERS_OWN: &str = "wb.users_own";
 
 /// Where the tensors were in the signatures of a module's defined functions. It outlasts bufferizing.

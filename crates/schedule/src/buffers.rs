@@ -2,7 +2,8 @@
 
 use crate::{
     boundary::{Boundaries, USERS_OWN},
-    host::own_ops,
+    host::{array_work, own_ops},
+    rewrites::rewrite_strided_copy,
     stock, temporaries,
 };
 use warpbound_ir::{Failed, Op, Root};
@@ -14,17 +15,34 @@ pub(crate) fn has_tensor(op: Op<'_>) -> bool {
     op.results().into_iter().chain(arguments).any(|value| value.ty().is_tensor())
 }
 
+/// What becomes of the copies that bufferization makes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Copies {
+    /// Each is a `memref.copy`.
+    Plain,
+    /// Those with strides are linalg ops.
+    Parallel,
+}
+
+/// Whether `op` is of a kind that bufferization makes, and that we treat otherwise than a user's.
+fn is_like_ours(op: Op<'_>) -> bool {
+    op.is::<memref::Alloc>() || op.is::<memref::Copy>()
+}
+
 /// Runs `rewrite`, and replaces the tensors that it leaves in a module's own functions.
-pub(crate) fn replace_tensors(root: &mut Root<'_>, rewrite: fn(Op<'_>)) -> Result<(), Failed> {
+pub(crate) fn replace_tensors(
+    root: &mut Root<'_>,
+    copies: Copies,
+    rewrite: impl Fn(Op<'_>),
+) -> Result<(), Failed> {
     if !root.edit(|module| own_ops(module).into_iter().any(has_tensor)) {
-        root.edit(rewrite);
         return Ok(());
     }
+    root.edit(|module| {
+        module.find(is_like_ours).into_iter().for_each(|op| op.set_attr(USERS_OWN, module.context().unit()));
+    });
     stock::normalize(root)?;
     let boundaries = root.edit(|module| {
-        for allocation in module.find_all::<memref::Alloc>() {
-            allocation.set_attr(USERS_OWN, module.context().unit());
-        }
         rewrite(module);
         // A `tensor.empty` that only gave sizes would otherwise get a buffer.
         for function in module.body().ops().into_iter().filter(|op| op.is_function() && op.any(has_tensor)) {
@@ -36,9 +54,11 @@ pub(crate) fn replace_tensors(root: &mut Root<'_>, rewrite: fn(Op<'_>)) -> Resul
     root.edit(|module| {
         boundaries.make_results_fresh(module);
         temporaries::free_all(module, &boundaries);
-        for allocation in module.find_all::<memref::Alloc>() {
-            allocation.remove_attr(USERS_OWN);
+        if copies == Copies::Parallel {
+            let ours = array_work(module, |op| op.is::<memref::Copy>() && !op.has(USERS_OWN));
+            ours.into_iter().for_each(rewrite_strided_copy);
         }
+        module.find(is_like_ours).into_iter().for_each(|op| op.remove_attr(USERS_OWN));
     });
     Ok(())
 }

@@ -52,16 +52,14 @@ pub(crate) fn find_on_host<'a>(module: Op<'a>, test: impl Fn(Op<'a>) -> bool) ->
     found
 }
 
-/// The host's ops whose iterations are independent.
-pub(crate) fn parallel_work(module: Op<'_>) -> Vec<Op<'_>> {
+/// The host's ops that pass a test, and that are to be scheduled one by one.
+pub(crate) fn array_work<'a>(module: Op<'a>, test: impl Fn(Op<'a>) -> bool) -> Vec<Op<'a>> {
     use OpKind::*;
     let is_kept = |op: Op<'_>| std::iter::once(op).chain(op.ancestors()).any(|outer| outer.has(SEQUENTIAL));
-    let mut work = find_on_host(module, |op| match op.kind() {
-        // A loop around device code is there to launch it.
-        ScfForall | ScfParallel | AffineParallel => !has_gpu_code(op),
-        TensorPad | TensorGenerate | TensorConcat | TensorSplat => true,
-        _ => op.dialect() == Dialect::Linalg,
-    });
-    work.retain(|&op| !is_kept(op));
+    let is_claimed = |op: Op<'_>| {
+        op.ancestors().any(|outer| matches!(outer.kind(), ScfForall | ScfParallel | AffineParallel))
+    };
+    let mut work = find_on_host(module, test);
+    work.retain(|&op| !is_kept(op) && !is_claimed(op));
     work
 }

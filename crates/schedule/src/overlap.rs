@@ -57,20 +57,13 @@ pub(crate) fn may_overlap<'a>(first: Value<'a>, second: Value<'a>) -> bool {
     }
 }
 
-/// An `i1` that holds only if two memrefs have no byte in common. It is false for those that
-/// [`Extent::of`] cannot measure.
-pub(crate) fn are_apart<'a>(at: Builder<'a>, first: Value<'a>, second: Value<'a>) -> Value<'a> {
-    match (Extent::of(at, first), Extent::of(at, second)) {
-        (Some(first), Some(second)) => first.is_apart_from(at, &second),
-        _ => at.int(at.context.int(1), 0),
-    }
-}
-
 /// The addresses from a memref's lowest byte to its highest. Those of an empty one mean nothing, and
 /// since it is never accessed, any answer about it is right.
 pub(crate) struct Extent<'a> {
     start: Value<'a>,
     end: Value<'a>,
+    /// The address of the element whose indices are all zero.
+    origin: Value<'a>,
     dimensions: Vec<Dimension<'a>>,
 }
 
@@ -78,7 +71,9 @@ pub(crate) struct Extent<'a> {
 struct Dimension<'a> {
     /// One less than its size.
     last_index: Value<'a>,
-    /// From one index to the next, without its sign.
+    /// From one index to the next.
+    signed_stride: Value<'a>,
+    /// The same without its sign.
     stride: Value<'a>,
     /// From the first index to the last, without its sign.
     span: Value<'a>,
@@ -104,6 +99,7 @@ impl<'a> Extent<'a> {
         for ((size, mut stride), written) in
             fields.sizes().into_iter().zip(fields.strides()).zip(written_strides)
         {
+            let signed_stride = stride;
             let last_index = at.with_constant(OpKind::ArithSubi, size, 1);
             let may_go_backwards = written < 0 && !(written == DYNAMIC && ty.is_row_major());
             if may_go_backwards {
@@ -115,15 +111,29 @@ impl<'a> Extent<'a> {
             }
             let span = at.binary(OpKind::ArithMuli, last_index, stride);
             length = at.binary(OpKind::ArithAddi, length, span);
-            dimensions.push(Dimension { last_index, stride, span });
+            dimensions.push(Dimension { last_index, signed_stride, stride, span });
         }
         let element_bytes = ty.element.layout()?.bytes as i64;
         let base = memref::ExtractAlignedPointerAsIndex::new(at, buffer).value();
-        let start =
-            at.binary(OpKind::ArithAddi, base, at.with_constant(OpKind::ArithMuli, lowest, element_bytes));
-        let end =
-            at.binary(OpKind::ArithAddi, start, at.with_constant(OpKind::ArithMuli, length, element_bytes));
-        Some(Self { start, end, dimensions })
+        let past = |address, elements| {
+            at.binary(
+                OpKind::ArithAddi,
+                address,
+                at.with_constant(OpKind::ArithMuli, elements, element_bytes),
+            )
+        };
+        let start = past(base, lowest);
+        Some(Self { start, end: past(start, length), origin: past(base, fields.offset()), dimensions })
+    }
+
+    /// An `i1`: whether each list of indices has the same address in both. They must be of one type.
+    pub fn has_layout_of(&self, at: Builder<'a>, other: &Self) -> Value<'a> {
+        let mut all = at.compare(Predicate::Eq, self.origin, other.origin);
+        for (own, others) in self.dimensions.iter().zip(&other.dimensions) {
+            let is_same = at.compare(Predicate::Eq, own.signed_stride, others.signed_stride);
+            all = at.binary(OpKind::ArithAndi, all, is_same);
+        }
+        all
     }
 
     /// An `i1`: whether one ends before the other starts.

@@ -1,25 +1,27 @@
 //! Steers stock's bufferization around what it cannot do, or does wrongly.
 
-use crate::{
-    buffers::has_tensor,
-    host::own_ops,
-    read::{permutation, result_maps},
-};
-use warpbound_ir::{Builder, Failed, Op, Region, Root};
+use crate::{buffers::has_tensor, host::own_ops, rewrites::rewrite_relayouts};
+use warpbound_ir::{AffineMap, AffineNode, Builder, Failed, Op, Region, Root};
 use warpbound_ops::{Dialect, linalg, prelude::*};
 
+/// The dialect has no views, since stock converts all of it before we look.
+const TOSA: &str = "tosa";
+const TOSA_TO_LINALG: &str = "tosa-to-scf,tosa-optional-decompositions,tosa-infer-shapes,tosa-make-broadcastable,\
+    tosa-to-linalg-named,tosa-make-broadcastable,tosa-to-linalg,tosa-to-arith{include-apply-rescale},tosa-to-tensor";
 const ARITHMETIC_TO_LINALG: &str = "convert-elementwise-to-linalg";
 const AFFINE_TO_SCF: &str = "lower-affine";
 const BUFFERIZE_OPTIONS: &str = "bufferize-function-boundaries \
     function-boundary-type-conversion=identity-layout-map allow-return-allocs-from-loops";
 
-/// Every pass that this module may run.
+/// The passes that this module may run. Those for TOSA only need its own dialect besides.
 pub(crate) fn all_passes() -> String {
     format!("{ARITHMETIC_TO_LINALG},{AFFINE_TO_SCF},one-shot-bufferize")
 }
 
 /// Rewrites the ops on tensors that bufferization does not know as ones that it does.
 pub(crate) fn normalize(root: &mut Root<'_>) -> Result<(), Failed> {
+    root.run_passes_on_each(|module| functions_with(module, |op| op.dialect_name() == TOSA), TOSA_TO_LINALG)?;
+    root.edit(|module| own_ops(module).into_iter().for_each(rewrite_relayouts));
     let is_arithmetic =
         |op: Op<'_>| matches!(op.dialect(), Dialect::Arith | Dialect::Math) && op.operand_count() > 0;
     root.run_passes_on_each(|module| functions_with(module, is_arithmetic), ARITHMETIC_TO_LINALG)?;
@@ -63,15 +65,24 @@ fn has_cycle(region: Region<'_>) -> bool {
 /// does not copy it. Where the loops may miss elements, this makes the body read it.
 fn keep_unwritten_elements(generic: linalg::Generic<'_>) {
     let op = generic.untyped();
-    let Some(maps) = result_maps(op) else { return };
+    let Some(mut maps) = op.indexing_maps() else { return };
+    let maps = maps.split_off(maps.len() - op.result_count());
     let Some(end) = op.body().terminator() else { return };
     let arguments = op.body().arguments();
     let first_values = &arguments[arguments.len() - maps.len()..];
     for (position, &first_value) in first_values.iter().enumerate() {
-        if !first_value.is_used() && permutation(&maps[position]).is_none() {
+        if !first_value.is_used() && !is_permutation(&maps[position]) {
             let at = Builder::before(end);
             let always = at.int(at.context.int(1), 1);
             end.set_operand(position, at.select(always, end.operand(position), first_value));
         }
     }
+}
+
+/// Whether each loop is exactly one subscript.
+fn is_permutation(map: &AffineMap<'_>) -> bool {
+    let is_subscript = |counter| {
+        map.results.iter().any(|result| matches!(result.node(), AffineNode::Dim(d) if d == counter))
+    };
+    map.results.len() == map.dimensions && (0..map.dimensions).all(is_subscript)
 }

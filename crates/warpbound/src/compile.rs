@@ -94,7 +94,7 @@ pub(crate) fn lower_copy<'c>(
             "there is no GPU code here: no scf.forall with a #gpu mapping, no gpu.launch and no gpu.module",
         );
         if offloads {
-            message += ", nor an elementwise linalg op on tensors to offload";
+            message += ", nor any parallel work that can be offloaded";
         }
         return Err(Error::at(ErrorKind::Refused, inspect_op(&module.as_operation(), start_of), message));
     }

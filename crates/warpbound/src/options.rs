@@ -123,7 +123,7 @@ impl Options {
 
     /// Those that concern offloading.
     pub(crate) fn scheduling(&self) -> warpbound_schedule::Options {
-        warpbound_schedule::Options { target: Some(self.target) }
+        warpbound_schedule::Options { target: Some(self.target), label: None }
     }
 
     /// The same, as the pipeline takes them.

@@ -1,11 +1,12 @@
-//! Which ops become kernels.
+//! Which ops become kernels, and which threads do what in each. No MLIR is involved.
 
 use crate::support::trial;
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use libtest_mimic::Trial;
 use warpbound_schedule::{
-    fusion::kernels,
-    graph::{Graph, Node, Origin, Read, Subscript},
+    fusion::{Cause, Kernel, Parting, kernels},
+    graph::{Graph, Index, Node, Read, Role, Size, TensorId},
+    schedules::Schedule,
 };
 
 const ADD: u32 = 1;
@@ -15,92 +16,243 @@ const COPY: u32 = 0;
 /// The loops along the dimensions of what a node of two loops reads.
 const SAME: &[usize] = &[0, 1];
 const TRANSPOSED: &[usize] = &[1, 0];
-const ROW: &[usize] = &[1];
+const EACH_ROW: &[usize] = &[0];
+const EACH_COLUMN: &[usize] = &[1];
+
+const SQUARE: &[i64] = &[64, 64];
 
 pub fn tests() -> Vec<Trial> {
-    vec![
-        trial("offload::a_diamond_is_one_kernel_that_computes_each_op_once", || {
-            let top = node(2, EXP, &[]);
-            let left = node(2, ADD, &[read(0, SAME)]);
-            let right = node(2, ADD, &[read(0, SAME)]);
-            let bottom = needed(node(2, ADD, &[read(1, SAME), read(2, SAME)]));
-            expect(vec![top, left, right, bottom], &[&[0, 1, 2, 3]])
-        }),
-        trial("offload::an_op_is_computed_for_each_element_that_is_read", || {
-            let sum = needed(node(2, ADD, &[read(0, SAME), read(0, TRANSPOSED)]));
-            expect(vec![node(2, ADD, &[]), sum], &[&[0, 0, 1]])
-        }),
-        trial("offload::arithmetic_that_two_kernels_read_is_stored", || {
-            let moved = node(2, COPY, &[read(0, TRANSPOSED)]);
-            let reader = needed(node(2, ADD, &[read(1, SAME)]));
-            expect(vec![node(2, ADD, &[]), moved, reader.clone(), reader], &[&[0], &[1, 2], &[1, 3]])
-        }),
-        trial("offload::only_a_little_arithmetic_is_repeated_behind_a_broadcast", || {
-            let second = node(1, EXP, &[read(0, &[0])]);
-            let scaled = needed(node(2, ADD, &[read(1, ROW)]));
-            expect(vec![node(1, EXP, &[]), second, scaled], &[&[0], &[1, 2]])
-        }),
-        trial("offload::what_nothing_needs_is_not_computed", || {
-            let dead = node(2, ADD, &[read(0, SAME)]);
-            let live = needed(node(2, ADD, &[read(0, SAME)]));
-            expect(vec![node(2, ADD, &[]), dead, live], &[&[0, 2]])
-        }),
-        trial("offload::a_long_sum_is_split_before_its_parameters_overflow", a_long_sum_is_split),
-        trial("offload::transpositions_do_not_multiply_the_arithmetic", transpositions_do_not_multiply),
-    ]
+    type Test = fn() -> Result<()>;
+    let tests: [(&str, Test); 12] = [
+        ("a_diamond_is_one_kernel", a_diamond_is_one_kernel),
+        ("costly_arithmetic_is_not_repeated_behind_a_broadcast", costly_arithmetic_is_not_repeated),
+        ("what_nothing_needs_is_not_computed_unless_it_asserts", dead_nodes),
+        ("a_softmax_is_one_kernel_that_keeps_its_row", a_softmax_is_one_kernel),
+        ("a_reader_of_other_rows_gets_a_kernel_of_its_own", other_rows_part),
+        ("few_long_rows_are_split_among_blocks", few_long_rows_are_split),
+        ("a_contraction_takes_in_its_operand's_view_and_its_tail", a_contraction_takes_its_tail),
+        ("a_kernel_never_waits_for_its_own_reader", no_kernel_waits_for_its_reader),
+        ("a_long_sum_is_cut_before_its_parameters_overflow", a_long_sum_is_cut),
+        ("transpositions_do_not_multiply_the_arithmetic", transpositions_do_not_multiply),
+        ("teams_are_whole_warps_of_either_size", teams_are_whole_warps),
+        ("tiles_fit_every_chip", tiles_fit_every_chip),
+    ];
+    tests.into_iter().map(|(name, test)| trial(format!("offload::fusion::{name}"), test)).collect()
 }
 
-fn a_long_sum_is_split() -> Result<()> {
+fn a_diamond_is_one_kernel() -> Result<()> {
+    let mut model = Model::default();
+    let input = model.input(SQUARE);
+    let top = model.map(SQUARE, EXP, &[(input, SAME)]);
+    let [left, right] = [(); 2].map(|()| model.map(SQUARE, ADD, &[(top, SAME)]));
+    let bottom = model.map(SQUARE, ADD, &[(left, SAME), (right, SAME)]);
+    let kernel = model.only_kernel(bottom)?;
+    ensure!(kernel.members.len() == 2 && kernel.outputs == [bottom], "{kernel:?}");
+    Ok(())
+}
+
+fn costly_arithmetic_is_not_repeated() -> Result<()> {
+    for (cost, launches) in [(EXP, 1), (2 * EXP, 2)] {
+        let mut model = Model::default();
+        let input = model.input(&[64]);
+        let row = model.map(&[64], cost, &[(input, EACH_ROW)]);
+        let spread = model.map(SQUARE, ADD, &[(row, EACH_COLUMN)]);
+        ensure!(model.kernels(&[spread]).len() == launches, "with a cost of {cost}");
+    }
+    Ok(())
+}
+
+fn dead_nodes() -> Result<()> {
+    let mut model = Model::default();
+    let input = model.input(SQUARE);
+    model.map(&[64], ADD, &[(input, &[0, 0])]);
+    let live = model.map(SQUARE, ADD, &[(input, SAME)]);
+    ensure!(model.only_kernel(live)?.members.len() == 1);
+    model.graph.nodes[0].has_effects = true;
+    let causes: Vec<_> = model.kernels(&[live]).iter().map(|kernel| kernel.members[0].cause).collect();
+    ensure!(causes == [Cause::HasEffects, Cause::Needed], "{causes:?}");
+    Ok(())
+}
+
+fn a_softmax_is_one_kernel() -> Result<()> {
+    let mut model = Model::default();
+    let shares = model.softmax(100, 500);
+    let kernel = model.only_kernel(shares)?;
+    ensure!(kernel.outputs == [shares] && kernel.passes(&model.graph) == 3, "{kernel:?}");
+    let schedule = Schedule::of(&model.graph, &kernel, 32);
+    ensure!(matches!(&schedule, Schedule::Teams(teams) if teams.keeps_row), "{schedule:?}");
+    Ok(())
+}
+
+fn other_rows_part() -> Result<()> {
+    let mut model = Model::default();
+    let input = model.input(SQUARE);
+    let sums = model.reduce(&[64], &[64], &[(input, SAME)]);
+    let both = model.map(SQUARE, ADD, &[(sums, EACH_ROW), (sums, EACH_COLUMN)]);
+    let partings: Vec<_> = model.kernels(&[both]).iter().map(|kernel| kernel.parting).collect();
+    ensure!(partings == [None, Some(Parting::OtherElements)], "{partings:?}");
+    Ok(())
+}
+
+fn few_long_rows_are_split() -> Result<()> {
+    let mut model = Model::default();
+    let shares = model.softmax(2, 1 << 22);
+    let kernels = model.kernels(&[shares]);
+    ensure!(kernels.len() == 3 && kernels[1].parting == Some(Parting::SplitRows), "{kernels:?}");
+    for kernel in &kernels[..2] {
+        let schedule = Schedule::of(&model.graph, kernel, 32);
+        ensure!(matches!(&schedule, Schedule::Teams(teams) if teams.parts >= 128), "{schedule:?}");
+    }
+    Ok(())
+}
+
+fn a_contraction_takes_its_tail() -> Result<()> {
+    let mut model = Model::default();
+    let [left, weights] = [(); 2].map(|()| model.input(SQUARE));
+    let right = model.map(SQUARE, COPY, &[(weights, TRANSPOSED)]);
+    let product = model.reduce(SQUARE, &[64], &[(left, &[0, 2]), (right, &[2, 1])]);
+    let tail = model.map(SQUARE, EXP, &[(product, TRANSPOSED)]);
+    let kernel = model.only_kernel(tail)?;
+    ensure!(kernel.inputs == [left, weights] && kernel.outputs == [tail], "{kernel:?}");
+    ensure!(matches!(Schedule::of(&model.graph, &kernel, 64), Schedule::Tiles(_)));
+    Ok(())
+}
+
+fn no_kernel_waits_for_its_reader() -> Result<()> {
+    let mut model = Model::default();
+    let input = model.input(SQUARE);
+    let first = model.map(SQUARE, EXP, &[(input, SAME)]);
+    let product = model.reduce(SQUARE, &[64], &[(first, &[0, 2]), (first, &[2, 1])]);
+    let sums = model.reduce(&[64], &[64], &[(product, SAME)]);
+    let last = model.map(SQUARE, ADD, &[(first, SAME), (sums, EACH_ROW), (sums, EACH_COLUMN)]);
+    let mut ready = vec![input];
+    for kernel in model.kernels(&[last]) {
+        ensure!(kernel.inputs.iter().all(|input| ready.contains(input)), "{kernel:?} comes too early");
+        ready.extend(kernel.outputs);
+    }
+    ensure!(ready.contains(&last));
+    Ok(())
+}
+
+fn a_long_sum_is_cut() -> Result<()> {
     // A memref of two dimensions takes 56 bytes of the 4,096.
     const MOST_TENSORS: usize = 73;
-    let mut nodes = vec![node(2, ADD, &[])];
-    for term in 0..200 {
-        let addend = Read { origin: Origin::Outside(term), ..read(0, SAME) };
-        nodes.push(node(2, ADD, &[read(term, SAME), addend]));
+    let mut model = Model::default();
+    let mut sum = model.input(SQUARE);
+    for _ in 0..200 {
+        let term = model.input(SQUARE);
+        sum = model.map(SQUARE, ADD, &[(sum, SAME), (term, SAME)]);
     }
-    nodes[200].is_needed_whole = true;
-    let lengths: Vec<_> = kernels(&Graph { nodes }).iter().map(|kernel| kernel.steps.len()).collect();
-    ensure!(lengths.iter().sum::<usize>() == 201, "the kernels add {lengths:?} terms");
-    ensure!(lengths.len() <= 4 && lengths.iter().all(|length| length + 2 <= MOST_TENSORS), "{lengths:?}");
+    let counts: Vec<_> =
+        model.kernels(&[sum]).iter().map(|kernel| kernel.inputs.len() + kernel.outputs.len()).collect();
+    ensure!(counts.len() <= 6 && counts.iter().all(|&count| count <= MOST_TENSORS), "{counts:?}");
     Ok(())
 }
 
 /// Each node adds the last to itself with two of eight dimensions swapped.
 fn transpositions_do_not_multiply() -> Result<()> {
     let same: Vec<_> = (0..8).collect();
-    let mut nodes = vec![node(8, ADD, &[])];
-    for last in 0..30 {
+    let mut model = Model::default();
+    let mut last = model.input(&[2; 8]);
+    for step in 0..30 {
         let mut swapped = same.clone();
-        swapped.swap(last % 7, last % 7 + 1);
-        nodes.push(node(8, ADD, &[read(last, &same), read(last, &swapped)]));
+        swapped.swap(step % 7, step % 7 + 1);
+        last = model.map(&[2; 8], ADD, &[(last, &same), (last, &swapped)]);
     }
-    nodes[30].is_needed_whole = true;
-    let steps: usize = kernels(&Graph { nodes }).iter().map(|kernel| kernel.steps.len()).sum();
-    ensure!(steps <= 4 * 31, "31 ops became {steps}");
+    let steps: usize = model.kernels(&[last]).iter().map(Kernel::steps).sum();
+    ensure!(steps <= 10 * 30, "30 ops became {steps} steps");
     Ok(())
 }
 
-fn node(rank: usize, cost: u32, reads: &[Read]) -> Node {
-    Node { reads: reads.to_vec(), results: vec![(0..rank).collect()], cost, is_needed_whole: false }
-}
+const SIZES: [i64; 10] = [1, 2, 3, 9, 33, 64, 100, 1000, 5000, 1 << 20];
 
-fn needed(node: Node) -> Node {
-    Node { is_needed_whole: true, ..node }
-}
-
-fn read(node: usize, loops: &[usize]) -> Read {
-    Read {
-        origin: Origin::Node { node, result: 0 },
-        subscripts: loops.iter().copied().map(Subscript::Loop).collect(),
+fn teams_are_whole_warps() -> Result<()> {
+    for (rows, columns) in SIZES.into_iter().flat_map(|rows| SIZES.map(|columns| (rows, columns))) {
+        for (loops, warp_size) in [(SAME, 32), (SAME, 64), (TRANSPOSED, 32), (TRANSPOSED, 64)] {
+            let mut model = Model::default();
+            let input = model.input(&[[rows, columns][loops[0]], [rows, columns][loops[1]]]);
+            let sums = model.reduce(&[rows], &[columns], &[(input, loops)]);
+            let kernel = model.only_kernel(sums)?;
+            match Schedule::of(&model.graph, &kernel, warp_size) {
+                Schedule::Teams(teams) if teams.threads() % warp_size == 0 && teams.threads() <= 256 => {}
+                Schedule::Threads { .. } if columns <= 32 || rows >= 1 << 16 => {}
+                other => bail!("{rows} rows of {columns} get {other:?}"),
+            }
+        }
     }
-}
-
-/// `wanted` has the nodes that each kernel computes.
-fn expect(nodes: Vec<Node>, wanted: &[&[usize]]) -> Result<()> {
-    let mut found = Vec::new();
-    for kernel in kernels(&Graph { nodes }) {
-        found.push(kernel.steps.iter().map(|step| step.node).collect::<Vec<_>>());
-    }
-    ensure!(found == wanted, "the kernels compute {found:?}");
     Ok(())
+}
+
+fn tiles_fit_every_chip() -> Result<()> {
+    for (m, n) in SIZES.into_iter().flat_map(|m| SIZES.map(|n| (m, n))) {
+        let mut model = Model::default();
+        let (left, right) = (model.input(&[m, 100]), model.input(&[100, n]));
+        let product = model.reduce(&[m, n], &[100], &[(left, &[0, 2]), (right, &[2, 1])]);
+        let kernel = model.only_kernel(product)?;
+        let Schedule::Tiles(tiles) = Schedule::of(&model.graph, &kernel, 32) else {
+            ensure!(m.min(n) < 4, "a product of {m} x {n} has no tiles");
+            continue;
+        };
+        let shared_bytes = 4 * tiles.depth * (tiles.left.length() + tiles.right.length() + 2);
+        ensure!(tiles.threads() <= 256 && shared_bytes <= 48 << 10, "{m} x {n}: {tiles:?}");
+    }
+    Ok(())
+}
+
+/// A tensor, and the loop along each of its dimensions.
+type Operand<'l> = (TensorId, &'l [usize]);
+
+/// A graph of `f32` tensors.
+#[derive(Default)]
+struct Model {
+    graph: Graph,
+}
+
+fn sizes(shape: &[i64]) -> Vec<Size> {
+    shape.iter().copied().map(Size::constant).collect()
+}
+
+impl Model {
+    fn input(&mut self, shape: &[i64]) -> TensorId {
+        self.graph.add_input(sizes(shape), 4)
+    }
+
+    fn map(&mut self, shape: &[i64], cost: u32, operands: &[Operand<'_>]) -> TensorId {
+        self.add(Node { shape: sizes(shape), cost, ..Node::default() }, operands)
+    }
+
+    fn reduce(&mut self, shape: &[i64], reduced: &[i64], operands: &[Operand<'_>]) -> TensorId {
+        let node = Node { shape: sizes(shape), reduced: sizes(reduced), cost: ADD, ..Node::default() };
+        self.add(Node { partial_bytes: Some(4), ..node }, operands)
+    }
+
+    fn add(&mut self, mut node: Node, operands: &[Operand<'_>]) -> TensorId {
+        let counters = Index::counters(&node.loops());
+        for &(tensor, loops) in operands {
+            let subscripts = loops.iter().map(|&id| counters[id].clone()).collect();
+            node.reads.push(Read { tensor, subscripts, role: Role::Input });
+        }
+        let id = self.graph.add_node(node, &[4]);
+        self.graph.nodes[id].results[0]
+    }
+
+    fn softmax(&mut self, rows: i64, columns: i64) -> TensorId {
+        let shape = &[rows, columns];
+        let input = self.input(shape);
+        let maxima = self.reduce(&[rows], &[columns], &[(input, SAME)]);
+        let powers = self.map(shape, EXP, &[(input, SAME), (maxima, EACH_ROW)]);
+        let sums = self.reduce(&[rows], &[columns], &[(powers, SAME)]);
+        self.map(shape, ADD, &[(powers, SAME), (sums, EACH_ROW)])
+    }
+
+    fn kernels(&mut self, needed: &[TensorId]) -> Vec<Kernel> {
+        needed.iter().for_each(|&tensor| self.graph.tensors[tensor].is_needed = true);
+        kernels(&self.graph)
+    }
+
+    fn only_kernel(&mut self, needed: TensorId) -> Result<Kernel> {
+        let mut kernels = self.kernels(&[needed]);
+        ensure!(kernels.len() == 1, "there are {} kernels: {kernels:?}", kernels.len());
+        Ok(kernels.remove(0))
+    }
 }

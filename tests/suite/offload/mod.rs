@@ -2,6 +2,7 @@
 
 mod fusion;
 mod programs;
+mod subscripts;
 
 use crate::support::{target, trial};
 use anyhow::{Context, Result, ensure};
@@ -16,6 +17,7 @@ pub fn tests() -> Vec<Trial> {
     let count = std::env::var("WARPBOUND_OFFLOAD_PROGRAMS").ok().and_then(|text| text.parse().ok());
     let count = count.unwrap_or(PROGRAMS_FOR_EACH_CHIP);
     let mut tests = fusion::tests();
+    tests.extend(subscripts::tests());
     for (batch, chip) in (0..).zip(CHIPS) {
         tests.push(trial(format!("offload::programs_give_the_model's_results_on_{chip}"), move || {
             let context = warpbound::context();

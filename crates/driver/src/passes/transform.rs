@@ -54,7 +54,7 @@ fn offload<'a>(transform: WbOffload<'a>, targets: &[Op<'a>]) -> Result<Applied<'
         other.set_attr(SEQUENTIAL, module.context().unit());
         other.set_attr(SET_ASIDE, module.context().unit());
     }
-    let options = warpbound_schedule::Options { target: named.or_else(|| chip_of(module)) };
+    let options = warpbound_schedule::Options { target: named.or_else(|| chip_of(module)), label: None };
     Ok(Applied::Rewrite { module, work: Box::new(move |root| offload_the_rest(root, &options)) })
 }
 

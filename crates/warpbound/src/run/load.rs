@@ -95,7 +95,7 @@ impl Runner {
         match mode {
             _ if !root.edit(|module| self.options.offloads(module)) => Ok(()),
             Mode::Sequential => warpbound_schedule::bufferize(root),
-            _ => warpbound_schedule::offload(root, &self.options.scheduling()),
+            _ => warpbound_schedule::offload(root, &self.options.scheduling()).map(drop),
         }
     }
 }
