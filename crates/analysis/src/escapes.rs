@@ -152,7 +152,7 @@ pub fn parameters_for<'a>(operand: Use<'a>, summaries: &mut Summaries<'a>) -> Ve
     callees.filter_map(|callee| callee.body().arguments().get(position).copied()).collect()
 }
 
-fn has_room_for_address(ty: Type<'_>) -> bool {
+pub(crate) fn has_room_for_address(ty: Type<'_>) -> bool {
     let scalar = ty.scalar();
     scalar.float_bits().is_none() && scalar.int_bits().is_none_or(|bits| bits >= NARROWEST_ADDRESS_BITS)
 }

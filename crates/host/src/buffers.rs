@@ -1,6 +1,7 @@
 //! Questions about the values that name memory.
 
 use rustc_hash::FxHashSet;
+pub use warpbound_analysis::usage::{is_buffer, is_inner_view};
 use warpbound_ir::{DYNAMIC, MemRef, Op, Type, Value};
 use warpbound_ops::{Dialect, OpKind, prelude::*};
 
@@ -10,11 +11,6 @@ pub const TEMPORARY: &str = "wb.temporary";
 pub const MIRRORED: &str = "wb.mirrored";
 /// On a `memref.alloc`: it may be reached after the outermost call has ended.
 pub const KEPT: &str = "wb.kept";
-
-/// Whether a value is a memref or a pointer.
-pub fn is_buffer(value: Value<'_>) -> bool {
-    value.ty().is_memref() || value.ty().pointer_space().is_some()
-}
 
 /// Whether an op allocates a memref on the host's heap or stack.
 pub fn allocates_memref(op: Op<'_>) -> bool {
@@ -54,24 +50,6 @@ pub fn ranked_source(mut buffer: Value<'_>) -> Value<'_> {
         buffer = source;
     }
     buffer
-}
-
-/// Whether an op makes a view that has only elements of its source. Others may reach any part of
-/// the allocation.
-pub fn is_inner_view(op: Op<'_>) -> bool {
-    use OpKind::*;
-    matches!(
-        op.kind(),
-        MemrefAssumeAlignment
-            | MemrefCast
-            | MemrefCollapseShape
-            | MemrefExpandShape
-            | MemrefMemorySpaceCast
-            | MemrefReshape
-            | MemrefSubview
-            | MemrefTranspose
-            | MemrefView
-    )
 }
 
 /// How many of the last dimensions are known to lie in row-major order without gaps.

@@ -26,12 +26,12 @@ mod prepare;
 mod requests;
 mod retype;
 mod sites;
-mod usage;
+mod survey;
 
 pub use lower::{Kernel, Processor, lower, lower_in_one_memory};
 pub use place::{Export, Lending, place};
 pub use prepare::{load_dialects, prepare};
-pub use usage::Survey;
+pub use survey::Survey;
 
 use warpbound_ir::{Failed, Root};
 

@@ -9,7 +9,7 @@ use crate::{
     buffers::is_dense,
     requests::{Request, Requests},
     sites::{Captured, captured_buffers, is_site},
-    usage::Usage,
+    survey::usage_on_device,
 };
 use rustc_hash::FxHashMap;
 use warpbound_analysis::{effects::Summaries, views::Mixed};
@@ -25,7 +25,7 @@ pub fn mark<'a>(site: Op<'a>, summaries: &mut Summaries<'a>, requests: &mut Requ
     let mut read = Vec::new();
     let mut overwritten = Vec::new();
     for Captured { buffer, uses } in &captured {
-        let usage = Usage::through(uses, summaries);
+        let usage = usage_on_device(uses, summaries);
         if usage.leaves_view || buffer.ty().memref().is_none() {
             return;
         }

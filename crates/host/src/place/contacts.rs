@@ -1,6 +1,7 @@
 //! What an op of host code does to the contents of buffers.
 
-use crate::{buffers::ranked_source, usage::Usage};
+use crate::buffers::ranked_source;
+use warpbound_analysis::usage::Usage;
 use warpbound_ir::{Use, Value};
 use warpbound_runtime::{Access, Side};
 

@@ -9,7 +9,7 @@ use crate::{
     buffers::{allocates_memref, is_buffer, is_dense, is_only_compared},
     requests::Request,
     sites::{Captured, captured_buffers, is_shared_global, is_site},
-    usage::{Survey, Usage},
+    survey::{Survey, usage_on_device},
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use warpbound_analysis::{
@@ -17,6 +17,7 @@ use warpbound_analysis::{
     calls::{CallGraph, direct_callee},
     effects::Summaries,
     escapes::op_ended_by,
+    usage::Usage,
 };
 use warpbound_ir::{Block, Op, Symbols, Use, Value};
 use warpbound_ops::{OpKind, Typed, gpu, memref, prelude::*};
@@ -224,7 +225,7 @@ impl<'a> Reader<'a, '_> {
 
     fn read_site(&mut self, site: Op<'a>) {
         for Captured { buffer, uses } in captured_buffers(site) {
-            let usage = Usage::through(&uses, &mut self.summaries);
+            let usage = usage_on_device(&uses, &mut self.summaries);
             self.use_on_device(site, buffer, usage, uses);
         }
     }
