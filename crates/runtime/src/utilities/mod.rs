@@ -1,12 +1,14 @@
 //! The functions that `mlir-runner` gives its programs, with the same output.
 
 mod numbers;
+mod random;
 
 use crate::{
     Access, Call, Error, ErrorKind, Result, Side, View, descriptor_fields,
     view::{ALIGNED, OFFSET},
 };
 use numbers::Element;
+use random::Generator;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 /// What a declaration with `llvm.emit_c_interface` is called by. It passes memrefs by pointer.
@@ -15,6 +17,9 @@ const C_INTERFACE: &str = "_mlir_ciface_";
 const MOST_RANK: u64 = 1 << 10;
 /// The ranks that have a function of their own, such as `printMemref2dF32`.
 const NAMED_RANKS: u64 = 5;
+
+/// A comparison of two memrefs shows no more differences than this.
+const MOST_SHOWN: u64 = 10;
 
 /// One of those functions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,6 +39,10 @@ enum Action {
     CopyMemref,
     Memref(Element, Passed),
     Shape,
+    Verify(Element),
+    NewGenerator,
+    Random,
+    FreeGenerator,
 }
 
 /// How a memref is passed.
@@ -73,6 +82,9 @@ fn all() -> &'static [Named] {
         add("nanoTime", Action::Nanoseconds);
         add(&format!("{C_INTERFACE}nanoTime"), Action::Nanoseconds);
         add("memrefCopy", Action::CopyMemref);
+        add("rtsrand", Action::NewGenerator);
+        add("rtrand", Action::Random);
+        add("rtdrand", Action::FreeGenerator);
         for element in Element::ALL {
             let name = element.name();
             add(&format!("printMemref{name}"), Action::Memref(element, Passed::Unranked));
@@ -81,6 +93,7 @@ fn all() -> &'static [Named] {
                 Action::Memref(element, Passed::PointerToUnranked),
             );
             add(&format!("{C_INTERFACE}printMemrefShape{name}"), Action::Shape);
+            add(&format!("{C_INTERFACE}verifyMemRef{name}"), Action::Verify(element));
             for rank in 0..NAMED_RANKS {
                 let action = Action::Memref(element, Passed::PointerToRanked(rank));
                 add(&format!("{C_INTERFACE}printMemref{rank}d{name}"), action);
@@ -103,10 +116,16 @@ impl Utility {
         (number < all().len()).then_some(Self { number: number as u16 })
     }
 
+    /// Whether what it gives differs from run to run.
+    pub fn reads_clock(self) -> bool {
+        matches!(all()[self.number()].action, Action::Seconds | Action::Nanoseconds)
+    }
+
     pub(crate) fn arity(self) -> usize {
         match all()[self.number()].action {
             Action::Text(_) | Action::Seconds | Action::Nanoseconds => 0,
-            Action::Memref(_, Passed::Unranked) => 2,
+            Action::Memref(_, Passed::Unranked) | Action::Verify(_) | Action::Random => 2,
+            Action::NewGenerator | Action::FreeGenerator => 1,
             Action::CopyMemref => 3,
             Action::String | Action::Number(_) | Action::Flops | Action::Memref(..) | Action::Shape => 1,
         }
@@ -122,6 +141,10 @@ impl Utility {
             Action::Seconds => return Ok(time_after_work(call)?.as_secs_f64().to_bits()),
             Action::Nanoseconds => return Ok(time_after_work(call)?.as_nanos() as u64),
             Action::CopyMemref => return copy_memref(call, arguments).map(|()| 0),
+            Action::Verify(element) => return count_differences(call, element, arguments),
+            Action::NewGenerator => return Ok(Generator::new(call, arguments[0])?.address),
+            Action::Random => return Generator { address: arguments[0] }.up_to(call, arguments[1]),
+            Action::FreeGenerator => return call.free(arguments[0]).map(|()| 0),
             Action::Memref(element, passed) => format_memref(call, element, passed, arguments)?,
             Action::Shape => {
                 let descriptor = read_descriptor(call, Passed::PointerToUnranked, arguments)?;
@@ -209,6 +232,34 @@ fn scatter_on_device<'e>(
     })?;
     target.for_each_run(&mut |run| call.copy(run.start, in_staged(run.start), run.end - run.start))?;
     call.free(staged)
+}
+
+/// Takes pointers to the unranked actual and expected memref. Gives -1 if their layouts differ.
+fn count_differences(call: &mut Call<'_>, element: Element, arguments: &[u64]) -> Result<u64> {
+    let element_bytes = element.bytes() as u64;
+    let actual = read_descriptor(call, Passed::PointerToUnranked, arguments)?;
+    let expected = read_descriptor(call, Passed::PointerToUnranked, &arguments[1..])?;
+    let [actual, expected] = [&actual, &expected].map(|descriptor| View { descriptor, element_bytes });
+    if actual.descriptor[OFFSET..] != expected.descriptor[OFFSET..] {
+        call.print(&format!("{}\n{}\n", heading(actual), heading(expected)))?;
+        return Ok(-1i64 as u64);
+    }
+    let ours = gather(call, actual)?;
+    let theirs = gather(call, expected)?;
+    let mut pairs = ours.chunks(element.bytes()).zip(theirs.chunks(element.bytes()));
+    let mut count = 0;
+    actual.for_each_element(&mut |address| {
+        let Some((ours, theirs)) = pairs.next().filter(|(ours, theirs)| !element.agree(ours, theirs)) else {
+            return Ok(());
+        };
+        count += 1;
+        if count > MOST_SHOWN {
+            return Ok(());
+        }
+        let offset = address.wrapping_sub(actual.descriptor[ALIGNED]) as i64 / element_bytes as i64;
+        call.print(&format!("{} != {} offset = {offset}\n", element.format(ours), element.format(theirs)))
+    })?;
+    Ok(count)
 }
 
 fn format_memref(call: &mut Call<'_>, element: Element, passed: Passed, arguments: &[u64]) -> Result<String> {

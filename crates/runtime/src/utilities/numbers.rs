@@ -64,9 +64,30 @@ impl Element {
         }
     }
 
+    /// Whether an element is as expected. Only `f32` and `f64` may differ a little, and must be finite.
+    pub fn agree(self, actual: &[u8], expected: &[u8]) -> bool {
+        let singles =
+            |start: usize| [actual, expected].map(|bytes| f32::from_bits(first_word(&bytes[start..]) as u32));
+        let doubles =
+            |start: usize| [actual, expected].map(|bytes| f64::from_bits(first_word(&bytes[start..])));
+        let is_near = |[actual, expected]: [f64; 2], tolerance: f64| {
+            expected.is_finite() && (actual - expected).abs() <= tolerance * expected.abs()
+        };
+        let is_equal = |[actual, expected]: [f64; 2]| actual == expected;
+        match self {
+            Self::F32 => is_near(singles(0).map(f64::from), 1e-6),
+            Self::F64 => is_near(doubles(0), 1e-12),
+            Self::Complex32 => {
+                [0, Self::F32.bytes()].into_iter().all(|start| is_equal(singles(start).map(f64::from)))
+            }
+            Self::Complex64 => [0, Self::F64.bytes()].into_iter().all(|start| is_equal(doubles(start))),
+            _ => actual == expected,
+        }
+    }
+
     /// The number that these bytes start with.
     pub fn format(self, bytes: &[u8]) -> String {
-        let bits = u64::from_le_bytes(std::array::from_fn(|index| bytes.get(index).copied().unwrap_or(0)));
+        let bits = first_word(bytes);
         let pair = |part: Self| format!("({},{})", part.format(bytes), part.format(&bytes[part.bytes()..]));
         match self {
             // To C++, a byte is a character.
@@ -83,6 +104,10 @@ impl Element {
             Self::Complex64 => pair(Self::F64),
         }
     }
+}
+
+fn first_word(bytes: &[u8]) -> u64 {
+    u64::from_le_bytes(std::array::from_fn(|index| bytes.get(index).copied().unwrap_or(0)))
 }
 
 /// C's `%g`.
