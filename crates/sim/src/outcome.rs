@@ -18,6 +18,9 @@ pub struct Outcome {
     pub traffic: Traffic,
     /// What host code has printed, and in the simulator its kernels too.
     pub printed: String,
+    /// What host code has printed with the runner's utilities, unless it has read a clock.
+    #[doc(hidden)]
+    pub repeatable_text: Option<String>,
     /// What lowering had to say.
     pub warnings: Vec<Diagnostic>,
     /// What the run was found to agree with, if it was checked.

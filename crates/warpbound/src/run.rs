@@ -34,6 +34,7 @@ mod device;
 mod error;
 mod expectation;
 mod load;
+mod printed;
 
 pub use archive::Archive;
 pub use device::Device;

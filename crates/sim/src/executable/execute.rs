@@ -67,13 +67,14 @@ impl Executable {
             storage.bytes = machine.memory.free(id);
         }
         machine.forget_launches();
-        let Machine { memory, launches, traffic, printed, .. } = machine;
+        let Machine { memory, launches, traffic, printed, repeatable_text, .. } = machine;
         let outcome = Outcome {
             arguments: Vec::new(),
             results,
             launches,
             traffic,
             printed,
+            repeatable_text,
             warnings: Vec::new(),
             checked: None,
         };

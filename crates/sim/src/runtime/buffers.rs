@@ -104,9 +104,9 @@ impl Machine {
         size: u64,
         site: SiteId,
     ) -> Step<AllocationId> {
+        let allocated = self.memory.allocate(kind, reach, size);
+        let id = allocated.map_err(|error| self.fault(FaultKind::Memory, site, error.to_string()))?;
         self.spend(size / cost::BYTES_ALLOCATED_PER_STEP, site)?;
-        self.memory
-            .allocate(kind, reach, size)
-            .map_err(|error| self.fault(FaultKind::Memory, site, error.to_string()))
+        Ok(id)
     }
 }

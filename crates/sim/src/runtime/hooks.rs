@@ -222,6 +222,9 @@ hooks! {
     /// Does what host code asks of the [`Service`] with this number.
     SERVE(site, number, first, second, third, fourth) {
         let Some(service) = Service::numbered(number as usize) else { return NO_ANSWER };
+        if matches!(service, Service::Utility(utility) if utility.reads_clock()) {
+            update(|machine| machine.repeatable_text = None);
+        }
         // SAFETY: the simulated host checks every address.
         with_call(site, |call| unsafe { call.serve(service, &[first, second, third, fourth]) })
     }

@@ -73,6 +73,8 @@ pub struct Machine {
     pub(super) device_bytes: u64,
     /// What the program has printed.
     pub printed: String,
+    /// What host code has printed of that with the runner's utilities, until it reads a clock.
+    pub repeatable_text: Option<String>,
     /// Whether it runs only a share of one launch's blocks, on a copy of memory.
     pub(super) is_worker: bool,
     /// Why a task has parked itself, for whoever resumed it.
@@ -113,6 +115,7 @@ impl Machine {
             traffic: Traffic::default(),
             device_bytes: 0,
             printed: String::new(),
+            repeatable_text: Some(String::new()),
             is_worker: false,
             error: None,
         }

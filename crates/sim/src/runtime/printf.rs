@@ -118,7 +118,16 @@ impl Machine {
         Ok(u64::from_le_bytes(bytes))
     }
 
-    pub(super) fn print(&mut self, text: &str) {
+    pub(super) fn print_for_host(&mut self, text: &str) {
+        self.print(text);
+        if let Some(so_far) = &mut self.repeatable_text
+            && so_far.len() < MOST_PRINTED_BYTES
+        {
+            so_far.push_str(text);
+        }
+    }
+
+    fn print(&mut self, text: &str) {
         if self.printed.len() < MOST_PRINTED_BYTES {
             self.printed.push_str(text);
         }

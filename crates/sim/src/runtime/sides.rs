@@ -62,7 +62,7 @@ impl Host for SimulatedHost<'_> {
     }
 
     fn print(&mut self, text: &str) {
-        self.machine.borrow_mut().print(text);
+        self.machine.borrow_mut().print_for_host(text);
     }
 }
 

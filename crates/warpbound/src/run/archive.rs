@@ -157,6 +157,7 @@ impl Archive {
         let name = match output {
             Output::Argument(position) => format!("arg{position}"),
             Output::Result(position) => format!("out{position}"),
+            Output::Printed => output.to_string(),
         };
         self.insert(name, output.of(outcome)?.clone());
         Ok(())

@@ -1,6 +1,8 @@
 //! Runs a module in more than one way, and compares what the runs leave behind.
 
-use super::{Device, Error, Mismatch, Outcome, Output, Reference, Runner, load::Loaded};
+use super::{
+    Device, Error, Mismatch, Outcome, Output, Reference, Runner, load::Loaded, printed::first_mismatch,
+};
 use melior::ir::Module;
 use warpbound_ir::{capture, captured::Diagnostic, inspect_op};
 use warpbound_ops::{gpu, prelude::*};
@@ -101,7 +103,7 @@ impl Runner {
         Ok(optimized)
     }
 
-    /// Fails at the first element of an argument or result that differs.
+    /// Fails at the first element of an argument or result that differs, or else at the first printed number.
     fn compare(&self, actual: &Outcome, expected: &Outcome, reference: Reference) -> Result<(), Error> {
         let compare_lists = |output: fn(usize) -> Output, actual: &[Array], expected: &[Array]| {
             for (position, (actual, expected)) in actual.iter().zip(expected).enumerate() {
@@ -115,7 +117,12 @@ impl Runner {
             Ok(())
         };
         compare_lists(Output::Argument, &actual.arguments, &expected.arguments)?;
-        compare_lists(Output::Result, &actual.results, &expected.results)
+        compare_lists(Output::Result, &actual.results, &expected.results)?;
+        let (Some(actual), Some(expected)) = (&actual.repeatable_text, &expected.repeatable_text) else {
+            return Ok(());
+        };
+        first_mismatch(actual, expected, self.tolerance, reference)
+            .map_or(Ok(()), |found| Err(Error::Mismatch(found)))
     }
 }
 

@@ -59,6 +59,8 @@ pub enum Output {
     Argument(usize),
     /// The result at this position, from 0.
     Result(usize),
+    /// What host code has printed. Its index in a [`Mismatch`] is a line, from 1.
+    Printed,
 }
 
 /// What a run's results are compared with.
@@ -109,6 +111,9 @@ impl Mismatch {
     /// Names the element and both its values.
     pub(super) fn difference(&self) -> String {
         let Self { output, index, actual, expected, reference } = self;
+        if let (Output::Printed, [line]) = (output, &index[..]) {
+            return format!("line {line} of {output} has {actual}, but {reference} gives {expected}");
+        }
         let element = if index.is_empty() { String::new() } else { format!("element {index:?} of ") };
         format!("{element}{output} is {actual}, but {reference} gives {expected}")
     }

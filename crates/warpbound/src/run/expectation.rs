@@ -72,6 +72,7 @@ impl Output {
         let (arrays, position) = match self {
             Self::Argument(position) => (&outcome.arguments, position),
             Self::Result(position) => (&outcome.results, position),
+            Self::Printed => return Err(Error::Input(format!("{self} is no array"))),
         };
         let missing = || Error::Input(format!("there is no {self}; the entry has {}", arrays.len()));
         arrays.get(position).ok_or_else(missing)
@@ -83,6 +84,7 @@ impl fmt::Display for Output {
         match self {
             Self::Argument(position) => write!(f, "argument {position}"),
             Self::Result(position) => write!(f, "result {position}"),
+            Self::Printed => write!(f, "the printed text"),
         }
     }
 }
