@@ -71,7 +71,7 @@ fn setting(name: &str) -> Option<u64> {
     Some(text.parse().unwrap_or_else(|_| panic!("WARPBOUND_FUZZ_{name} is '{text}', which is no number")))
 }
 
-fn device() -> Device {
+pub fn device() -> Device {
     match env::var("WARPBOUND_FUZZ_DEVICE").unwrap_or_default().as_str() {
         "" | "sim" => Device::Simulator,
         "cuda" => Device::Cuda,

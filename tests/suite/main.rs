@@ -15,6 +15,7 @@ mod finish;
 mod generator;
 mod growth;
 mod handles;
+mod host;
 mod ids;
 mod lanes;
 mod library;
@@ -42,6 +43,7 @@ fn main() -> ExitCode {
         meanings::tests,
         conformance::tests,
         offload::tests,
+        host::tests,
         parameters::tests,
         manifest::tests,
         finish::tests,
