@@ -4,7 +4,7 @@ use crate::calls::{CallGraph, Targets};
 use rustc_hash::{FxHashMap, FxHashSet};
 use warpbound_ir::{EffectKind, Op, Value};
 use warpbound_ops::{
-    Group, Id, IdKind, Meaning, OpKind, Space, gpu, meaning,
+    Dialect, Group, Id, IdKind, Meaning, OpKind, Space, gpu, meaning,
     meaning::{Memory, Role},
     prelude::*,
 };
@@ -29,6 +29,15 @@ pub struct Access<'a> {
 /// Whether `op` makes a buffer that device code can hold.
 pub fn is_allocation(op: Op<'_>) -> bool {
     matches!(op.kind(), OpKind::MemrefAlloc | OpKind::MemrefAlloca)
+}
+
+/// Whether `op` is of the LLVM dialect, touches no memory and means the same on every processor.
+pub fn is_portable_low_level_op(op: Op<'_>) -> bool {
+    match op.kind() {
+        OpKind::LlvmIntrAssume => true,
+        OpKind::LlvmInlineAsm | OpKind::LlvmCallIntrinsic => false,
+        kind => kind.dialect() == Dialect::Llvm && op.only_computes(),
+    }
 }
 
 /// Whether `op` reduces over a block, and does not promise that all its threads reach it.

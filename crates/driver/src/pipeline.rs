@@ -16,6 +16,7 @@ pub fn lower(root: &mut Root<'_>, settings: &Settings) -> Result<Lowered, Failed
     stages::check_lowerable(root)?;
     stages::offload_if_asked(root, settings)?;
     let mappings = stages::map_loops(root, settings)?;
+    stages::warn_of_parallel_work(root, settings);
     stages::outline_kernels(root, settings, Constants::InCode)?;
     let kernels = lower_kernels(root, settings)?;
     Ok(Lowered { mappings, kernels })
@@ -31,6 +32,7 @@ pub fn lower_and_place(root: &mut Root<'_>, settings: &Settings) -> Result<Place
     let mut lowered = Lowered::default();
     if !is_lowered {
         lowered.mappings = stages::map_loops(root, settings)?;
+        stages::warn_of_parallel_work(root, settings);
         stages::outline_kernels(root, settings, Constants::Passed)?;
     }
     let survey = root.edit(warpbound_host::Survey::of);

@@ -59,6 +59,13 @@ pub fn map_loops(root: &mut Root<'_>, settings: &Settings) -> Result<Vec<warpbou
     })
 }
 
+/// Gives one warning if offloading is off, and the host has parallel work.
+pub fn warn_of_parallel_work(root: &mut Root<'_>, settings: &Settings) {
+    if !settings.offloads {
+        root.edit(warpbound_schedule::warn_of_parallel_work);
+    }
+}
+
 /// Moves the body of each `gpu.launch` into a kernel in a `gpu.module`.
 pub fn outline_kernels(root: &mut Root<'_>, settings: &Settings, constants: Constants) -> Result<(), Failed> {
     root.edit(|op| {

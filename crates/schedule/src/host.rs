@@ -1,5 +1,6 @@
 //! Telling host code from device code.
 
+use crate::nests;
 use rustc_hash::FxHashSet;
 use warpbound_analysis::effects::Summaries;
 use warpbound_ir::Op;
@@ -13,7 +14,7 @@ pub fn has_gpu_code(module: Op<'_>) -> bool {
     module.any(starts_device_code)
 }
 
-fn starts_device_code(op: Op<'_>) -> bool {
+pub(crate) fn starts_device_code(op: Op<'_>) -> bool {
     match op.typed() {
         Typed::ScfForall(forall) => forall.mapping().is_some_and(|mapping| !mapping.items().is_empty()),
         Typed::GpuLaunch(_) | Typed::GpuModule(_) => true,
@@ -54,12 +55,24 @@ pub(crate) fn find_on_host<'a>(module: Op<'a>, test: impl Fn(Op<'a>) -> bool) ->
 
 /// The host's ops that pass a test, and that are to be scheduled one by one.
 pub(crate) fn array_work<'a>(module: Op<'a>, test: impl Fn(Op<'a>) -> bool) -> Vec<Op<'a>> {
-    use OpKind::*;
-    let is_kept = |op: Op<'_>| std::iter::once(op).chain(op.ancestors()).any(|outer| outer.has(SEQUENTIAL));
-    let is_claimed = |op: Op<'_>| {
-        op.ancestors().any(|outer| matches!(outer.kind(), ScfForall | ScfParallel | AffineParallel))
-    };
     let mut work = find_on_host(module, test);
-    work.retain(|&op| !is_kept(op) && !is_claimed(op));
+    work.retain(|&op| !is_kept(op) && !nests::claims(op));
     work
+}
+
+/// The host's ops whose iterations are independent.
+pub(crate) fn parallel_work(module: Op<'_>) -> Vec<Op<'_>> {
+    use OpKind::*;
+    let mut work = find_on_host(module, |op| match op.kind() {
+        // A loop around device code is there to launch it.
+        ScfForall | ScfParallel | AffineParallel => !has_gpu_code(op),
+        TensorPad | TensorGenerate | TensorConcat | TensorSplat => true,
+        _ => op.dialect() == Dialect::Linalg,
+    });
+    work.retain(|&op| !is_kept(op));
+    work
+}
+
+fn is_kept(op: Op<'_>) -> bool {
+    std::iter::once(op).chain(op.ancestors()).any(|outer| outer.has(SEQUENTIAL))
 }

@@ -4,6 +4,7 @@
 //! which of them become kernels, and [`schedules`] which threads do what in each. `emit` writes those as
 //! mapped loops, which the mapper then treats like any that a user wrote. Stock's bufferization gives the
 //! remaining tensors their buffers (`buffers`), and the linalg ops on memrefs then take the same way.
+//! Last come the loops that the program spells out (`nests`).
 
 #![forbid(unsafe_code)]
 
@@ -15,6 +16,7 @@ pub mod fusion;
 pub mod graph;
 mod host;
 pub mod laws;
+mod nests;
 mod numbers;
 mod overlap;
 mod read;
@@ -25,6 +27,7 @@ mod stock;
 mod temporaries;
 
 pub use host::{SEQUENTIAL, has_gpu_code};
+pub use nests::{Decision, warn_of_parallel_work};
 
 use buffers::Copies;
 use read::Phase;
@@ -48,6 +51,8 @@ pub struct Options {
 pub struct Report {
     /// Of the linalg and tensor ops.
     pub arrays: report::Arrays,
+    /// One for each loop of the source that may have been parallel.
+    pub loops: Vec<Decision>,
 }
 
 /// The dialects that scheduling creates ops of.
@@ -68,7 +73,7 @@ pub fn offload(root: &mut Root<'_>, options: &Options) -> Result<Report, Failed>
         root.edit(|module| schedule(module, Phase::Memrefs));
         Ok(())
     })?;
-    Ok(Report { arrays: arrays.into_inner().unwrap_or_default() })
+    Ok(Report { arrays: arrays.into_inner().unwrap_or_default(), loops: root.edit(nests::offload) })
 }
 
 /// Only gives a module's tensors buffers, as [`offload`] would. A module without any stays as it is.
@@ -98,5 +103,6 @@ fn in_each_module(
 /// Loads all that [`offload`] may need. A pass must do so before any thread starts.
 pub fn load_dialects(context: Context<'_>) {
     context.load(DIALECTS);
+    context.load(nests::DIALECTS);
     context.load_for_passes(&stock::all_passes());
 }

@@ -31,7 +31,7 @@ mod tables;
 mod translate;
 
 pub use data::{Array, ArrayError, Difference, Element, Native, type_name};
-pub use entry::{Argument, Bound, Entry};
+pub use entry::{Argument, Bound, Entry, choose};
 pub use error::{Error, Fault, FaultKind};
 pub use executable::{Executable, Passed};
 pub use outcome::{Checked, Launch, Outcome, Traffic};

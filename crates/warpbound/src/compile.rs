@@ -65,6 +65,8 @@ pub fn target_of(module: &Module<'_>) -> Result<Option<Target>, Error> {
 
 /// What is known of a lowered module's kernels.
 pub(crate) struct Description {
+    /// What offloading decided.
+    pub offloaded: warpbound_schedule::Report,
     /// What lowering decided.
     pub reports: Lowered,
     pub manifest: Manifest,
@@ -80,14 +82,16 @@ pub(crate) fn lower_copy<'c>(
     let offloads = inspect_op(&module.as_operation(), |op| options.offloads(op));
     let mut has_gpu_code = false;
     let lowered = on_copy(module, |root| {
-        if offloads {
-            warpbound_schedule::offload(root, &options.scheduling())?;
-        }
+        let offloaded = if offloads {
+            warpbound_schedule::offload(root, &options.scheduling())?
+        } else {
+            Default::default()
+        };
         // Asked before lowering, since a mapped loop that never runs leaves no kernel.
         has_gpu_code = root.edit(warpbound_schedule::has_gpu_code);
         let reports = warpbound_driver::lower(root, &settings)?;
         let manifest = root.edit(|op| Manifest::describe(op, &reports.kernels, options.target()));
-        Ok(Description { reports, manifest })
+        Ok(Description { offloaded, reports, manifest })
     })?;
     if !has_gpu_code {
         let mut message = String::from(

@@ -1,6 +1,6 @@
 //! Joins the passes' reports into an explanation.
 
-use super::{Barrier, IdRange, Kernel, Loop, SharedBuffer, WideMath, picture::Picture};
+use super::{Barrier, IdRange, Kernel, Loop, SharedBuffer, SourceLoop, WideMath, picture::Picture};
 use crate::{
     Position,
     manifest::{self, Formula, Launch},
@@ -9,6 +9,7 @@ use warpbound_driver::{IdReport, KernelReport};
 use warpbound_indices::Wide;
 use warpbound_map::{BarrierReport, BufferReport, LoopReport, Report};
 use warpbound_plan::{BarrierKind, Layout, Unit};
+use warpbound_schedule::Decision;
 
 /// `mapping` is `None` for a kernel that had no mapped loops.
 pub fn kernel(
@@ -45,6 +46,16 @@ pub fn kernel(
         kernel.shared_buffers = mapping.buffers.iter().map(shared_buffer).collect();
     }
     kernel
+}
+
+/// What offloading made of a loop.
+pub fn source_loop(decision: &Decision) -> SourceLoop {
+    SourceLoop {
+        location: place(&decision.position),
+        op: decision.op.clone(),
+        is_spread: decision.is_spread(),
+        outcome: decision.to_string(),
+    }
 }
 
 /// A grid or block: the constant one, or else the formulas of the only launch.

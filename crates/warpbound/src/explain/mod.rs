@@ -33,7 +33,7 @@ const VERSION: u32 = 1;
 /// Explains every kernel of a module, which stays as it is.
 pub fn explain(module: &Module<'_>, options: impl Into<Options>) -> Result<Explanation, Error> {
     let lowered = lower_copy(module, &options.into())?;
-    let Description { reports, manifest } = lowered.value;
+    let Description { offloaded, reports, manifest } = lowered.value;
     let mut kernels = Vec::new();
     for (described, report) in manifest.kernels.iter().zip(&reports.kernels) {
         let mapping = report.mapping.and_then(|position| reports.mappings.get(position));
@@ -44,6 +44,7 @@ pub fn explain(module: &Module<'_>, options: impl Into<Options>) -> Result<Expla
         chip: manifest.chip,
         warp_size: manifest.warp_size,
         kernels,
+        source_loops: offloaded.loops.iter().map(gather::source_loop).collect(),
         warnings: lowered.warnings,
     })
 }
@@ -61,6 +62,9 @@ pub struct Explanation {
     pub warp_size: u32,
     /// The kernels, in source order.
     pub kernels: Vec<Kernel>,
+    /// What offloading made of the source's loops that may have been parallel.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub source_loops: Vec<SourceLoop>,
     /// What compiling warned of.
     #[serde(skip)]
     pub warnings: Vec<Diagnostic>,
@@ -76,6 +80,20 @@ impl Explanation {
     pub fn to_svg(&self) -> String {
         svg::draw(self)
     }
+}
+
+/// A loop with no mapping, or an op that stands for loops within one.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct SourceLoop {
+    /// Its place.
+    pub location: Option<String>,
+    /// The name of its op.
+    pub op: String,
+    /// Whether any of its iterations run at once.
+    pub is_spread: bool,
+    /// Where it runs, and what keeps it in sequence.
+    pub outcome: String,
 }
 
 /// One kernel.

@@ -1,6 +1,6 @@
 //! An explanation as text.
 
-use super::{Barrier, Explanation, IdRange, Kernel, Loop, SharedBuffer, WideMath};
+use super::{Barrier, Explanation, IdRange, Kernel, Loop, SharedBuffer, SourceLoop, WideMath};
 use crate::manifest::Formula;
 use std::fmt::{self, Display, Formatter};
 
@@ -9,6 +9,12 @@ impl Display for Explanation {
         writeln!(f, "{}, {} lanes a warp", self.chip, self.warp_size)?;
         for kernel in &self.kernels {
             write!(f, "\n{kernel}")?;
+        }
+        if !self.source_loops.is_empty() {
+            writeln!(f, "\nloops of the source")?;
+        }
+        for SourceLoop { location, op, outcome, .. } in &self.source_loops {
+            writeln!(f, "  {}", plain(&format!("{}: {op}: {outcome}", line(location))))?;
         }
         Ok(())
     }

@@ -8,7 +8,8 @@ use crate::{
 };
 use melior::ir::Module;
 use warpbound_host::Export;
-use warpbound_ir::{Failed, Root, captured::Diagnostic};
+use warpbound_ir::{Failed, Op, Root, captured::Diagnostic, inspect_op};
+use warpbound_ops::{func, prelude::*};
 use warpbound_sim::{Bound, Entry, Executable, Form, Mode, Order, Settings};
 
 /// A copy of a module whose kernels are lowered and whose buffers are placed. For the sequential
@@ -71,12 +72,13 @@ impl Runner {
     /// Takes every step that comes before the lowering of host code.
     pub(crate) fn prepare<'c>(&self, module: &Module<'c>, mode: Mode) -> Result<Prepared<'c>, Error> {
         self.device.check_vendor(self.options.target())?;
+        let entry_name = self.entry.clone().or_else(|| inspect_op(&module.as_operation(), obvious_function));
         let Changed { mut module, mut warnings, .. } = on_copy(module, |root| {
             root.edit(warpbound_driver::check_lowerable)?;
             self.replace_tensors(root, mode)
         })?;
         // The entry is read before lowering, which takes a kernel's memrefs apart.
-        let entry = Entry::find(&mut module, self.entry.as_deref()).map_err(translate)?;
+        let entry = Entry::find(&mut module, entry_name.as_deref()).map_err(translate)?;
 
         if matches!(mode, Mode::Sequential) {
             reported(module.context(), ErrorKind::Refused, || {
@@ -98,4 +100,10 @@ impl Runner {
             _ => warpbound_schedule::offload(root, &self.options.scheduling()).map(drop),
         }
     }
+}
+
+/// The name of the function that the source plainly means. Offloading may inline the calls that show it.
+fn obvious_function(root: Op<'_>) -> Option<String> {
+    let function = warpbound_sim::choose(root, None).ok()?.cast::<func::Func>()?;
+    Some(function.sym_name().to_owned())
 }
