@@ -125,6 +125,19 @@ impl Instruction<'_> {
         self.opcode() == LLVMOpcode::LLVMGetElementPtr && self.operands().skip(1).any(varies)
     }
 
+    /// Whether it allocates on the stack after its function's first block, or a size that is no constant.
+    pub fn is_dynamic_alloca(self) -> bool {
+        if self.opcode() != LLVMOpcode::LLVMAlloca {
+            return false;
+        }
+        // SAFETY: the instruction is alive and in a function, and an `alloca` has one operand.
+        unsafe {
+            let block = LLVMGetInstructionParent(self.raw);
+            let is_at_start = block == LLVMGetEntryBasicBlock(LLVMGetBasicBlockParent(block));
+            !is_at_start || LLVMIsAConstantInt(LLVMGetOperand(self.raw, 0)).is_null()
+        }
+    }
+
     /// Those of its operands that are instructions.
     pub fn inputs(self) -> impl Iterator<Item = Self> {
         // SAFETY: its operands are in its module.

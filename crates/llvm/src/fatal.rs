@@ -17,6 +17,9 @@ use std::{
 /// LLVM recurses on long chains of instructions. Only the part that is used takes memory.
 const STACK_BYTES: usize = 256 << 20;
 
+/// How the message of an abandoned piece of work starts.
+pub(crate) const GAVE_UP: &str = "LLVM cannot compile this: ";
+
 thread_local! {
     /// The way out of the [`contained`] work that this thread is in, if any.
     static EXIT: Cell<*const Yielder<(), String>> = const { Cell::new(null()) };
@@ -32,7 +35,7 @@ extern "C" fn leave(reason: *const c_char) {
     let reason = unsafe { CStr::from_ptr(reason) }.to_string_lossy();
     // SAFETY: the yielder is set only while its coroutine runs on this thread.
     match unsafe { EXIT.get().as_ref() } {
-        Some(exit) => exit.suspend(format!("LLVM cannot compile this: {reason}")),
+        Some(exit) => exit.suspend(format!("{GAVE_UP}{reason}")),
         None => {
             // A reader that stops early, such as `head`, is no fault to report.
             if !reason.ends_with("Broken pipe") {

@@ -3,12 +3,15 @@
 //!
 //! [`Program`] is the way in, and [`Preview`] the simulator's.
 //! `context`, `module`, `symbol`, `code` and `machine` wrap LLVM's C API, `fatal` survives its
-//! unrecoverable errors, and `growth` bounds its time. The vendors' tools and libraries are in `toolchain`.
+//! unrecoverable errors, `culprits` places those in the source, and `growth` bounds its time. The vendors'
+//! tools and libraries are in `toolchain`.
 
 mod code;
 mod context;
+mod culprits;
 mod fatal;
 mod features;
+mod generations;
 mod growth;
 mod image;
 mod libraries;
@@ -16,12 +19,14 @@ mod machine;
 mod module;
 mod names;
 mod preview;
+mod probes;
 mod program;
 mod ptx;
 mod reflect;
 mod symbol;
 mod toolchain;
 
+pub use culprits::{Culprit, find_culprits};
 pub use fatal::exit_on_fatal_error;
 pub use module::Module;
 pub use preview::Preview;

@@ -152,7 +152,8 @@ fn register_back_ends() {
     });
 }
 
-fn verify(module: &Module) -> Result<(), Error> {
+/// Runs LLVM's verifier.
+pub fn verify(module: &Module) -> Result<(), Error> {
     let on_failure = LLVMVerifierFailureAction::LLVMReturnStatusAction;
     let mut message = null_mut();
     // SAFETY: the module is alive.

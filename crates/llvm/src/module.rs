@@ -25,6 +25,13 @@ impl Module {
         Self { raw, context }
     }
 
+    /// An empty module in this module's context.
+    pub(crate) fn empty_sibling(&self) -> Self {
+        // SAFETY: the context is alive, and the module keeps it so.
+        let raw = unsafe { LLVMModuleCreateWithNameInContext(c"warpbound".as_ptr(), self.context.to_raw()) };
+        Self { raw, context: self.context.clone() }
+    }
+
     /// Translates a lowered builtin or GPU module into this module's context.
     pub fn translate_sibling(&self, module: Op<'_>) -> Result<Self, Error> {
         // SAFETY: both the op and the context are alive, and the result is ours.

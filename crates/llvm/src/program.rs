@@ -6,6 +6,7 @@ use crate::{
     Error, Module, Symbol,
     fatal::contained,
     features::Features,
+    generations::check_intrinsics,
     image, libraries,
     machine::{Form, Machine},
     names::Names,
@@ -90,6 +91,7 @@ impl Program {
 
     fn emit(self, form: Form) -> Result<Vec<u8>, Error> {
         let Self { machine, module, features, target, .. } = self;
+        check_intrinsics(&module, target)?;
         let Some(version) = features.ptx else { return generate(machine, module, form) };
 
         // Only LLVM knows which version of PTX has an intrinsic, and it tells only by failing.

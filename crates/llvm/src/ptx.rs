@@ -4,7 +4,7 @@
 
 #![forbid(unsafe_code)]
 
-use crate::{Module, Symbol};
+use crate::{Module, Symbol, code::Instruction};
 
 /// Those that LLVM knows, oldest first.
 pub const VERSIONS: &[u32] = &[
@@ -61,11 +61,15 @@ const IN_ASSEMBLY: &[Introduced] = &[
     since(86, ".shared::cta.global"),
 ];
 
-/// Whether a later version may have an intrinsic of the module that an earlier one lacks.
+/// Whether a later version may have what the module needs and an earlier one lacks: an intrinsic, or a stack
+/// that grows.
 pub fn may_need_later_version(module: &Module) -> bool {
     let is_rare = |name: &str| !EVERYDAY_INTRINSICS.iter().any(|start| name.starts_with(start));
     let mut called = module.symbols().filter(|symbol| symbol.is_needed()).map(Symbol::name);
-    called.any(|name| name.strip_prefix("llvm.nvvm.").is_some_and(is_rare))
+    let is_late = |name: String| {
+        name.strip_prefix("llvm.nvvm.").is_some_and(is_rare) || name.starts_with("llvm.stacksave")
+    };
+    called.any(is_late) || module.symbols().flat_map(Symbol::instructions).any(Instruction::is_dynamic_alloca)
 }
 
 /// Raises the version that `code` states to what its parameters and its inline assembly need.

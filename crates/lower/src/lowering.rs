@@ -80,9 +80,10 @@ impl Lowering {
     }
 
     /// The dialects whose ops it creates. They must be loaded before modules are lowered in parallel.
-    pub fn dialects(&self) -> [Dialect; 7] {
+    pub fn dialects(&self) -> [Dialect; 8] {
         let own = self.backend.profile().dialect;
-        [Dialect::Arith, Dialect::Llvm, Dialect::Memref, Dialect::Scf, Dialect::Simt, Dialect::Vector, own]
+        use Dialect::{Arith, Llvm, Math, Memref, Scf, Simt, Vector};
+        [Arith, Llvm, Math, Memref, Scf, Simt, Vector, own]
     }
 
     /// Rewrites the ops that are lowered in terms of simpler ones, and overlaps shared buffers if they need it.
@@ -104,11 +105,16 @@ impl Lowering {
     /// Lowers a module as far as our own code takes it.
     pub fn convert(&self, device: Op<'_>, launches: &[Launch]) -> Result<Route, Failed> {
         self.refuse_other_vendors(device)?;
+        let has_vendor_ops = device.any(|op| op.dialect() == self.backend.profile().dialect);
         // Shuffles read the lane's id, so they are lowered before the ids are bounded.
         lanes::lower(device, self.target, self.backend)?;
         let analysis = self.analyse(device, launches)?;
         write_bounds(&analysis, self.options.bounds.grid_bounds);
         attach_target(device, self.target)?;
+        // Now that it has a target, the module's verifier refuses some of the ops that the chip lacks.
+        if has_vendor_ops && !device.is_valid() {
+            return Err(Failed);
+        }
         library::avoid_calls(device, self.backend);
         self.lower_ids_and_functions(device, &analysis)?;
 

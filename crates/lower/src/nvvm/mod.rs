@@ -1,6 +1,7 @@
 //! NVIDIA's backend.
 
 pub mod assembly;
+mod generations;
 mod ids;
 mod lanes;
 mod matrices;
@@ -39,6 +40,7 @@ impl Backend for Nvvm {
     }
 
     fn legalize(&self, device: Op<'_>, target: Target) -> Result<(), Failed> {
+        generations::refuse_missing(device, target)?;
         if target.generation() >= FIRST_WITH_INDEPENDENT_LANES {
             warpbound_legalize::derive_lane_masks(device, target.warp_size());
         }

@@ -1,5 +1,6 @@
 //! AMD's backend.
 
+mod generations;
 mod ids;
 mod lanes;
 mod sizes;
@@ -26,8 +27,8 @@ impl Backend for Rocdl {
         &PROFILE
     }
 
-    fn legalize(&self, _: Op<'_>, _: Target) -> Result<(), Failed> {
-        Ok(())
+    fn legalize(&self, device: Op<'_>, target: Target) -> Result<(), Failed> {
+        generations::refuse_missing(device, target)
     }
 
     fn mend(&self, _: Op<'_>, _: Target) {}

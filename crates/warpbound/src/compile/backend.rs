@@ -2,7 +2,7 @@
 
 use crate::{Emit, Error, ErrorKind, Options, manifest::Manifest};
 use melior::ir::Module;
-use warpbound_ir::{Op, Root, capture, inspect_op};
+use warpbound_ir::{Op, Root, capture, captured, inspect_op};
 use warpbound_llvm::{self as llvm, Program};
 use warpbound_ops::prelude::*;
 
@@ -17,7 +17,7 @@ pub fn emit(module: &mut Module<'_>, options: &Options, manifest: &mut Manifest)
         Emit::Binary => program.binary(),
         _ => Ok(program.llvm_ir().into_bytes()),
     };
-    code.map_err(|error| located(module, &error))
+    code.map_err(|error| explained(module, options, &error))
 }
 
 fn link(module: &mut Module<'_>, options: &Options) -> Result<Program, Error> {
@@ -30,8 +30,28 @@ fn link(module: &mut Module<'_>, options: &Options) -> Result<Program, Error> {
     });
     linked.result.map_err(|error| match error {
         llvm::Error::Translation => Error::of(ErrorKind::Backend, linked.diagnostics),
-        _ => located(module, &error),
+        _ => explained(module, options, &error),
     })
+}
+
+/// Refuses each op that the chip cannot run, if those are what LLVM failed on.
+fn explained(module: &mut Module<'_>, options: &Options, error: &llvm::Error) -> Error {
+    let general = located(module, error);
+    if !matches!(error, llvm::Error::Backend { symbol: None, .. }) {
+        return general;
+    }
+    let search = capture(module.context(), || {
+        Root::of(module).edit(|op| {
+            warpbound_driver::add_line_tables(op);
+            llvm::find_culprits(&op.device_modules(), options.target())
+        })
+    });
+    if search.result.is_empty() {
+        return general;
+    }
+    let refusals =
+        search.result.into_iter().map(|culprit| captured::error(culprit.position, culprit.message));
+    Error::of(ErrorKind::Refused, refusals.collect()).or_at(general.position().cloned())
 }
 
 /// Places an error at the first use of the symbol that it is about, or else at the first kernel.
