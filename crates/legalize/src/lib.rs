@@ -7,9 +7,10 @@
 //! |---|---|
 //! | [`check_lowerable`] | Refuses what would crash stock's passes |
 //! | [`spell_out_views`] | Rewrites the memref views that stock misreads |
-//! | [`expand_structured`] | Mends vector ops and softmaxes, then has stock turn structured ops into loops |
+//! | [`expand_structured`] | Mends vector ops and softmaxes, then has stock expand structured and complex ops |
 //! | [`expand_own`] | Rewrites single ops in terms of `arith`, `scf`, `memref` and `simt` |
 //! | [`check_types`], [`check_dynamic_shared`] | Refuse what stock's conversion to LLVM would get wrong |
+//! | [`update_small_floats_as_integers`] | Retypes the general atomic updates that it would get wrong |
 //! | [`repair_swap_loops`] | Corrects what that conversion made of general atomic updates |
 //!
 //! # Adding a rewrite
@@ -32,6 +33,7 @@
 mod atomics;
 mod building;
 mod collectives;
+mod complex;
 mod copies;
 mod expand;
 mod numbers;
@@ -43,7 +45,7 @@ mod switches;
 mod vectors;
 mod views;
 
-pub use atomics::repair_swap_loops;
+pub use atomics::{repair_swap_loops, update_small_floats_as_integers};
 pub use collectives::derive_lane_masks;
 pub use expand::{expand_own, prepare_for_cpu};
 pub use numbers::multiply_add_in_doubles;

@@ -1,5 +1,6 @@
 //! Has stock's passes turn the ops that hide loops and indices into plain loops and accesses, where
-//! the index optimizer can see them.
+//! the index optimizer can see them. Complex arithmetic becomes real here too, so that our own rewrites
+//! of `arith` and `math` apply to it.
 
 use crate::{softmax, vectors};
 use warpbound_ir::{Builder, Failed, Op, Root, report};
@@ -44,11 +45,13 @@ enum Step {
     MasksAndMultiReductions,
     Transfers,
     Affine,
+    Complex,
 }
 
 impl Step {
     /// A step may create ops that a later one lowers.
-    const IN_ORDER: [Self; 4] = [Self::Linalg, Self::MasksAndMultiReductions, Self::Transfers, Self::Affine];
+    const IN_ORDER: [Self; 5] =
+        [Self::Linalg, Self::MasksAndMultiReductions, Self::Transfers, Self::Affine, Self::Complex];
 
     fn passes(self) -> &'static str {
         match self {
@@ -56,6 +59,7 @@ impl Step {
             Self::MasksAndMultiReductions => "func.func(lower-vector-mask,lower-vector-multi-reduction)",
             Self::Transfers => "convert-vector-to-scf{full-unroll=true}",
             Self::Affine => "lower-affine",
+            Self::Complex => "convert-complex-to-standard",
         }
     }
 
@@ -68,6 +72,8 @@ impl Step {
             // The index optimizer reads this arithmetic itself.
             AffineApply | AffineMin | AffineMax | AffineLinearizeIndex | AffineDelinearizeIndex => None,
             AffineYield => None,
+            // These only move the parts of a number about.
+            ComplexBitcast | ComplexConstant | ComplexCreate | ComplexIm | ComplexRe => None,
             // A few ops, such as `affine.dma_start` and `linalg.pack`, have no kind.
             Other => Self::of_dialect_named(op.dialect_name()),
             kind => Self::of_dialect_named(kind.dialect().name()),
@@ -80,6 +86,8 @@ impl Step {
             Some(Self::Affine)
         } else if name == Dialect::Linalg.name() {
             Some(Self::Linalg)
+        } else if name == Dialect::Complex.name() {
+            Some(Self::Complex)
         } else {
             None
         }

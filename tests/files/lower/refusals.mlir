@@ -68,10 +68,21 @@ func.func @grown(%m: memref<8xi32>) {
 // -----
 
 gpu.module @m {
-  func.func @small_sum(%v: vector<4xf8E5M2>) -> f8E5M2 {
-    // expected-error @+1 {{vector.reduction cannot compute in f8E5M2}}
-    %sum = vector.reduction <add>, %v : vector<4xf8E5M2> into f8E5M2
+  func.func @narrowing_sum(%v: vector<4xf16>, %start: f8E5M2) -> f8E5M2 {
+    // expected-error @+1 {{cannot convert f16 to f8E5M2}}
+    %sum = vector.contract {indexing_maps = [affine_map<(k) -> (k)>, affine_map<(k) -> (k)>, affine_map<(k) -> ()>],
+                            iterator_types = ["reduction"]} %v, %v, %start : vector<4xf16>, vector<4xf16> into f8E5M2
     return %sum : f8E5M2
+  }
+}
+
+// -----
+
+gpu.module @m {
+  func.func @for_a_later_chip() {
+    // expected-error @+1 {{is not supported on sm_90}}
+    nvvm.tcgen05.wait #nvvm.tcgen05_wait<load>
+    return
   }
 }
 
@@ -95,13 +106,12 @@ func.func @false_type(%m: memref<2x4x2xi32>) {
 
 // -----
 
-func.func @unranked(%m: memref<8xi32>) {
-  scf.forall (%i) in (1) {
-    %any = memref.cast %m : memref<8xi32> to memref<*xi32>
+gpu.module @m {
+  func.func @unranked(%any: memref<*xi32>) {
     // expected-error @+1 {{cannot copy an unranked memref}}
     memref.copy %any, %any : memref<*xi32> to memref<*xi32>
-  } {mapping = [#gpu.thread<x>]}
-  return
+    return
+  }
 }
 
 // -----

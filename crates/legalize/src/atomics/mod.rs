@@ -4,8 +4,10 @@
 //! not correctly. Before its conversion, `updates` brings each update into the form that it takes.
 //! Afterwards, `swap_loops` corrects the loops.
 
+mod small_floats;
 mod swap_loops;
 mod updates;
 
+pub use small_floats::update_small_floats_as_integers;
 pub use swap_loops::repair_swap_loops;
-pub(crate) use updates::{generalize_product, move_body_out};
+pub(crate) use updates::{generalize, is_product, move_body_out};

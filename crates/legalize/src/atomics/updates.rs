@@ -1,18 +1,32 @@
 //! Brings atomic updates into the one form of `memref.generic_atomic_rmw` that stock converts.
 
+use crate::numbers::compute;
 use warpbound_ir::{Block, Builder, Type, Value};
 use warpbound_ops::{Dialect, OpKind, Predicate, arith::AtomicRMWKind, memref, prelude::*, scf};
 
-/// Stock does not lower an atomic product, so it becomes a general update.
-pub fn generalize_product(update: memref::AtomicRmw<'_>) {
-    let multiply = match update.kind() {
+/// Whether an update multiplies, which stock does not lower.
+pub fn is_product(update: memref::AtomicRmw<'_>) -> bool {
+    matches!(update.kind(), AtomicRMWKind::Mulf | AtomicRMWKind::Muli)
+}
+
+/// Makes a general update of a product, or of arithmetic on floats.
+pub fn generalize(update: memref::AtomicRmw<'_>) {
+    let kind = match update.kind() {
+        AtomicRMWKind::Addf => OpKind::ArithAddf,
+        AtomicRMWKind::Maximumf => OpKind::ArithMaximumf,
+        AtomicRMWKind::Maxnumf => OpKind::ArithMaxnumf,
+        AtomicRMWKind::Minimumf => OpKind::ArithMinimumf,
+        AtomicRMWKind::Minnumf => OpKind::ArithMinnumf,
         AtomicRMWKind::Mulf => OpKind::ArithMulf,
         AtomicRMWKind::Muli => OpKind::ArithMuli,
         _ => return,
     };
     let element = Element { memref: update.memref(), indices: update.indices(), ty: update.result().ty() };
-    let old = element.update(Builder::before(*update), |at, old| at.binary(multiply, old, update.value()));
+    let old = element.update(Builder::before(*update), |at, old| compute(at, kind, old, update.value()));
     update.replace_with(&[old]);
+    if let Some(general) = old.produced_by::<memref::GenericAtomicRmw>() {
+        move_body_out(general);
+    }
 }
 
 /// Stock converts a general update only if its body is [simple](is_simple). Any other body runs

@@ -1,5 +1,6 @@
 //! One step of a reduction, which makes one value of two.
 
+use crate::numbers::compute;
 use warpbound_ir::{Builder, Type, Value};
 use warpbound_ops::{
     OpKind,
@@ -22,7 +23,7 @@ impl<'a> Combiner<'a> {
     /// Creates the ops that combine two values.
     pub fn combine(self, at: Builder<'a>, left: Value<'a>, right: Value<'a>) -> Value<'a> {
         match self {
-            Self::Named(operation) => at.binary(arith_op(operation, left.ty()), left, right),
+            Self::Named(operation) => compute(at, arith_op(operation, left.ty()), left, right),
             Self::Region(reduction) => run_region(at, reduction, &[left, right]),
         }
     }

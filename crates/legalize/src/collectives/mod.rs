@@ -5,11 +5,13 @@
 
 mod callees;
 mod combiner;
+mod first_lane;
 mod reaching;
 mod reductions;
 mod shuffles;
 mod warp;
 
+pub use first_lane::run_on_first_lane;
 pub use reaching::derive_lane_masks;
 pub use reductions::{all_reduce, subgroup_reduce};
 pub use shuffles::{broadcast, rotate, shuffle};

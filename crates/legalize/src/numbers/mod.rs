@@ -18,7 +18,7 @@ pub use fused::multiply_add_in_doubles;
 pub use integers::{float_to_integer, integer_to_float};
 pub use powers::{expand_float_power, expand_integer_power};
 pub use rounding::round_as_asked;
-pub use small_floats::{is_small_float, widen_small_floats};
+pub use small_floats::{compute, is_small_float, widen_small_floats};
 
 use crate::building::{compare_integers, shaped_like};
 use warpbound_ir::{Builder, Op};

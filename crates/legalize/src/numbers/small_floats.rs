@@ -2,7 +2,8 @@
 
 use super::{
     codes::{decode, encode},
-    formats::{Format, Specials},
+    formats::Format,
+    rounding::round_as_asked,
 };
 use crate::building::shaped_like;
 use warpbound_ir::{Builder, Op, Type, Value};
@@ -17,17 +18,19 @@ use warpbound_ops::{
 pub fn widen_small_floats(op: Op<'_>) -> bool {
     use OpKind::*;
     let kind = op.kind();
-    let computes = matches!(kind.dialect(), Dialect::Arith | Dialect::Math) || kind == VectorFma;
+    let computes = matches!(kind.dialect(), Dialect::Arith | Dialect::Math);
     let only_moves = matches!(kind, ArithBitcast | ArithConstant | ArithSelect);
     let has_own_rewrite = matches!(kind, ArithSitofp | ArithUitofp | MathIsinf | MathIsnormal);
     if !computes || only_moves || has_own_rewrite {
         return false;
     }
     if let Some(extension) = op.cast::<arith::ScalingExtf>() {
-        return scale_up(extension);
+        scale_up(extension);
+        return true;
     }
     if let Some(truncation) = op.cast::<arith::ScalingTruncf>() {
-        return scale_down(truncation);
+        scale_down(truncation);
+        return true;
     }
     if !is_small_float(op.operand(0)) && !is_small_float(op.result(0)) {
         return false;
@@ -39,6 +42,16 @@ pub fn widen_small_floats(op: Op<'_>) -> bool {
     let mode = op.cast::<arith::Truncf>().and_then(arith::Truncf::roundingmode);
     op.replace_with(&[convert_float(Builder::before(op), op.operand(0), op.result(0).ty(), mode)]);
     true
+}
+
+/// An op of two operands, for a rewrite that runs too late for [`widen_small_floats`].
+pub fn compute<'a>(at: Builder<'a>, kind: OpKind, left: Value<'a>, right: Value<'a>) -> Value<'a> {
+    if !is_small_float(left) {
+        return at.binary(kind, left, right);
+    }
+    let wide = shaped_like(left.ty(), Format::SINGLE.float_type(at.context));
+    let result = at.binary(kind, convert_float(at, left, wide, None), convert_float(at, right, wide, None));
+    convert_float(at, result, left.ty(), None)
 }
 
 /// Converts a float of any type to any other, with at most one rounding. That is to the nearest,
@@ -72,7 +85,7 @@ pub fn convert_float<'a>(
 /// quotient or root that is rounded twice is still the nearest.
 fn compute_wider(op: Op<'_>) {
     // A fused product and sum has no such guarantee, but is exact in `f64`.
-    let is_fused = matches!(op.kind(), OpKind::MathFma | OpKind::VectorFma);
+    let is_fused = op.kind() == OpKind::MathFma;
     let wide = if is_fused { Format::DOUBLE } else { Format::SINGLE }.float_type(op.context());
 
     for (position, operand) in op.operands().into_iter().enumerate() {
@@ -91,39 +104,31 @@ fn compute_wider(op: Op<'_>) {
 }
 
 /// Multiplies in the result's type, as the op's description does.
-fn scale_up(op: arith::ScalingExtf<'_>) -> bool {
-    if !is_power_of_two(op.scale()) {
-        return false;
-    }
+fn scale_up(op: arith::ScalingExtf<'_>) {
     let at = Builder::before(*op);
     let ty = op.out().ty();
     let value = convert_float(at, op.in_(), ty, None);
-    let scale = convert_float(at, op.scale(), ty, None);
-    let product = arith::Mulf::new(at, value, scale).build();
-    op.replace_with(&[product.result()]);
-    widen_small_floats(*product);
-    true
+    op.replace_with(&[compute(at, OpKind::ArithMulf, value, scale_as(at, op.scale(), ty))]);
 }
 
 /// Divides in the operand's type, as the op's description does.
-fn scale_down(op: arith::ScalingTruncf<'_>) -> bool {
-    if !is_power_of_two(op.scale()) || !is_small_float(op.out()) {
-        return false;
-    }
+fn scale_down(op: arith::ScalingTruncf<'_>) {
     let at = Builder::before(*op);
-    let scale = convert_float(at, op.scale(), op.in_().ty(), None);
-    let quotient = arith::Divf::new(at, op.in_(), scale).build();
-    op.replace_with(&[convert_float(at, quotient.result(), op.out().ty(), op.roundingmode())]);
-    widen_small_floats(*quotient);
-    true
+    let quotient = compute(at, OpKind::ArithDivf, op.in_(), scale_as(at, op.scale(), op.in_().ty()));
+    let truncation = arith::Truncf::new(at, op.out().ty(), quotient).roundingmode(op.roundingmode()).build();
+    op.replace_with(&[truncation.out()]);
+    if !widen_small_floats(*truncation) {
+        round_as_asked(truncation);
+    }
+}
+
+/// Rounds a scale to a power of two, as the ops' descriptions do, and converts that to `ty`.
+fn scale_as<'a>(at: Builder<'a>, scale: Value<'a>, ty: Type<'a>) -> Value<'a> {
+    let powers = shaped_like(scale.ty(), at.context.parse_type("f8E8M0FNU"));
+    convert_float(at, convert_float(at, scale, powers, None), ty, None)
 }
 
 /// Whether this is a float of at most 8 bits, or a vector of those.
 pub fn is_small_float(value: Value<'_>) -> bool {
     Format::of_small(value.ty()).is_some()
-}
-
-/// How a scale of any other type becomes a power of two is not settled, so such an op is refused later.
-fn is_power_of_two(scale: Value<'_>) -> bool {
-    Format::of_small(scale.ty()).is_some_and(|format| format.specials == Specials::PowersOfTwo)
 }

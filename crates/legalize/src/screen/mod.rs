@@ -1,7 +1,7 @@
 //! Refuses valid MLIR that stock's conversions or LLVM would crash on, never finish or get wrong.
 
 mod affine_maps;
-mod small_floats;
+mod atomics;
 mod symbols;
 mod type_casts;
 mod types;
@@ -20,7 +20,7 @@ pub fn check_lowerable(root: Op<'_>) -> Result<(), Failed> {
     report(errors)
 }
 
-/// Refuses the first value of each type that no GPU computes with, reductions in small floats, and
+/// Refuses the first value of each type that no GPU computes with, atomics of odd widths, and
 /// casts of a memref to a vector that has another layout.
 pub fn check_types(code: Op<'_>) -> Result<(), Failed> {
     let mut seen = FxHashSet::default();
@@ -32,7 +32,10 @@ pub fn check_types(code: Op<'_>) -> Result<(), Failed> {
                 errors.extend(types::check_type_of(value).err());
             }
         }
-        errors.extend(small_floats::check_combines_none(op).err());
+        errors.extend(atomics::check_width(op).err());
+        if op.is::<vector::Vscale>() {
+            errors.push(op.error("a GPU's vectors have a fixed size, and no scale"));
+        }
         if let Some(cast) = op.cast::<vector::TypeCast>() {
             errors.extend(type_casts::check_layout(cast).err());
         }

@@ -154,10 +154,8 @@ impl<'a> Access<'a> {
         let needs_elements = match self.lanes {
             Lanes::All => is_strided || is_padded(element),
             Lanes::Masked { .. } | Lanes::Compressed { .. } => is_strided || is_padded(element) || !is_flat,
-            // Stock addresses each element on its own, and unrolls a gather but not a scatter.
-            Lanes::Indexed { .. } => {
-                is_strided || (!is_flat && matches!(self.direction, Direction::Store { .. }))
-            }
+            // Stock addresses each element on its own, so padding does not mislead it.
+            Lanes::Indexed { .. } => is_strided || !is_flat,
         };
         if needs_elements { Some(Unit::Element) } else { (!is_flat).then_some(Unit::Row) }
     }

@@ -1,17 +1,21 @@
 //! Vector ops that stock's passes get wrong, crash on or leave, in terms of those that they lower.
 
 mod accesses;
-mod contractions;
+mod combinations;
+mod interleaves;
 mod layouts;
 mod masks;
 mod parts;
 mod positions;
+mod prints;
 mod reductions;
 mod scans;
 mod transfers;
 
 pub use layouts::is_padded;
+pub use parts::{all_positions, constant_position, extract, insert, shape_of};
 
+use crate::numbers::is_small_float;
 use warpbound_ir::{Diagnostic, Op};
 use warpbound_ops::{Dialect, OpKind, Typed, prelude::*};
 
@@ -29,12 +33,20 @@ fn is_vector_op(op: Op<'_>) -> bool {
 fn rewrite(op: Op<'_>) -> Result<(), Diagnostic<'_>> {
     match op.typed() {
         Typed::VectorContract(contraction) => {
-            reductions::widen_factors(contraction);
-            contractions::unroll(contraction)?;
+            reductions::widen_factors(contraction)?;
+            combinations::expand_contraction(contraction);
         }
+        Typed::VectorDeinterleave(split) => interleaves::split_by_shuffles(split),
         Typed::VectorExtract(extract) => positions::choose_extracted_row(extract),
+        Typed::VectorFma(product) => combinations::keep_fused(product),
         Typed::VectorGather(gather) => accesses::split(accesses::unmask(gather))?,
         Typed::VectorInsert(insert) => positions::choose_inserted_row(insert),
+        Typed::VectorMultiReduction(reduction) => combinations::expand_multi_reduction(reduction),
+        Typed::VectorOuterproduct(product) => combinations::expand_outer_product(product),
+        Typed::VectorPrint(print) => prints::print_by_format(print)?,
+        Typed::VectorReduction(reduction) if is_small_float(reduction.dest()) => {
+            reductions::unroll(reduction)
+        }
         Typed::VectorReduction(reduction) => reductions::unmask(reduction),
         Typed::VectorScan(scan) => scans::unroll(scan),
         Typed::VectorShuffle(shuffle) => positions::define_poison_rows(shuffle),

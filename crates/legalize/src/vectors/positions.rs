@@ -50,7 +50,7 @@ fn has_dynamic_row(whole: Value<'_>, position: &[Coordinate<'_>]) -> bool {
 }
 
 /// Like [`extract`], but goes down a dimension at a time, and only ever to a constant row.
-fn extract_anywhere<'a>(at: Builder<'a>, whole: Value<'a>, position: &[Coordinate<'a>]) -> Value<'a> {
+pub fn extract_anywhere<'a>(at: Builder<'a>, whole: Value<'a>, position: &[Coordinate<'a>]) -> Value<'a> {
     let Some((&outermost, inner_position)) = position.split_first() else { return whole };
     let [row_count, _, ..] = shape_of(whole)[..] else { return extract(at, whole, position) };
     let row = |number| extract(at, whole, &[Coordinate::Constant(number)]);
@@ -68,7 +68,7 @@ fn extract_anywhere<'a>(at: Builder<'a>, whole: Value<'a>, position: &[Coordinat
 }
 
 /// Like [`insert`], but goes down a dimension at a time, and only ever to a constant row.
-fn insert_anywhere<'a>(
+pub fn insert_anywhere<'a>(
     at: Builder<'a>,
     part: Value<'a>,
     mut whole: Value<'a>,

@@ -15,12 +15,16 @@ use crate::{
     math,
 };
 use warpbound_ir::{Builder, Failed, NamedAttr, Op, report};
-use warpbound_ops::{Dialect, prelude::*};
+use warpbound_ops::{Dialect, llvm, prelude::*};
 use warpbound_target::Target;
+
+/// In bytes: that of a pointer or an `index`.
+const DESCRIPTOR_ALIGNMENT: i64 = 8;
 
 /// Keeps stock's passes from harming a module.
 pub fn shield(device: Op<'_>, backend: &dyn Backend) {
     hide_native_math(device, backend);
+    warpbound_legalize::update_small_floats_as_integers(device);
     sites::mark(device);
     strides::avoid_false_flags(device);
     c_wrappers::mark_unwanted(device);
@@ -30,7 +34,19 @@ pub fn shield(device: Op<'_>, backend: &dyn Backend) {
 pub fn repair(device: Op<'_>) {
     c_wrappers::remove_unwanted(device);
     warpbound_legalize::repair_swap_loops(device);
+    align_unranked_descriptors(device);
     sites::unmark(device);
+}
+
+/// Stock keeps the descriptor of an unranked memref in a computed number of bytes, with no alignment.
+fn align_unranked_descriptors(device: Op<'_>) {
+    let byte = device.context().int(u8::BITS);
+    for alloca in device.find_all::<llvm::Alloca>() {
+        let holds_bytes = alloca.elem_type() == byte && alloca.array_size().constant().is_none();
+        if holds_bytes && alloca.alignment().is_none_or(|bytes| bytes == 0) {
+            alloca.set_alignment(DESCRIPTOR_ALIGNMENT);
+        }
+    }
 }
 
 /// Reports the ops that stock's passes did not lower.

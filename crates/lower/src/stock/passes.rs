@@ -15,7 +15,6 @@ pub struct Preliminary {
 /// What must run before a vendor's conversion, in order.
 pub const PRELIMINARY_PASSES: &[Preliminary] = &[
     Preliminary { dialect: Dialect::Nvgpu, passes: "convert-nvgpu-to-nvvm" },
-    Preliminary { dialect: Dialect::Complex, passes: "convert-complex-to-standard" },
     // Its rewrites of transfers, contractions and masks are not part of the GPU conversions. By
     // default it would cut the bounds of masks to 32 bits.
     Preliminary {
