@@ -6,7 +6,7 @@ ifneq ($(wildcard $(CUDA_TOOLS)),)
 export CUDA_HOME ?= $(CUDA_TOOLS)
 endif
 
-.PHONY: demo build setup test fuzz mutate memcheck bench cuda-tools
+.PHONY: demo build setup test fuzz mutate conformance memcheck bench cuda-tools
 
 demo: build
 	mkdir -p target/demo
@@ -35,6 +35,10 @@ fuzz: setup
 # make mutate [SECONDS=60] [SEED=0]
 mutate: setup
 	WARPBOUND_MUTATE_SECONDS=$(or $(SECONDS),60) WARPBOUND_MUTATE_SEED=$(SEED) $(SUITE) mutation::damaged_input
+
+# With BLESS=1, this writes the tables of docs/ops.md.
+conformance: setup
+	$(SUITE) conformance:: -- --include-ignored
 
 # make memcheck [TESTS=library::]
 memcheck: setup

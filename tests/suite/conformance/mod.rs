@@ -1,83 +1,28 @@
-//! Every op of `arith`, `math` and `index`, at the usual types, against a reference in Rust.
-//! The sequential meaning would not do: it shares rewrites and stock's lowering with the kernels.
+//! Every op that ODS defines for the dialects of device code, and the page that says what became of each.
+//!
+//! An op of a portable dialect runs and equals a reference in Rust, or is refused where it stands. The
+//! sequential meaning would not do as a reference: it shares rewrites and stock's lowering with the kernels.
+//! An op of a vendor's dialect compiles to code that the vendor's assembler takes, or is refused.
 
-mod conversions;
-mod floats;
-mod integers;
-mod kernel;
+mod elementwise;
 mod numbers;
+mod sieve;
+mod snippets;
+mod table;
+mod vendors;
 
-use crate::support::{target, trial};
-use anyhow::{Result, ensure};
-use kernel::{Case, Kernel, Shape};
+use crate::support::trial;
+use anyhow::Result;
 use libtest_mimic::Trial;
-use warpbound::run::Runner;
-use warpbound_ops::{Dialect, OpKind};
 
-/// Ops that are alike, and share their kernels.
-#[derive(Clone, Copy)]
-struct Family {
-    name: &'static str,
-    /// The cases of an op. One of another family has none.
-    cases: fn(OpKind) -> Vec<Case>,
-    /// Whether its kernels compile with no vendor's library.
-    stands_alone: bool,
-}
-
-const FAMILIES: [Family; 5] = [
-    Family { name: "integers", cases: integers::cases, stands_alone: true },
-    Family { name: "floats", cases: floats::exact_cases, stands_alone: false },
-    Family { name: "functions", cases: floats::function_cases, stands_alone: false },
-    Family { name: "float_conversions", cases: conversions::among_floats, stands_alone: true },
-    Family { name: "integer_conversions", cases: conversions::with_integers, stands_alone: true },
-];
+/// Where the portable ops run.
+const CHIPS: [&str; 3] = ["sm_70", "sm_90", "gfx942"];
 
 pub fn tests() -> Vec<Trial> {
-    let mut trials = vec![trial("conformance::every_op_has_a_case", every_op_has_a_case)];
-    for family in FAMILIES {
-        for (chip, shape) in [("sm_90", Shape::Scalar), ("sm_70", Shape::Pair), ("gfx942", Shape::Pair)] {
-            let name = format!("conformance::{}_on_{chip}", family.name);
-            trials.push(trial(name, move || family.check_on_chip(chip, shape)));
-        }
-        let name = format!("conformance::{}_in_sequence", family.name);
-        trials.push(trial(name, move || family.check_in_sequence()));
-    }
-    trials
+    [elementwise::tests, snippets::tests, vendors::tests].iter().flat_map(|tests| tests()).collect()
 }
 
-fn ops() -> impl Iterator<Item = OpKind> {
-    OpKind::all().filter(|kind| matches!(kind.dialect(), Dialect::Arith | Dialect::Index | Dialect::Math))
-}
-
-fn every_op_has_a_case() -> Result<()> {
-    let is_missing = |&kind: &OpKind| FAMILIES.iter().all(|family| (family.cases)(kind).is_empty());
-    let missing: Vec<_> = ops().filter(is_missing).map(OpKind::name).collect();
-    ensure!(missing.is_empty(), "these ops have no case: {missing:?}");
-    Ok(())
-}
-
-impl Family {
-    fn kernel(self, shape: Shape) -> Kernel {
-        Kernel::new(ops().flat_map(self.cases).collect(), shape)
-    }
-
-    fn check_on_chip(self, chip: &str, shape: Shape) -> Result<()> {
-        let kernel = self.kernel(shape);
-        let context = warpbound::context();
-        let module = warpbound::parse(&context, kernel.source(), "conformance.mlir")?;
-        let runner = Runner::new(target(chip)).strict(true).arguments(kernel.arguments()?);
-        kernel.judge(&runner.run(&module)?)?;
-        if self.stands_alone {
-            warpbound::compile(&module, target(chip))?;
-        }
-        Ok(())
-    }
-
-    fn check_in_sequence(self) -> Result<()> {
-        let kernel = self.kernel(Shape::Scalar);
-        let context = warpbound::context();
-        let module = warpbound::parse(&context, kernel.source(), "conformance.mlir")?;
-        let runner = Runner::new(target("sm_90")).arguments(kernel.arguments()?);
-        kernel.judge(&runner.run_sequential(&module)?)
-    }
+/// A test that only `make conformance` runs.
+fn exhaustive(name: &str, test: impl FnOnce() -> Result<()> + Send + 'static) -> Trial {
+    trial(format!("conformance::exhaustive::{name}"), test).with_ignored_flag(true)
 }

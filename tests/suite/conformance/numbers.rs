@@ -8,6 +8,8 @@ pub enum Type {
     Int(u32),
     Index,
     Float(Float),
+    /// Its real part is in the low half of its bits.
+    Complex(Float),
 }
 
 impl Type {
@@ -16,6 +18,7 @@ impl Type {
             Self::Int(bits) => bits,
             Self::Index => 64,
             Self::Float(float) => float.bits,
+            Self::Complex(part) => 2 * part.bits,
         }
     }
 
@@ -38,6 +41,18 @@ impl Type {
                 let infinities = [f64::INFINITY, f64::NEG_INFINITY];
                 numbers.into_iter().chain(infinities).map(|number| float.nearest(number)).collect()
             }
+            Self::Complex(part) => {
+                let numbers = [
+                    [0.0, 0.0],
+                    [1.0, 0.0],
+                    [0.0, -1.0],
+                    [0.5, 0.3],
+                    [-0.75, 1.5],
+                    [-2.5, -0.25],
+                    [1.25, -2.0],
+                ];
+                numbers.map(|parts| part.join(parts)).into()
+            }
             _ => {
                 let least = 1 << (self.bits() - 1);
                 let pattern = 0x9e37_79b9_7f4a_7c15_f39c_c060_5ced_c835;
@@ -58,6 +73,7 @@ impl fmt::Display for Type {
             Self::Int(bits) => write!(f, "i{bits}"),
             Self::Index => f.write_str("index"),
             Self::Float(float) => f.write_str(float.name),
+            Self::Complex(part) => write!(f, "complex<{}>", part.name),
         }
     }
 }
@@ -176,6 +192,16 @@ impl Float {
             _ => f64::NAN,
         };
         if code == unsigned { magnitude } else { -magnitude }
+    }
+
+    /// The code of the nearest complex number with parts of this type.
+    pub fn join(self, [real, imaginary]: [f64; 2]) -> u128 {
+        self.nearest(real) | self.nearest(imaginary) << self.bits
+    }
+
+    /// The real and imaginary parts that such a code stands for.
+    pub fn split(self, code: u128) -> [f64; 2] {
+        [Type::Float(self).wrap(code), code >> self.bits].map(|half| self.value(half))
     }
 
     /// The code of the nearest number, with ties to even.

@@ -1,9 +1,7 @@
 //! Ops on floats. The reference computes in `f64`, and rounds that.
 
-use super::{
-    kernel::Case,
-    numbers::{E4M3FN, E4M3FNUZ, E5M2, Float, Type, WIDE},
-};
+use super::kernel::Case;
+use crate::conformance::numbers::{E4M3FN, E4M3FNUZ, E5M2, Float, Type, WIDE};
 use std::cmp::Ordering::{self, Equal, Greater, Less};
 use warpbound_ops::OpKind::{self, *};
 
@@ -131,11 +129,11 @@ fn case<const N: usize>(code: String, float: Float, reference: impl Fn([f64; N])
     })
 }
 
-fn minimum(a: f64, b: f64) -> f64 {
+pub fn minimum(a: f64, b: f64) -> f64 {
     if a.is_nan() || b.is_nan() { f64::NAN } else { std::cmp::min_by(a, b, f64::total_cmp) }
 }
 
-fn maximum(a: f64, b: f64) -> f64 {
+pub fn maximum(a: f64, b: f64) -> f64 {
     -minimum(-a, -b)
 }
 

@@ -1,6 +1,7 @@
 //! Ops on integers and indices.
 
-use super::{kernel::Case, numbers::Type};
+use super::kernel::Case;
+use crate::conformance::numbers::Type;
 use std::cmp::Ordering;
 use warpbound_ops::{
     Dialect,

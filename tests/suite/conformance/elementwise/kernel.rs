@@ -1,6 +1,6 @@
 //! Puts many cases into one kernel, in which each thread takes one trial of each, and judges its results.
 
-use super::numbers::Type;
+use crate::conformance::numbers::Type;
 use anyhow::{Context, Result, ensure};
 use std::fmt::Write;
 use warpbound::run::{Array, Outcome};
@@ -74,6 +74,11 @@ impl Case {
     }
 
     fn accepts(&self, actual: u128, expected: u128) -> bool {
+        if let Type::Complex(part) = self.result {
+            let [found, wanted] = [actual, expected].map(|code| part.split(code));
+            let error = (found[0] - wanted[0]).hypot(found[1] - wanted[1]);
+            return actual == expected || error <= self.tolerance * wanted[0].hypot(wanted[1]);
+        }
         let Type::Float(float) = self.result else { return actual == expected };
         let (found, wanted) = (float.value(actual), float.value(expected));
         let is_near = self.tolerance > 0.0
@@ -88,9 +93,9 @@ impl Case {
         code.replace("LAST", &spell(self.operands.last())).replace("OUT", &shape.of(self.result))
     }
 
-    /// The `index` dialect has no vectors, and a constant's spelling depends on its shape.
-    fn takes_vectors(&self) -> bool {
-        !self.code.contains("= index.") && !self.operands.is_empty()
+    /// `index` and `complex` have no vectors, and a constant's spelling depends on its shape.
+    pub fn takes_vectors(&self) -> bool {
+        !self.code.contains("= index.") && !self.code.contains("= complex.") && !self.operands.is_empty()
     }
 }
 
@@ -119,9 +124,12 @@ impl Shape {
 
     /// The op that converts between a type and the integer of its bits.
     fn reinterpret(self, value: &str, from: Type, to: Type) -> String {
-        let name =
-            if matches!(from, Type::Index) || matches!(to, Type::Index) { "index_cast" } else { "bitcast" };
-        format!("arith.{name} {value} : {} to {}", self.of(from), self.of(to))
+        let name = match (from, to) {
+            (Type::Index, _) | (_, Type::Index) => "arith.index_cast",
+            (Type::Complex(_), _) | (_, Type::Complex(_)) => "complex.bitcast",
+            _ => "arith.bitcast",
+        };
+        format!("{name} {value} : {} to {}", self.of(from), self.of(to))
     }
 }
 
@@ -133,8 +141,7 @@ pub struct Kernel {
 }
 
 impl Kernel {
-    pub fn new(mut cases: Vec<Case>, shape: Shape) -> Self {
-        cases.retain(|case| shape == Shape::Scalar || case.takes_vectors());
+    pub fn new(cases: Vec<Case>, shape: Shape) -> Self {
         let longest = cases.iter().map(|case| case.trials.len()).max().unwrap_or(1);
         Self { cases, shape, columns: longest.next_multiple_of(shape.lanes()) }
     }

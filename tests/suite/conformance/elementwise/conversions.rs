@@ -1,8 +1,8 @@
 //! Conversions from and to floats, tried at every code of the small ones and on both sides of each tie.
 
-use super::{
-    kernel::Case,
-    numbers::{BF16, E2M1, E4M3FN, E5M2, E8M0, F32, F64, Float, Rounding, SMALL, Type, WIDE},
+use super::kernel::Case;
+use crate::conformance::numbers::{
+    BF16, E2M1, E4M3FN, E5M2, E8M0, F32, F64, Float, Rounding, SMALL, Type, WIDE,
 };
 use warpbound_ops::OpKind::{self, *};
 
@@ -31,8 +31,15 @@ pub fn among_floats(kind: OpKind) -> Vec<Case> {
                 cases.extend(MODES.map(|(spelling, rounding)| truncation(F32, narrow, spelling, rounding)));
             }
         }
-        ArithScalingExtf => cases.push(scaling(kind, E2M1, F32, |value, scale| value * scale)),
-        ArithScalingTruncf => cases.push(scaling(kind, F32, E4M3FN, |value, scale| value / scale)),
+        ArithScalingExtf => {
+            cases.extend(
+                [E8M0, F32].map(|scale| scaling(kind, [E2M1, scale, F32], |value, scale| value * scale)),
+            );
+        }
+        ArithScalingTruncf => {
+            let types = [[F32, E8M0, E4M3FN], [F32, BF16, E5M2], [F32, E8M0, BF16]];
+            cases.extend(types.map(|types| scaling(kind, types, |value, scale| value / scale)));
+        }
         _ => {}
     }
     cases
@@ -76,10 +83,11 @@ fn truncation(from: Float, to: Float, spelling: &str, rounding: Rounding) -> Cas
     })
 }
 
-fn scaling(kind: OpKind, from: Float, to: Float, reference: fn(f64, f64) -> f64) -> Case {
+/// A scale is first rounded to a power of two.
+fn scaling(kind: OpKind, [from, scale, to]: [Float; 3], reference: fn(f64, f64) -> f64) -> Case {
     let code = format!("%r = {} %a, %b : FIRST, LAST to OUT", kind.name());
-    Case::new(code, &[Type::Float(from), Type::Float(E8M0)], Type::Float(to), |x| {
-        Some(to.nearest(reference(from.value(x[0]), E8M0.value(x[1]))))
+    Case::new(code, &[Type::Float(from), Type::Float(scale)], Type::Float(to), |x| {
+        Some(to.nearest(reference(from.value(x[0]), E8M0.value(E8M0.nearest(scale.value(x[1]))))))
     })
 }
 
