@@ -32,9 +32,9 @@ pub fn lower_and_place(root: &mut Root<'_>, settings: &Settings) -> Result<Place
     let mut lowered = Lowered::default();
     if !is_lowered {
         lowered.mappings = stages::map_loops(root, settings)?;
-        stages::warn_of_parallel_work(root, settings);
         stages::outline_kernels(root, settings, Constants::Passed)?;
     }
+    stages::warn_of_parallel_work(root, settings);
     let survey = root.edit(warpbound_host::Survey::of);
     if !is_lowered {
         lowered.kernels = lower_kernels(root, settings)?;
