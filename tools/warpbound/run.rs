@@ -174,7 +174,7 @@ impl Args {
                 crate::bad_usage("--time needs --device cuda or hip; the simulator tells nothing of speed")
             }
             DeviceName::Cuda | DeviceName::Hip if self.traffic => crate::bad_usage(
-                "--traffic is counted by the simulator, and is the same on a GPU: drop --device",
+                "--traffic is counted by the simulator, whose copies are those of a GPU: drop --device",
             ),
             DeviceName::Sim => Device::Simulator,
             DeviceName::Cuda => Device::Cuda,

@@ -5,6 +5,7 @@
 // RUN: faults copies_too_much COPY
 // RUN: faults frees_twice TWICE
 // RUN: faults too_large LARGE
+// RUN: for size in -3 4294967296; do not warpbound run %s --chip sm_90 --entry square --args $size 2>&1 | FileCheck %s --check-prefix=SIZES; done
 // RUN: warpbound run %s --chip gfx942 --entry copies_late --args =3 | FileCheck %s --check-prefix=LATE
 
 func.func @host_reads() -> i32 {
@@ -45,6 +46,12 @@ func.func @frees_twice() {
 func.func @too_large() {
   // LARGE: :[[@LINE+1]]:8: error: no memory for 4398046511104 more bytes
   %m = gpu.alloc () : memref<1099511627776xi32>
+  return
+}
+
+func.func @square(%n: index) {
+  // SIZES: :[[@LINE+1]]:8: error: the sizes of this buffer are negative, or too large for any memory
+  %m = memref.alloc(%n, %n) : memref<?x?xi32>
   return
 }
 

@@ -2,7 +2,7 @@
 
 use crate::buffers::dense_dimensions;
 use warpbound_ir::{Builder, DYNAMIC, Diagnostic, MemRef, Op, StridedLayout, Type, Value};
-use warpbound_ops::{OpKind, llvm, prelude::*};
+use warpbound_ops::{OpKind, Predicate, arith, llvm, prelude::*};
 use warpbound_runtime::descriptor_fields;
 
 /// The positions of a descriptor's members.
@@ -75,6 +75,23 @@ impl<'a> Word<'a> {
         match (self, other) {
             (Self::Constant(1), only) | (only, Self::Constant(1)) => only,
             _ => self.combine(at, other, OpKind::ArithMuli, i64::wrapping_mul),
+        }
+    }
+
+    /// A product of sizes that does not fit is -1, which no allocation can have.
+    fn saturating_times(self, at: Builder<'a>, other: Self) -> Self {
+        match (self, other) {
+            (Self::Constant(1), only) | (only, Self::Constant(1)) => only,
+            (Self::Constant(left), Self::Constant(right)) => {
+                Self::Constant((left as u64).saturating_mul(right as u64) as i64)
+            }
+            _ => {
+                let word = word_type(at);
+                let product =
+                    arith::MuluiExtended::new(at, word, word, self.value(at), other.value(at)).build();
+                let fits = at.compare(Predicate::Eq, product.high(), Self::Constant(0).value(at));
+                Self::Computed(at.select(fits, product.low(), Self::Constant(-1).value(at)))
+            }
         }
     }
 
@@ -163,9 +180,10 @@ impl<'a> Descriptor<'a> {
             let size = operand.map_or(Word::Constant(size), |&operand| word_of(at, operand));
             set(&[SIZES, dimension as i64], size.value(at));
             set(&[STRIDES, dimension as i64], elements.value(at));
-            elements = elements.times(at, size);
+            elements = elements.saturating_times(at, size);
         }
-        let address = allocate(elements.times(at, Word::Constant(element_bytes(ty.element, user)?)));
+        let address =
+            allocate(elements.saturating_times(at, Word::Constant(element_bytes(ty.element, user)?)));
         let pointer = Word::Computed(address).pointer(at, at.context.pointer(0));
         set(&[ALLOCATED], pointer);
         set(&[ALIGNED], pointer);

@@ -59,7 +59,7 @@ impl Call<'_> {
         is_kept: bool,
     ) -> Result<u64> {
         if (bytes as i64) < 0 {
-            let message = format!("a buffer cannot have {} bytes", bytes as i64);
+            let message = "the sizes of this buffer are negative, or too large for any memory";
             return Err(Error::new(ErrorKind::OutOfMemory, message));
         }
         let bytes = bytes.max(1);
