@@ -140,7 +140,7 @@ fn unsafe_stays_in_the_crates_that_wrap_ffi() -> Result<()> {
         }
     }
     ensure!(
-        allowing == ["dialects", "ir", "runtime", "llvm", "sim"],
+        allowing == ["dialects", "ir", "runtime", "llvm", "sim", "call"],
         "these allow unsafe code: {allowing:?}"
     );
     Ok(())

@@ -30,7 +30,7 @@ fn run(page: &str) -> Result<()> {
     for block in Regex::new(r"(?s)```sh\n(.*?)```(?:\n\n```text\n(.*?)```)?")?.captures_iter(page) {
         // Building and installing is what ran this test.
         let commands = block[1].lines().filter(|line| {
-            !["make ", "cargo ", "git ", "cd ", "export "].iter().any(|start| line.starts_with(start))
+            !["make ", "cargo ", "pip ", "git ", "cd ", "export "].iter().any(|start| line.starts_with(start))
         });
         let printed =
             shell(&commands.collect::<Vec<_>>().join("\n").replace("target/release/", ""), folder.path())?;

@@ -1,10 +1,12 @@
 //! All tests that link MLIR, in one binary, since each binary links it again.
 
-#![forbid(unsafe_code)]
+// Only `calling` has any.
+#![deny(unsafe_code)]
 
 mod architecture;
 mod attributes;
 mod builders;
+mod calling;
 mod conformance;
 mod corpus;
 mod cuda;
@@ -18,6 +20,7 @@ mod handles;
 mod host;
 mod ids;
 mod lanes;
+mod libraries;
 mod library;
 mod manifest;
 mod meanings;
@@ -50,6 +53,8 @@ fn main() -> ExitCode {
         routes::tests,
         lanes::tests,
         library::tests,
+        calling::tests,
+        libraries::tests,
         builders::tests,
         growth::tests,
         handles::tests,

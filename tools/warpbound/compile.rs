@@ -5,10 +5,11 @@ use crate::{
     files::{File, write_all},
     input::{Input, Loaded, warn},
 };
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use std::{
+    collections::HashMap,
     io::{IsTerminal, stdout},
-    path::PathBuf,
+    path::{self, PathBuf},
 };
 use warpbound::Emit;
 
@@ -22,6 +23,8 @@ enum Form {
     Asm,
     /// A .cubin (needs ptxas) or an .hsaco (needs ld.lld)
     Bin,
+    /// A shared library with the host code, for C (needs ld.lld)
+    Lib,
 }
 
 impl From<Form> for Emit {
@@ -31,6 +34,7 @@ impl From<Form> for Emit {
             Form::Llvm => Self::Llvm,
             Form::Asm => Self::Assembly,
             Form::Bin => Self::Binary,
+            Form::Lib => Self::Library,
         }
     }
 }
@@ -48,6 +52,9 @@ pub struct Args {
     /// Also write how to launch each kernel, as JSON
     #[arg(long, value_name = "FILE")]
     manifest: Option<PathBuf>,
+    /// Also write the library's declarations, for C and C++
+    #[arg(long, value_name = "FILE")]
+    header: Option<PathBuf>,
     /// Keep source locations in the output
     #[arg(short = 'g', long)]
     debug_locations: bool,
@@ -65,22 +72,33 @@ pub fn main(args: Args) -> Result<()> {
     if let Some(path) = args.manifest {
         files.push(File::new(path, compiled.manifest.to_json()));
     }
+    if let (Some(path), Some(header)) = (args.header, compiled.header) {
+        files.push(File::new(path, header));
+    }
     write_all(&files)
 }
 
 impl Args {
     fn check_outputs(&self) -> Result<()> {
-        if self.emit == Form::Bin && is_standard_stream(&self.output) {
+        if self.header.is_some() && self.emit != Form::Lib {
+            crate::bad_usage("--header describes a library, so it needs --emit lib");
+        }
+        if matches!(self.emit, Form::Bin | Form::Lib) && is_standard_stream(&self.output) {
             ensure!(!stdout().is_terminal(), "a binary does not belong on a terminal: give -o FILE");
         }
-        if let Some(manifest) = &self.manifest {
-            ensure!(
-                *manifest != self.output,
-                "the code and the manifest cannot both go to {}",
-                self.output.display()
-            );
-            self.input.protect(manifest)?;
+        let wanted = [
+            ("code", Some(&self.output)),
+            ("manifest", self.manifest.as_ref()),
+            ("header", self.header.as_ref()),
+        ];
+        let mut taken = HashMap::new();
+        for (what, path) in wanted {
+            let Some(path) = path else { continue };
+            if let Some(other) = taken.insert(path::absolute(path).unwrap_or_default(), what) {
+                bail!("the {other} and the {what} cannot both go to {}", path.display());
+            }
+            self.input.protect(path)?;
         }
-        self.input.protect(&self.output)
+        Ok(())
     }
 }

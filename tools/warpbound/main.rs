@@ -30,7 +30,7 @@ use warpbound::Target;
                   Exit status: 0 on success, 1 on bad input, 2 on bad usage."
 )]
 enum Command {
-    /// Compile to PTX, AMD assembly, a binary, LLVM IR or MLIR
+    /// Compile to PTX, AMD assembly, a binary, a library, LLVM IR or MLIR
     Compile(compile::Args),
     /// Run in the simulator or on a GPU
     Run(run::Args),

@@ -19,6 +19,7 @@
 
 mod asynchronous;
 mod buffers;
+mod empty_nests;
 mod lower;
 mod overwrites;
 mod place;

@@ -1,7 +1,9 @@
 //! Brings host code into the form that placing starts from.
 
 use crate::{
-    asynchronous, overwrites,
+    asynchronous,
+    empty_nests::skip_if_empty,
+    overwrites,
     requests::{Request, Requests, erase_unused_declarations},
     sites::{hoist_globals, host_functions, is_site},
 };
@@ -41,6 +43,7 @@ pub fn prepare(root: &mut Root<'_>) -> Result<(), Failed> {
         let mut summaries = Summaries::default();
         for site in functions.into_iter().flat_map(|function| function.find_outermost(is_site)) {
             hoist_globals(site);
+            skip_if_empty(site);
             overwrites::mark(site, &mut summaries, &mut requests);
         }
     });

@@ -2,12 +2,14 @@
 //! modules.
 //!
 //! [`Program`] is the way in, and [`Preview`] the simulator's.
+//! Host code goes through [`compile_for_cpu`], and is then [`Loaded`] or linked as a library.
 //! `context`, `module`, `symbol`, `code` and `machine` wrap LLVM's C API, `fatal` survives its
 //! unrecoverable errors, `culprits` places those in the source, and `growth` bounds its time. The vendors'
 //! tools and libraries are in `toolchain`.
 
 mod code;
 mod context;
+mod cpu;
 mod culprits;
 mod fatal;
 mod features;
@@ -15,6 +17,7 @@ mod generations;
 mod growth;
 mod image;
 mod libraries;
+mod loader;
 mod machine;
 mod module;
 mod names;
@@ -23,14 +26,19 @@ mod probes;
 mod program;
 mod ptx;
 mod reflect;
+mod shared_library;
 mod symbol;
 mod toolchain;
 
+pub use cpu::{Data, Exposed, Object, compile_for_cpu};
 pub use culprits::{Culprit, find_culprits};
 pub use fatal::exit_on_fatal_error;
+pub use loader::{Definition, Loaded};
+pub use machine::register_cpu_back_end;
 pub use module::Module;
 pub use preview::Preview;
 pub use program::Program;
+pub use shared_library::link_shared_library;
 pub use symbol::Symbol;
 
 /// Why no code came out.

@@ -1,4 +1,4 @@
-//! LLVM's optimizer and GPU back ends.
+//! LLVM's optimizer and back ends.
 
 use crate::{Error, Module, context::take_message, features::Features, growth};
 use llvm_sys::{
@@ -31,8 +31,8 @@ pub struct Machine {
     raw: LLVMTargetMachineRef,
     /// The target's triple.
     triple: CString,
-    /// The target's vendor.
-    vendor: Vendor,
+    /// The target's vendor, if it is a GPU.
+    vendor: Option<Vendor>,
 }
 
 impl Machine {
@@ -47,6 +47,20 @@ impl Machine {
         let triple = CString::new(target.triple()).unwrap_or_default();
         let chip = CString::new(target.chip()).unwrap_or_default();
         let features = CString::new(features.to_string()).unwrap_or_default();
+        Self::create(triple, &chip, &features, Some(target.vendor()))
+    }
+
+    /// For any CPU of this machine's kind, and for a shared library.
+    pub fn for_cpu() -> Result<Self, Error> {
+        register_cpu_back_end();
+        // SAFETY: the text is ours.
+        let triple = unsafe { take_message(LLVMGetDefaultTargetTriple()) };
+        Self::create(CString::new(triple).unwrap_or_default(), c"generic", c"", None)
+    }
+
+    fn create(triple: CString, chip: &CStr, features: &CStr, vendor: Option<Vendor>) -> Result<Self, Error> {
+        let relocation =
+            if vendor.is_some() { LLVMRelocMode::LLVMRelocDefault } else { LLVMRelocMode::LLVMRelocPIC };
         let mut back_end = null_mut();
         let mut error = null_mut();
         // SAFETY: the strings outlive the calls, and the back end is used only if it was found.
@@ -60,11 +74,11 @@ impl Machine {
                 chip.as_ptr(),
                 features.as_ptr(),
                 LLVMCodeGenOptLevel::LLVMCodeGenLevelAggressive,
-                LLVMRelocMode::LLVMRelocDefault,
+                relocation,
                 LLVMCodeModel::LLVMCodeModelDefault,
             );
             LLVMSetTargetMachineAsmVerbosity(raw, true.into());
-            Ok(Self { raw, triple, vendor: target.vendor() })
+            Ok(Self { raw, triple, vendor })
         }
     }
 
@@ -108,7 +122,9 @@ impl Machine {
             Form::Assembly => LLVMCodeGenFileType::LLVMAssemblyFile,
             Form::Object => LLVMCodeGenFileType::LLVMObjectFile,
         };
-        growth::prepare_for_back_end(module, self.vendor);
+        if let Some(vendor) = self.vendor {
+            growth::prepare_for_back_end(module, vendor);
+        }
         let mut error = null_mut();
         let mut buffer = null_mut();
         // SAFETY: both are alive, and the buffer is copied before it is freed.
@@ -149,6 +165,30 @@ fn register_back_ends() {
         LLVMInitializeAMDGPUTargetMC();
         LLVMInitializeAMDGPUAsmPrinter();
         LLVMInitializeAMDGPUAsmParser();
+    });
+}
+
+/// Makes the back end for this machine known to LLVM.
+pub fn register_cpu_back_end() {
+    static BACK_END: Once = Once::new();
+    // SAFETY: these only fill LLVM's registry, once.
+    BACK_END.call_once(|| unsafe {
+        #[cfg(target_arch = "x86_64")]
+        {
+            LLVMInitializeX86TargetInfo();
+            LLVMInitializeX86Target();
+            LLVMInitializeX86TargetMC();
+            LLVMInitializeX86AsmPrinter();
+            LLVMInitializeX86AsmParser();
+        }
+        #[cfg(target_arch = "aarch64")]
+        {
+            LLVMInitializeAArch64TargetInfo();
+            LLVMInitializeAArch64Target();
+            LLVMInitializeAArch64TargetMC();
+            LLVMInitializeAArch64AsmPrinter();
+            LLVMInitializeAArch64AsmParser();
+        }
     });
 }
 

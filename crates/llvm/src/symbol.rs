@@ -108,6 +108,21 @@ impl Symbol<'_> {
         unsafe { LLVMSetLinkage(self.raw, LLVMLinkage::LLVMLinkOnceODRLinkage) }
     }
 
+    /// Defines a declared global, which must be an array of as many bytes, as a constant.
+    pub(crate) fn define_bytes(self, bytes: &[u8]) {
+        let omits_terminator = 1;
+        // SAFETY: the symbol is alive, its type is checked before it is defined, and LLVM copies the bytes.
+        unsafe {
+            let ty = LLVMGlobalGetValueType(self.raw);
+            let context = LLVMGetTypeContext(ty);
+            let value =
+                LLVMConstStringInContext2(context, bytes.as_ptr().cast(), bytes.len(), omits_terminator);
+            assert!(LLVMTypeOf(value) == ty, "the global has another type");
+            LLVMSetInitializer(self.raw, value);
+            LLVMSetGlobalConstant(self.raw, 1);
+        }
+    }
+
     /// Defines a declared integer global as a constant.
     pub(crate) fn define_constant(self, value: u64) {
         // SAFETY: the symbol is alive, and its kind and type are checked before they are used.

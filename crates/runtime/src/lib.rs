@@ -13,6 +13,7 @@ mod error;
 mod gpu;
 mod image;
 mod launch;
+pub mod native;
 mod service;
 mod sides;
 mod utilities;

@@ -1,6 +1,7 @@
 //! From a module to lowered IR and to code.
 
-mod backend;
+pub(crate) mod backend;
+mod library;
 
 use crate::{
     Diagnostic, Emit, Error, ErrorKind, Options, Position, Target,
@@ -19,6 +20,8 @@ use warpbound_ir::{Locations, Op, Root, inspect_op};
 pub struct Compiled {
     /// All kernels in one file, in the form that [`Options::emit`] chose. Text is UTF-8.
     pub code: Vec<u8>,
+    /// For [`Emit::Library`], its declarations in C.
+    pub header: Option<String>,
     /// A description of each kernel.
     pub manifest: Manifest,
     /// Whatever was worth saying and did not stop the work.
@@ -31,10 +34,11 @@ pub fn compile(module: &Module<'_>, options: impl Into<Options>) -> Result<Compi
     let mut lowered = lower_copy(module, &options)?;
     let mut manifest = lowered.value.manifest;
     let code = match options.emit {
+        Emit::Library => return library::compile(module, &options, manifest),
         Emit::Mlir => print(&mut lowered.module, &options),
         _ => backend::emit(&mut lowered.module, &options, &mut manifest)?,
     };
-    Ok(Compiled { code, manifest, warnings: lowered.warnings })
+    Ok(Compiled { code, header: None, manifest, warnings: lowered.warnings })
 }
 
 /// Does what `--wb-lower=keep-host-code` does, and returns the warnings. On an error the module is unchanged.
@@ -72,7 +76,7 @@ pub(crate) struct Description {
     pub manifest: Manifest,
 }
 
-/// Lowers and describes a copy of a module, which must have some GPU code.
+/// Lowers and describes a copy of a module, which must have some GPU code, unless it is for a library.
 pub(crate) fn lower_copy<'c>(
     module: &Module<'c>,
     options: &Options,
@@ -93,7 +97,7 @@ pub(crate) fn lower_copy<'c>(
         let manifest = root.edit(|op| Manifest::describe(op, &reports.kernels, options.target()));
         Ok(Description { offloaded, reports, manifest })
     })?;
-    if !has_gpu_code {
+    if !has_gpu_code && options.emit != Emit::Library {
         let mut message = String::from(
             "there is no GPU code here: no scf.forall with a #gpu mapping, no gpu.launch and no gpu.module",
         );

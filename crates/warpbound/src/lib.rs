@@ -29,6 +29,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod call;
 mod compile;
 mod contexts;
 mod copy;

@@ -18,6 +18,9 @@ pub enum Emit {
     Assembly,
     /// A .cubin, which needs `ptxas`, or an .hsaco, which needs `ld.lld`.
     Binary,
+    /// A shared library for this machine's kind of CPU, which has the host code too, and needs neither
+    /// MLIR nor a toolkit. Making it needs `ld.lld`.
+    Library,
 }
 
 /// A target, and how to compile for it. A [`Target`] converts into the defaults.

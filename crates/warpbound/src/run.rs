@@ -29,6 +29,7 @@
 //! ```
 
 mod archive;
+mod calling;
 mod compare;
 mod device;
 mod error;

@@ -2,7 +2,7 @@
 
 use super::{
     Library, Toolchain,
-    system::{self, find_file, folders_from_env, search_path},
+    system::{self, find_file, find_lld, folders_from_env},
 };
 use crate::{Error, machine::Form};
 use std::path::PathBuf;
@@ -70,11 +70,4 @@ fn isa_version(target: Target) -> u32 {
         chip => chip.chars().last().and_then(|digit| digit.to_digit(16)),
     };
     major * 1000 + minor * 100 + stepping.unwrap_or(0)
-}
-
-/// Prefers the `lld` of the LLVM that Warpbound was built with.
-fn find_lld() -> Option<PathBuf> {
-    let mut folders = vec![PathBuf::from(warpbound_ir::LLVM_BIN)];
-    folders.extend(search_path());
-    find_file(&folders, "ld.lld-22").or_else(|| find_file(&folders, "ld.lld"))
 }

@@ -4,7 +4,7 @@
 
 mod amd;
 mod nvidia;
-mod system;
+pub mod system;
 
 use crate::{Error, machine::Form};
 use std::path::PathBuf;

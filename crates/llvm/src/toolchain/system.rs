@@ -23,6 +23,13 @@ pub fn find_file(folders: impl IntoIterator<Item: AsRef<Path>>, file: &str) -> O
     folders.into_iter().map(|folder| folder.as_ref().join(file)).find(|path| path.is_file())
 }
 
+/// Prefers the `lld` of the LLVM that Warpbound was built with.
+pub fn find_lld() -> Option<PathBuf> {
+    let mut folders = vec![PathBuf::from(warpbound_ir::LLVM_BIN)];
+    folders.extend(search_path());
+    find_file(&folders, "ld.lld-22").or_else(|| find_file(&folders, "ld.lld"))
+}
+
 /// A name by which a tool opens its standard input anew.
 pub const INPUT: &str = "/proc/self/fd/0";
 /// Likewise, its standard output.

@@ -75,6 +75,12 @@ impl Call<'_> {
         if needs_regions { self.add_arguments(arguments) } else { Ok(()) }
     }
 
+    /// What [`Self::enter`] comes to for arguments that are all on the device, and only used there.
+    #[inline]
+    pub(crate) fn enter_on_device(&mut self, count: usize) {
+        self.has_device_arguments = count > 0;
+    }
+
     /// Arguments that overlap share a region, and so overlap in the same way on the other side.
     fn add_arguments(&mut self, arguments: &mut [Lent<'_>]) -> Result<()> {
         let mut spans = Vec::new();
@@ -173,13 +179,26 @@ impl Call<'_> {
     ) -> Result<Side> {
         let pointer = descriptor[ALIGNED];
         let side = self.side_of_result(pointer, to);
-        let is_free_to_give = |region: &mut Region| {
+        let is_free_to_give = |region: &&mut Region| {
             matches!(region.origin, Origin::Allocated { is_kept: false, .. })
                 && !region.replica(side).is_given
         };
-        if self.regions.at(pointer).is_some_and(is_free_to_give) {
-            return Ok(self.give(descriptor, element_bytes, to)?.side);
+        if let Some(region) = self.regions.at(pointer).filter(is_free_to_give) {
+            if region.has(side.other()) {
+                return Ok(self.give(descriptor, element_bytes, to)?.side);
+            }
+            // It has only ever been where it is wanted.
+            let replica = region.replica_mut(side);
+            replica.is_given = true;
+            descriptor[ALLOCATED] = replica.allocation.unwrap_or_default();
+            return Ok(side);
         }
+        self.give_copy(descriptor, element_bytes, side)
+    }
+
+    #[cold]
+    fn give_copy(&mut self, descriptor: &mut [u64], element_bytes: u64, side: Side) -> Result<Side> {
+        let pointer = descriptor[ALIGNED];
         // An earlier result may be on its way into the same buffer.
         if self.link.uses_host_memory() {
             self.link.wait()?;

@@ -134,7 +134,7 @@ impl Call<'_> {
     }
 
     fn remove(&mut self, start: u64) -> Result<()> {
-        self.regions.remove(start).map_or(Ok(()), |region| region.release(&mut self.link))
+        self.regions.remove(start).map_or(Ok(()), |mut region| region.release(&mut self.link))
     }
 
     /// Lets kernels use host memory that is neither an argument nor from [`Self::allocate`].

@@ -23,7 +23,7 @@ pub use buffers::{Placement, Storage};
 use crate::{Device, Error, ErrorKind, Host, Launch, Result, Shape, Side, Slot};
 use link::Link;
 use regions::Regions;
-use std::time::Duration;
+use std::{convert::Infallible, time::Duration};
 
 /// As the bytes of a use: all of the buffer that the pointer is in.
 pub const WHOLE: u64 = u64::MAX;
@@ -59,6 +59,7 @@ pub struct Call<'c> {
     has_device_arguments: bool,
     /// What the program has freed of its caller's memory, if it may.
     foreign_frees: Option<Vec<u64>>,
+    is_finished: bool,
 }
 
 impl<'c> Call<'c> {
@@ -70,6 +71,7 @@ impl<'c> Call<'c> {
             regions: Regions::default(),
             has_device_arguments: false,
             foreign_frees: None,
+            is_finished: false,
         }
     }
 
@@ -130,42 +132,55 @@ impl<'c> Call<'c> {
     /// Brings home what outlives the call, and frees the rest.
     #[inline]
     pub fn finish(mut self, finish: Finish) -> Result<()> {
-        for region in self.regions.iter_mut() {
-            region.write_back(&mut self.link)?;
-        }
+        self.finish_in_place(finish)
+    }
+
+    /// A call is large, and this does not move it.
+    #[inline]
+    pub(crate) fn finish_in_place(&mut self, finish: Finish) -> Result<()> {
+        self.regions.try_for_each(|region| region.write_back(&mut self.link))?;
         if finish == Finish::Wait || self.link.uses_host_memory() {
             self.link.wait()?;
         }
-        while let Some(mut region) = self.regions.pop() {
+        self.regions.try_for_each(|region| {
             region.keep_what_outlives_the_call();
-            region.release(&mut self.link)?;
-        }
+            region.release(&mut self.link)
+        })?;
         for address in self.foreign_frees.take().unwrap_or_default() {
             self.free_foreign(address)?;
         }
+        self.is_finished = true;
         Ok(())
     }
 
     /// Which memory an address is in.
     #[inline]
-    fn side_of(&mut self, address: u64) -> Side {
+    pub(crate) fn side_of(&mut self, address: u64) -> Side {
         match self.link.host.side_of(address) {
             Some(side) => side,
             None if self.link.device.holds(address) => Side::Device,
             None => Side::Host,
         }
     }
-}
 
-impl Drop for Call<'_> {
     /// The error that ended the call is the one to report, so any more are dropped.
-    #[inline]
-    fn drop(&mut self) {
+    #[cold]
+    fn abandon(&mut self) {
         if self.link.uses_host_memory() {
             drop(self.link.wait());
         }
-        while let Some(region) = self.regions.pop() {
+        let Ok(()) = self.regions.try_for_each::<Infallible>(|region| {
             drop(region.release(&mut self.link));
+            Ok(())
+        });
+    }
+}
+
+impl Drop for Call<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        if !self.is_finished {
+            self.abandon();
         }
     }
 }

@@ -330,17 +330,17 @@ impl Region {
         }
     }
 
-    /// Frees its allocations, whatever fails on the way.
+    /// Frees its allocations, whatever fails on the way. Doing so again does nothing.
     #[inline]
-    pub fn release(mut self, link: &mut Link<'_>) -> Result<()> {
-        let mut outcome = link.wait_for(self.copied);
+    pub fn release(&mut self, link: &mut Link<'_>) -> Result<()> {
+        let mut outcome = link.wait_for(self.copied.take());
         if self.registrations > 0 {
             outcome = outcome.and(self.unshare(link));
         }
-        if let Some(allocation) = self.device.allocation {
+        if let Some(allocation) = self.device.allocation.take() {
             outcome = outcome.and(link.device.free(allocation));
         }
-        if let Some(allocation) = self.host.allocation {
+        if let Some(allocation) = self.host.allocation.take() {
             outcome = outcome.and(link.host.free(allocation));
         }
         outcome

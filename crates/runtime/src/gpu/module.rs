@@ -11,7 +11,13 @@ use crate::{
 use std::{
     ffi::{c_int, c_void},
     ptr::null,
-    sync::Mutex,
+    sync::{
+        Mutex,
+        atomic::{
+            AtomicBool, AtomicU32, AtomicUsize,
+            Ordering::{Acquire, Release},
+        },
+    },
 };
 
 /// `CU_LIMIT_STACK_SIZE`, and `hipLimitStackSize`.
@@ -30,15 +36,29 @@ pub struct Module {
     driver: &'static Driver,
     handle: Handle,
     /// For each kernel of the image.
-    functions: Vec<Mutex<Function>>,
+    functions: Vec<Function>,
 }
 
-/// What the driver has been told of a kernel so far.
+/// What the driver has been told of a kernel so far. Each field only grows, and only under the lock.
 #[derive(Default)]
 struct Function {
-    handle: Option<Handle>,
-    most_dynamic_shared: u32,
-    allows_large_clusters: bool,
+    /// Zero until it is found.
+    handle: AtomicUsize,
+    most_dynamic_shared: AtomicU32,
+    allows_large_clusters: AtomicBool,
+    changing: Mutex<()>,
+}
+
+impl Function {
+    #[inline]
+    fn lacks_shared_memory(&self, sizes: &Legal) -> bool {
+        sizes.shared_bytes > self.most_dynamic_shared.load(Acquire)
+    }
+
+    #[inline]
+    fn lacks_large_clusters(&self, sizes: &Legal) -> bool {
+        product(sizes.cluster) > PORTABLE_CLUSTER && !self.allows_large_clusters.load(Acquire)
+    }
 }
 
 impl Module {
@@ -55,7 +75,7 @@ impl Module {
         if !image.kernels.is_empty() {
             call!(driver, load_module(&mut handle, image.code.as_ptr()))?;
         }
-        Ok(Self { driver, handle, functions: image.kernels.iter().map(|_| Mutex::default()).collect() })
+        Ok(Self { driver, handle, functions: image.kernels.iter().map(|_| Function::default()).collect() })
     }
 
     /// Its context must be current, and none of its kernels running.
@@ -68,26 +88,40 @@ impl Module {
     /// Finds the kernel at an index of the image, and makes the opt-ins that a launch needs.
     #[inline]
     pub fn prepare(&self, index: usize, kernel: &Kernel, sizes: &Legal) -> Result<Handle> {
-        let driver = self.driver;
-        let mut function = lock(&self.functions[index]);
-        let handle = match function.handle {
-            Some(handle) => handle,
-            None => {
-                let mut handle = 0;
-                call!(driver, find_kernel(&mut handle, self.handle, kernel.symbol.as_ptr()))?;
-                *function.handle.insert(handle)
+        let function = &self.functions[index];
+        match function.handle.load(Acquire) {
+            handle
+                if handle != 0
+                    && !function.lacks_shared_memory(sizes)
+                    && !function.lacks_large_clusters(sizes) =>
+            {
+                Ok(handle)
             }
+            _ => self.tell_driver(function, kernel, sizes),
+        }
+    }
+
+    /// HIP needs no opt-ins.
+    #[cold]
+    fn tell_driver(&self, function: &Function, kernel: &Kernel, sizes: &Legal) -> Result<Handle> {
+        let driver = self.driver;
+        let _changing = lock(&function.changing);
+        let mut handle = function.handle.load(Acquire);
+        if handle == 0 {
+            call!(driver, find_kernel(&mut handle, self.handle, kernel.symbol.as_ptr()))?;
+            function.handle.store(handle, Release);
+        }
+        let opt_in = |attribute, value| match driver.api {
+            Api::Cuda => call!(driver, set_kernel_attribute(handle, attribute, value)),
+            Api::Hip => Ok(()),
         };
-        if driver.api == Api::Hip {
-            return Ok(handle);
+        if function.lacks_shared_memory(sizes) {
+            opt_in(MOST_DYNAMIC_SHARED, sizes.shared_bytes as c_int)?;
+            function.most_dynamic_shared.store(sizes.shared_bytes, Release);
         }
-        if sizes.shared_bytes > function.most_dynamic_shared {
-            call!(driver, set_kernel_attribute(handle, MOST_DYNAMIC_SHARED, sizes.shared_bytes as c_int))?;
-            function.most_dynamic_shared = sizes.shared_bytes;
-        }
-        if product(sizes.cluster) > PORTABLE_CLUSTER && !function.allows_large_clusters {
-            call!(driver, set_kernel_attribute(handle, ALLOWS_LARGE_CLUSTERS, 1))?;
-            function.allows_large_clusters = true;
+        if function.lacks_large_clusters(sizes) {
+            opt_in(ALLOWS_LARGE_CLUSTERS, 1)?;
+            function.allows_large_clusters.store(true, Release);
         }
         Ok(handle)
     }

@@ -38,7 +38,8 @@ impl Element {
     pub(super) const ALL: [Self; 11] = [I1, I8, I16, I32, I64, F16, BF16, F32, F64, ComplexF32, ComplexF64];
 
     /// The element that MLIR spells so, with any signedness.
-    pub(crate) fn named(name: &str) -> Option<Self> {
+    #[doc(hidden)]
+    pub fn named(name: &str) -> Option<Self> {
         if name == "index" {
             return Some(I64);
         }
@@ -76,7 +77,8 @@ impl Element {
     /// The type of a complex number's two parts. Any other number is its own only part.
     ///
     /// The methods that take or give bits are for parts.
-    pub(crate) fn part(self) -> Self {
+    #[doc(hidden)]
+    pub fn part(self) -> Self {
         match self {
             ComplexF32 => F32,
             ComplexF64 => F64,
@@ -103,7 +105,8 @@ impl Element {
     }
 
     /// The value of these bits. Integers count as signed.
-    pub(crate) fn decode(self, bits: u64) -> f64 {
+    #[doc(hidden)]
+    pub fn decode(self, bits: u64) -> f64 {
         match self {
             F16 => f16::from_bits(bits as u16).to_f64(),
             BF16 => bf16::from_bits(bits as u16).to_f64(),
@@ -114,7 +117,8 @@ impl Element {
     }
 
     /// The bits of the nearest value.
-    pub(crate) fn encode(self, value: f64) -> u64 {
+    #[doc(hidden)]
+    pub fn encode(self, value: f64) -> u64 {
         match self {
             F16 => halves::nearest_half(value).to_bits().into(),
             BF16 => halves::nearest_brain(value).to_bits().into(),

@@ -59,6 +59,11 @@ impl Entry {
         Root::of(module).edit(|root| Self::read(choice::choose(root, wanted)?)).map_err(Error::Input)
     }
 
+    /// Its symbol.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
     fn read(function: Op<'_>) -> Result<Self, String> {
         let name = function.symbol_name().unwrap_or_default().to_owned();
         let signature = signature_of(function);

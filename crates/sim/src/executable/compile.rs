@@ -5,8 +5,7 @@ use crate::{
     entry::Entry,
     error::Error,
     instrument::{Export, Side, describe_kernels, has_loose_math, instrument, optimized_copy},
-    jit::{self, Code},
-    sequential,
+    jit, sequential,
     settings::{Form, Mode},
     tables::{Kernel, Role, SiteId, Tables},
     translate::{diagnosed, refusal, translate},
@@ -38,7 +37,7 @@ fn kernel_thunk(index: usize, form: Form) -> String {
 pub struct Compiled {
     pub tables: Arc<Tables>,
     /// Host code, and any simulated kernels.
-    pub code: Code,
+    pub code: llvm::Loaded,
     pub kernels: Kernels,
     pub start: Start,
 }
@@ -111,7 +110,7 @@ pub fn compile(
         None => compiler.add_host_code(root, entry, mode)?,
     }
 
-    let code = Code::load(&mut compiler.linked)?;
+    let code = jit::load(&mut compiler.linked)?;
     let start = match start {
         Some(start) => start,
         None => Start::HostFunction(thunk(&code, ENTRY_THUNK)?),
@@ -125,7 +124,7 @@ pub fn compile(
     Ok(Compiled { tables: Arc::new(compiler.tables), code, kernels, start })
 }
 
-fn thunk(code: &Code, symbol: &str) -> Result<Thunk, Error> {
+fn thunk(code: &llvm::Loaded, symbol: &str) -> Result<Thunk, Error> {
     let address = code.address(symbol)?;
     // SAFETY: the instrumenter made a function of this type under this name.
     Ok(unsafe { std::mem::transmute::<*const u8, Thunk>(address) })

@@ -2,8 +2,8 @@
 
 use super::errors::{backend, take_message};
 use crate::error::Error;
-use llvm_sys::{core::LLVMDisposeMessage, target::*, target_machine::*};
-use std::{ptr::null_mut, sync::Once};
+use llvm_sys::{core::LLVMDisposeMessage, target_machine::*};
+use std::ptr::null_mut;
 
 thread_local! {
     /// Making a back end is slow, and threads cannot share one.
@@ -25,7 +25,7 @@ struct Cpu {
 
 impl Cpu {
     fn new() -> Result<Self, String> {
-        register_back_end();
+        warpbound_llvm::register_cpu_back_end();
         let mut back_end = null_mut();
         let mut error = null_mut();
         // SAFETY: the back end is used only if it was found, and each string is freed once, after use.
@@ -60,25 +60,4 @@ impl Drop for Cpu {
         // SAFETY: the machine is ours.
         unsafe { LLVMDisposeTargetMachine(self.machine) }
     }
-}
-
-fn register_back_end() {
-    static REGISTERED: Once = Once::new();
-    // SAFETY: these only fill LLVM's registry, once.
-    REGISTERED.call_once(|| unsafe {
-        #[cfg(target_arch = "x86_64")]
-        {
-            LLVMInitializeX86TargetInfo();
-            LLVMInitializeX86Target();
-            LLVMInitializeX86TargetMC();
-            LLVMInitializeX86AsmPrinter();
-        }
-        #[cfg(target_arch = "aarch64")]
-        {
-            LLVMInitializeAArch64TargetInfo();
-            LLVMInitializeAArch64Target();
-            LLVMInitializeAArch64TargetMC();
-            LLVMInitializeAArch64AsmPrinter();
-        }
-    });
 }

@@ -1,112 +1,51 @@
 //! Compiles LLVM IR for this CPU, without optimizing, and loads it.
 
-mod conversions;
 mod cpu;
 mod errors;
 
-pub use conversions::MULTIPLY_ADD_TO_ODD;
 pub use errors::take_message;
 
-use crate::error::Error;
+use crate::{data::halves, error::Error};
 use errors::{backend, check};
 use llvm_sys::{
     analysis::{LLVMVerifierFailureAction, LLVMVerifyModule},
     core::*,
-    error::{LLVMConsumeError, LLVMErrorRef},
-    orc2::{lljit::*, *},
     target::*,
     target_machine::*,
     transforms::pass_builder::*,
 };
-use std::{
-    ffi::{CStr, CString, c_void},
-    ptr::null_mut,
-};
-use warpbound_llvm::Module;
+use std::{ffi::CStr, ptr::null_mut};
+use warpbound_llvm::{Definition, Loaded, Module};
 
-/// Loaded code, which is unloaded with this.
-pub struct Code {
-    jit: LLVMOrcLLJITRef,
+/// The symbol of [`halves::multiply_add_to_odd`].
+pub const MULTIPLY_ADD_TO_ODD: &CStr = c"wb.multiply_add_to_odd";
+
+extern "C" fn multiply_add_to_odd(a: f64, b: f64, c: f64) -> f64 {
+    halves::multiply_add_to_odd(a, b, c)
 }
 
-// SAFETY: a JIT may be asked for addresses, and be disposed of, on any thread.
-unsafe impl Send for Code {}
-// SAFETY: as above.
-unsafe impl Sync for Code {}
-
-impl Code {
-    /// Compiles and loads a module that has been through [`configure`].
-    pub fn load(module: &mut Module) -> Result<Self, Error> {
-        verify(module)?;
-        let machine = cpu::target_machine()?;
-        let code = Self::empty()?;
-        code.define_conversions()?;
-        code.add(module, machine)?;
-        module.check_errors()?;
-        Ok(code)
-    }
-
-    /// Where an exported function or global is.
-    pub fn address(&self, symbol: &str) -> Result<*const u8, Error> {
-        let symbol = CString::new(symbol).unwrap_or_default();
-        let mut address = 0;
-        // SAFETY: the JIT is alive, and the error is ours.
-        unsafe { check(LLVMOrcLLJITLookup(self.jit, &mut address, symbol.as_ptr())) }?;
-        Ok(address as *const u8)
-    }
-
-    fn empty() -> Result<Self, Error> {
-        /// A failed lookup reports the same again.
-        extern "C" fn ignore(_: *mut c_void, error: LLVMErrorRef) {
-            // SAFETY: the reporter owns the error.
-            unsafe { LLVMConsumeError(error) }
+/// Compiles and loads a module that has been through [`configure`].
+pub fn load(module: &mut Module) -> Result<Loaded, Error> {
+    verify(module)?;
+    let machine = cpu::target_machine()?;
+    let kind = LLVMCodeGenFileType::LLVMObjectFile;
+    let mut error = null_mut();
+    let mut object = null_mut();
+    // SAFETY: the object is used only if it was made, and is freed after it has been copied.
+    let loaded = unsafe {
+        if LLVMTargetMachineEmitToMemoryBuffer(machine, module.to_raw(), kind, &mut error, &mut object) != 0 {
+            return Err(backend(take_message(error)));
         }
-        let mut jit = null_mut();
-        // SAFETY: the JIT is used only if it was created.
-        unsafe {
-            check(LLVMOrcCreateLLJIT(&mut jit, null_mut()))?;
-            LLVMOrcExecutionSessionSetErrorReporter(LLVMOrcLLJITGetExecutionSession(jit), ignore, null_mut());
-        }
-        Ok(Self { jit })
-    }
-
-    fn define_conversions(&self) -> Result<(), Error> {
-        let exported = LLVMJITSymbolGenericFlags::LLVMJITSymbolGenericFlagsExported as u8;
-        // SAFETY: the JIT is alive, and takes over the symbols.
-        unsafe {
-            let mut symbols = conversions::ALL.map(|conversion| LLVMOrcCSymbolMapPair {
-                Name: LLVMOrcLLJITMangleAndIntern(self.jit, conversion.symbol.as_ptr()),
-                Sym: LLVMJITEvaluatedSymbol {
-                    Address: conversion.address as u64,
-                    Flags: LLVMJITSymbolFlags { GenericFlags: exported, TargetFlags: 0 },
-                },
-            });
-            let definitions = LLVMOrcAbsoluteSymbols(symbols.as_mut_ptr(), symbols.len());
-            check(LLVMOrcJITDylibDefine(LLVMOrcLLJITGetMainJITDylib(self.jit), definitions))
-        }
-    }
-
-    fn add(&self, module: &mut Module, machine: LLVMTargetMachineRef) -> Result<(), Error> {
-        let kind = LLVMCodeGenFileType::LLVMObjectFile;
-        let mut error = null_mut();
-        let mut object = null_mut();
-        // SAFETY: the object is used only if it was made, and the JIT takes it over.
-        unsafe {
-            if LLVMTargetMachineEmitToMemoryBuffer(machine, module.to_raw(), kind, &mut error, &mut object)
-                != 0
-            {
-                return Err(backend(take_message(error)));
-            }
-            check(LLVMOrcLLJITAddObjectFile(self.jit, LLVMOrcLLJITGetMainJITDylib(self.jit), object))
-        }
-    }
-}
-
-impl Drop for Code {
-    fn drop(&mut self) {
-        // SAFETY: the JIT is ours, and none of its code is running.
-        drop(unsafe { check(LLVMOrcDisposeLLJIT(self.jit)) });
-    }
+        let bytes = std::slice::from_raw_parts(LLVMGetBufferStart(object).cast(), LLVMGetBufferSize(object));
+        let loaded = Loaded::new(
+            bytes,
+            &[Definition { symbol: MULTIPLY_ADD_TO_ODD, address: multiply_add_to_odd as _ }],
+        );
+        LLVMDisposeMemoryBuffer(object);
+        loaded
+    };
+    module.check_errors()?;
+    Ok(loaded?)
 }
 
 /// Gives a module this CPU's triple and data layout.

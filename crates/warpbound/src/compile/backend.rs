@@ -1,10 +1,12 @@
 //! Handing a lowered module to LLVM, and placing LLVM's errors in the source.
 
+use super::start_of;
 use crate::{Emit, Error, ErrorKind, Options, manifest::Manifest};
 use melior::ir::Module;
 use warpbound_ir::{Op, Root, capture, captured, inspect_op};
 use warpbound_llvm::{self as llvm, Program};
 use warpbound_ops::prelude::*;
+use warpbound_runtime::Image;
 
 /// The code of all kernels. The manifest gets the names that they have there.
 pub fn emit(module: &mut Module<'_>, options: &Options, manifest: &mut Manifest) -> Result<Vec<u8>, Error> {
@@ -18,6 +20,31 @@ pub fn emit(module: &mut Module<'_>, options: &Options, manifest: &mut Manifest)
         _ => Ok(program.llvm_ir().into_bytes()),
     };
     code.map_err(|error| explained(module, options, &error))
+}
+
+/// The kernels as the runtime loads them.
+pub fn image(module: &mut Module<'_>, options: &Options) -> Result<Image, Error> {
+    link(module, options)?.image().map_err(|error| located(module, &error))
+}
+
+/// Lets `work` use up a placed module for its host code. `source` is what that was made from.
+pub fn with_host_code<T>(
+    mut placed: Module<'_>,
+    source: &Module<'_>,
+    work: impl FnOnce(&mut Root<'_>) -> Result<T, llvm::Error>,
+) -> Result<T, Error> {
+    let done = capture(placed.context(), || work(&mut Root::of(&mut placed)));
+    done.result.map_err(|error| match error {
+        llvm::Error::Translation => Error::of(ErrorKind::Refused, done.diagnostics),
+        llvm::Error::Missing { message, .. } => Error::new(ErrorKind::Missing, message),
+        _ => {
+            let position = inspect_op(&source.as_operation(), |root| {
+                let user = error.symbol().and_then(|symbol| first_user(&[root], symbol));
+                user.map_or_else(|| start_of(root), |user| user.location().position())
+            });
+            Error::at(ErrorKind::Backend, position, error.to_string())
+        }
+    })
 }
 
 fn link(module: &mut Module<'_>, options: &Options) -> Result<Program, Error> {
