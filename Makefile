@@ -1,12 +1,16 @@
 # Everything uses the release profile, so that one build serves all targets.
-WARPBOUND := $(or $(CARGO_TARGET_DIR),target)/release/warpbound
+TARGET := $(or $(CARGO_TARGET_DIR),target)
+WARPBOUND := $(TARGET)/release/warpbound
+WITH_PACKAGE := PYTHONPATH=$(abspath $(TARGET)/python) PYTHONDONTWRITEBYTECODE=1 RUFF_NO_CACHE=true
+PYTHON := $(WITH_PACKAGE) python3
+PYTHON_SOURCES := python/warpbound python/tests tools/bench/calls
 CUDA_TOOLS := $(CURDIR)/.tools/nvidia/cu13
 SUITE := cargo test --release --test suite
 ifneq ($(wildcard $(CUDA_TOOLS)),)
 export CUDA_HOME ?= $(CUDA_TOOLS)
 endif
 
-.PHONY: demo build setup test fuzz mutate conformance memcheck bench cuda-tools
+.PHONY: demo build setup test test-python test-wheel fuzz mutate conformance memcheck bench cuda-tools
 
 demo: build
 	mkdir -p target/demo
@@ -26,6 +30,18 @@ test: setup
 	cargo clippy --release --all-targets -- -D warnings
 	cargo test --release
 	RUSTDOCFLAGS="-D warnings" cargo doc --release --no-deps
+	$(MAKE) test-python
+
+test-python: setup
+	cargo clippy --release -p warpbound-python --no-deps -- -D warnings
+	tools/stage-python.sh
+	$(PYTHON) -m ruff check --config python/pyproject.toml $(PYTHON_SOURCES)
+	$(PYTHON) -m ruff format --config python/pyproject.toml --check $(PYTHON_SOURCES)
+	$(PYTHON) -m mypy --config-file python/pyproject.toml --cache-dir $(TARGET)/mypy $(PYTHON_SOURCES)
+	$(PYTHON) -m pytest -q -p no:cacheprovider python
+
+test-wheel: setup
+	tools/test-wheel.sh
 
 # make fuzz [SECONDS=60 | NESTS=20000] [SEED=0]
 fuzz: setup
@@ -45,7 +61,8 @@ memcheck: setup
 	tools/memcheck.sh $(TESTS)
 
 bench: setup $(if $(CUDA_HOME)$(CUDA_BIN)$(shell command -v nvdisasm),,cuda-tools)
-	CUDA_HOME=$(or $(CUDA_HOME),$(CUDA_TOOLS)) cargo bench --bench bench
+	tools/stage-python.sh
+	CUDA_HOME=$(or $(CUDA_HOME),$(CUDA_TOOLS)) $(WITH_PACKAGE) cargo bench --bench bench
 
 cuda-tools:
 	@echo "Installing NVIDIA's ptxas, disassemblers and libdevice into .tools"
