@@ -1,8 +1,9 @@
 //! Compares Warpbound with stock MLIR in one run. Arguments choose among the parts: `code`, `time`,
-//! `growth`, `large` and `gpu`. docs/benchmarks.md has the method.
+//! `growth`, `large`, `calls` and `gpu`. docs/benchmarks.md has the method.
 
 #![forbid(unsafe_code)]
 
+mod calls;
 mod chart;
 mod code;
 mod gpu;
@@ -31,6 +32,9 @@ fn main() -> Result<()> {
     }
     if is_chosen("large") {
         time::report_large_kernels()?;
+    }
+    if is_chosen("calls") {
+        calls::report()?;
     }
     if is_chosen("gpu") {
         gpu::report(&corpus)?;
