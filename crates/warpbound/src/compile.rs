@@ -31,10 +31,12 @@ pub struct Compiled {
 /// Compiles all GPU code of a module, which stays as it is. See the [crate's example](crate).
 pub fn compile(module: &Module<'_>, options: impl Into<Options>) -> Result<Compiled, Error> {
     let options = options.into();
+    if options.emit == Emit::Library {
+        return library::compile(module, &options);
+    }
     let mut lowered = lower_copy(module, &options)?;
     let mut manifest = lowered.value.manifest;
     let code = match options.emit {
-        Emit::Library => return library::compile(module, &options, manifest),
         Emit::Mlir => print(&mut lowered.module, &options),
         _ => backend::emit(&mut lowered.module, &options, &mut manifest)?,
     };

@@ -86,7 +86,7 @@ impl Module {
     }
 
     /// Finds the kernel at an index of the image, and makes the opt-ins that a launch needs.
-    #[inline]
+    #[inline(always)]
     pub fn prepare(&self, index: usize, kernel: &Kernel, sizes: &Legal) -> Result<Handle> {
         let function = &self.functions[index];
         match function.handle.load(Acquire) {
@@ -128,7 +128,7 @@ impl Module {
 }
 
 /// Begins a launch, with a pointer to the value of each parameter.
-#[inline]
+#[inline(always)]
 pub fn start(
     driver: &Driver,
     function: Handle,

@@ -12,7 +12,8 @@ use super::{
 use crate::{DEVICE_ALIGNMENT, Device, Error, ErrorKind, Image, Kernel, Launch, Result, image::Legal};
 use std::{
     ffi::{c_int, c_uint, c_void},
-    ptr,
+    mem::MaybeUninit,
+    ptr, slice,
     sync::Arc,
     time::Duration,
 };
@@ -99,7 +100,7 @@ impl<'p> Gpu<'p> {
         self.launch_with_pointers(index, sizes, parameters)
     }
 
-    #[inline]
+    #[inline(always)]
     fn launch_with_pointers(
         &mut self,
         index: usize,
@@ -245,15 +246,17 @@ impl Device for Gpu<'_> {
             return Err(Error::new(ErrorKind::Launch, "a launch does not fit its kernel's parameters"));
         };
         let sizes = self.image.check(kernel, &launch.shape)?;
-        let mut few = [ptr::null(); FEW_PARAMETERS];
+        let mut few = [MaybeUninit::uninit(); FEW_PARAMETERS];
         let mut many = Vec::new();
         let parameters = few.get_mut(..count).unwrap_or_else(|| {
-            many.resize(count, ptr::null());
+            many.resize(count, MaybeUninit::uninit());
             &mut many
         });
         for (pointer, slot) in parameters.iter_mut().zip(launch.parameters) {
-            *pointer = ptr::from_ref(slot).cast();
+            pointer.write(ptr::from_ref(slot).cast::<c_void>());
         }
+        // SAFETY: each has just been written.
+        let parameters = unsafe { slice::from_raw_parts_mut(parameters.as_mut_ptr().cast(), count) };
         if kernel.by_value.is_empty() {
             self.launch_with_pointers(launch.kernel, &sizes, parameters)
         } else {

@@ -24,7 +24,7 @@ pub fn emit(module: &mut Module<'_>, options: &Options, manifest: &mut Manifest)
 
 /// The kernels as the runtime loads them.
 pub fn image(module: &mut Module<'_>, options: &Options) -> Result<Image, Error> {
-    link(module, options)?.image().map_err(|error| located(module, &error))
+    link(module, options)?.image().map_err(|error| explained(module, options, &error))
 }
 
 /// Lets `work` use up a placed module for its host code. `source` is what that was made from.

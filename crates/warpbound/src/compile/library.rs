@@ -1,15 +1,24 @@
 //! A whole program as a shared library.
 
-use super::{Compiled, backend, start_of};
-use crate::{Error, ErrorKind, Options, copy::on_copy, manifest::Manifest};
+use super::{Compiled, backend, lower_copy, start_of};
+use crate::{Error, ErrorKind, Options, copy::on_copy};
 use melior::ir::Module;
 use warpbound_call::{Library, Signature};
 use warpbound_ir::inspect_op;
 
-pub fn compile(module: &Module<'_>, options: &Options, manifest: Manifest) -> Result<Compiled, Error> {
-    let offloads = inspect_op(&module.as_operation(), |op| options.offloads(op));
-    let settings = options.clone().offload(offloads).settings();
-    let mut placed = on_copy(module, |root| {
+pub fn compile(module: &Module<'_>, options: &Options) -> Result<Compiled, Error> {
+    let offloaded = on_copy(module, |root| {
+        if root.edit(|module| options.offloads(module)) {
+            warpbound_schedule::offload(root, &options.scheduling())?;
+        }
+        Ok(())
+    })?;
+    let options = &options.clone().offload(false);
+    // A manifest tells of host code as the source has it, so it is read off a copy that is not placed.
+    let manifest = lower_copy(&offloaded.module, options)?.value.manifest;
+
+    let settings = options.settings();
+    let mut placed = on_copy(&offloaded.module, |root| {
         let exports = warpbound_driver::lower_and_place(root, &settings)?.exports;
         root.edit(|module| Ok(Signature::of_all(module, &exports)?))
     })?;
@@ -21,5 +30,6 @@ pub fn compile(module: &Module<'_>, options: &Options, manifest: Manifest) -> Re
     let image = backend::image(&mut placed.module, options)?;
     let library =
         backend::with_host_code(placed.module, module, |root| Library::link(root, &image, &signatures))?;
-    Ok(Compiled { code: library.code, header: Some(library.header), manifest, warnings: placed.warnings })
+    let warnings = [offloaded.warnings, placed.warnings].concat();
+    Ok(Compiled { code: library.code, header: Some(library.header), manifest, warnings })
 }
