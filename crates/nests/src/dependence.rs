@@ -154,8 +154,8 @@ impl<'n> Dependences<'n> {
         may_hold
     }
 
-    /// The usual cases need no solver: a subscript is `n + 1` in one and `n + 2` in the other, or it is
-    /// `i + n` in both, where `i` counts the carrier.
+    /// The usual cases need no solver: a subscript is the same in both but for its constant, and no number
+    /// of the carrier's iterations makes up for that. So it is with `4 * i + n` and `4 * i + n + 1`.
     fn plainly_differ(&self, Question { earlier, later, pairs }: Question) -> bool {
         let nest = self.nest;
         let counter = nest.loops[nest.accesses[earlier].loops[pairs.carrier]].counter;
@@ -164,9 +164,12 @@ impl<'n> Dependences<'n> {
         };
         let mut subscripts = nest.accesses[earlier].subscripts.iter().zip(&nest.accesses[later].subscripts);
         subscripts.any(|(one, other)| {
-            let has_counter = one.factor_of(counter) != 0;
-            let has_same_constant = one.constant == other.constant;
-            one.terms == other.terms && one.variables().all(is_understood) && has_counter == has_same_constant
+            let gap = one.constant - other.constant;
+            let can_close_gap = match one.factor_of(counter) {
+                0 => gap == 0,
+                factor => gap % factor == 0 && gap / factor > 0,
+            };
+            one.terms == other.terms && one.variables().all(is_understood) && !can_close_gap
         })
     }
 
