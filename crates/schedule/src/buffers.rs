@@ -3,6 +3,7 @@
 use crate::{
     boundary::{Boundaries, USERS_OWN},
     host::{array_work, own_ops},
+    nests::privatize_tensors,
     rewrites::rewrite_strided_copy,
     stock, temporaries,
 };
@@ -20,7 +21,7 @@ pub(crate) fn has_tensor(op: Op<'_>) -> bool {
 pub(crate) enum Copies {
     /// Each is a `memref.copy`.
     Plain,
-    /// Those with strides are linalg ops.
+    /// Those with strides are linalg ops, and each iteration of a parallel loop makes its own.
     Parallel,
 }
 
@@ -50,6 +51,10 @@ pub(crate) fn replace_tensors(
         }
         Boundaries::declare(module)
     })?;
+    if copies == Copies::Parallel {
+        root.edit(privatize_tensors);
+        stock::compute_shared_outputs_in_place(root)?;
+    }
     stock::bufferize(root)?;
     root.edit(|module| {
         boundaries.make_results_fresh(module);

@@ -10,12 +10,13 @@ const TOSA_TO_LINALG: &str = "tosa-to-scf,tosa-optional-decompositions,tosa-infe
     tosa-to-linalg-named,tosa-make-broadcastable,tosa-to-linalg,tosa-to-arith{include-apply-rescale},tosa-to-tensor";
 const ARITHMETIC_TO_LINALG: &str = "convert-elementwise-to-linalg";
 const AFFINE_TO_SCF: &str = "lower-affine";
+const ELIMINATE_EMPTIES: &str = "eliminate-empty-tensors";
 const BUFFERIZE_OPTIONS: &str = "bufferize-function-boundaries \
     function-boundary-type-conversion=identity-layout-map allow-return-allocs-from-loops";
 
 /// The passes that this module may run. Those for TOSA only need its own dialect besides.
 pub(crate) fn all_passes() -> String {
-    format!("{ARITHMETIC_TO_LINALG},{AFFINE_TO_SCF},one-shot-bufferize")
+    format!("{ARITHMETIC_TO_LINALG},{AFFINE_TO_SCF},{ELIMINATE_EMPTIES},one-shot-bufferize")
 }
 
 /// Rewrites the ops on tensors that bufferization does not know as ones that it does.
@@ -29,6 +30,12 @@ pub(crate) fn normalize(root: &mut Root<'_>) -> Result<(), Failed> {
         |module| functions_with(module, |op| op.dialect() == Dialect::Affine),
         AFFINE_TO_SCF,
     )
+}
+
+/// Has each iteration of an unmapped `scf.forall` compute its part of a result where that belongs, and not in a
+/// buffer of its own, for whose size a kernel might have no room.
+pub(crate) fn compute_shared_outputs_in_place(root: &mut Root<'_>) -> Result<(), Failed> {
+    root.run_passes_on_each(|module| functions_with(module, crate::nests::is_parallel), ELIMINATE_EMPTIES)
 }
 
 /// The functions in which an op on tensors passes a test.

@@ -106,7 +106,9 @@ pub(crate) fn lower_copy<'c>(
         if offloads {
             message += ", nor any parallel work that can be offloaded";
         }
-        return Err(Error::at(ErrorKind::Refused, inspect_op(&module.as_operation(), start_of), message));
+        let refusal = Error::at(ErrorKind::Refused, inspect_op(&module.as_operation(), start_of), message);
+        // The warnings say why each loop stayed on the host.
+        return Err(Error::of(ErrorKind::Refused, [&lowered.warnings, refusal.diagnostics()].concat()));
     }
     Ok(lowered)
 }

@@ -4,6 +4,11 @@
 // RUN: not grep '^launch ' out
 // RUN: warpbound-opt %s --wb-lower=chip=sm_90 2>&1 > lowered.mlir | FileCheck %s
 // RUN: test $(grep -c affine.for lowered.mlir) = 3
+// With nothing to offload, the refusal still says why.
+// RUN: sed '/^  affine.for %i = [06]/,+2d' %s > sequence.mlir
+// RUN: not warpbound compile sequence.mlir --chip sm_90 2> said
+// RUN: grep -c 'warning: this affine.for runs on the host, in sequence: an iteration may read' said
+// RUN: grep -c 'error: there is no GPU code here' said
 
 func.func @loops(%m: memref<100xi32>, %x: i32) {
   affine.for %i = 1 to 100 {

@@ -1,9 +1,11 @@
 // The linalg ops in an unmapped forall are spread over the threads of the block that has the iteration.
-// RUN: for entry in ragged_tiles centred_rows; do
+// RUN: for entry in ragged_tiles centred_rows outer_scratch; do
 // RUN:   warpbound run %s --chip sm_90 --check --entry $entry 2> said | FileCheck %s --check-prefix=$entry
 // RUN:   test ! -s said
 // RUN:   warpbound run %s --chip gfx942 --check --entry $entry
 // RUN: done
+// RUN: warpbound run %s --chip sm_90 --check --entry any_width --args 9x50 2> said | FileCheck %s --check-prefix=any_width
+// RUN: test ! -s said
 
 // ragged_tiles: launch {{.*}} grid 7x5x1
 // ragged_tiles-NOT: launch
@@ -43,4 +45,45 @@ func.func @centred_rows(%in: tensor<40x300xi32>) -> tensor<40x300xi32> {
     }
   }
   return %result : tensor<40x300xi32>
+}
+
+// Each iteration has its own copy of a tensor from outside that it writes to.
+// outer_scratch: launch
+// outer_scratch-NOT: launch
+func.func @outer_scratch(%m: memref<300xi32>) {
+  %empty = tensor.empty() : tensor<8xi32>
+  %half = tensor.extract_slice %empty[4] [4] [1] : tensor<8xi32> to tensor<4xi32>
+  %seven = arith.constant 7 : i32
+  %given = tensor.from_elements %seven, %seven, %seven : tensor<3xi32>
+  %c2 = arith.constant 2 : index
+  affine.parallel (%i) = (0) to (300) {
+    %x = affine.load %m[%i] : memref<300xi32>
+    %filled = linalg.fill ins(%x : i32) outs(%half : tensor<4xi32>) -> tensor<4xi32>
+    %also_filled = linalg.fill ins(%x : i32) outs(%given : tensor<3xi32>) -> tensor<3xi32>
+    %y = tensor.extract %filled[%c2] : tensor<4xi32>
+    %z = tensor.extract %also_filled[%c2] : tensor<3xi32>
+    %sum = arith.addi %y, %z : i32
+    affine.store %sum, %m[%i] : memref<300xi32>
+  }
+  return
+}
+
+// A row of any length needs no buffer of its own.
+// any_width: launch {{.*}} grid 2x1x1
+func.func @any_width(%in: tensor<?x?xi32>) -> tensor<9x50xi32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %rows = tensor.dim %in, %c0 : tensor<?x?xi32>
+  %width = tensor.dim %in, %c1 : tensor<?x?xi32>
+  %all = tensor.empty(%rows, %width) : tensor<?x?xi32>
+  %result = scf.forall (%i) in (%rows) shared_outs(%out = %all) -> tensor<?x?xi32> {
+    %row = tensor.extract_slice %in[%i, 0] [1, %width] [1, 1] : tensor<?x?xi32> to tensor<?xi32>
+    %empty = tensor.empty(%width) : tensor<?xi32>
+    %twice = linalg.add ins(%row, %row : tensor<?xi32>, tensor<?xi32>) outs(%empty : tensor<?xi32>) -> tensor<?xi32>
+    scf.forall.in_parallel {
+      tensor.parallel_insert_slice %twice into %out[%i, 0] [1, %width] [1, 1] : tensor<?xi32> into tensor<?x?xi32>
+    }
+  }
+  %shaped = tensor.cast %result : tensor<?x?xi32> to tensor<9x50xi32>
+  return %shaped : tensor<9x50xi32>
 }

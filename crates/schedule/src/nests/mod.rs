@@ -1,5 +1,5 @@
 //! Offloads the loops that a program spells out: `scf.forall` with no mapping, `scf.parallel`,
-//! `affine.parallel` and `affine.for`. They are on memrefs by now.
+//! `affine.parallel` and `affine.for`. They are on memrefs by now, but for a step before (`tensors`).
 //!
 //! Each outermost such loop is a *nest*. It is copied into a `draft` without affine ops, and that is `read`
 //! into plain data. `warpbound-nests` chooses a schedule, and `emit` writes it as mapped loops.
@@ -11,8 +11,10 @@ mod draft;
 mod emit;
 mod read;
 mod report;
+mod tensors;
 
 pub use report::Decision;
+pub(crate) use tensors::privatize_tensors;
 
 use crate::{
     SEQUENTIAL,
@@ -39,8 +41,9 @@ const MANY_ELEMENTS: i64 = 1 << 16;
 
 /// Whether a linalg or tensor op goes into the kernel of a parallel loop around it.
 pub(crate) fn claims(op: Op<'_>) -> bool {
-    let is_parallel = |outer: &Op<'_>| is_candidate(*outer) && !outer.is::<affine::For>();
-    op.ancestors().filter(is_parallel).any(|outer| !has_gpu_code(outer) && !has_few_large_iterations(outer))
+    op.ancestors()
+        .filter(|&outer| is_parallel(outer))
+        .any(|outer| !has_gpu_code(outer) && !has_few_large_iterations(outer))
 }
 
 /// The ops in such a loop are better scheduled one by one.
@@ -197,6 +200,11 @@ impl<'a> Planned<'a> {
 fn is_candidate(op: Op<'_>) -> bool {
     use OpKind::*;
     matches!(op.kind(), ScfForall | ScfParallel | AffineParallel | AffineFor) && !starts_device_code(op)
+}
+
+/// Whether `op` is a loop that says it is parallel, and has no mapping.
+pub(crate) fn is_parallel(op: Op<'_>) -> bool {
+    is_candidate(op) && !op.is::<affine::For>()
 }
 
 /// Whether the code in an op's regions stays as it is.

@@ -3,6 +3,7 @@
 //!
 //! `WARPBOUND_AFFINE_NESTS=20000 cargo test --release --test suite offload::affine -- --nocapture` runs that
 //! many, from the seed `WARPBOUND_AFFINE_SEED`, and prints the share of parallel work that ran in sequence.
+//! A run of one nest prints its text first.
 
 mod model;
 mod program;
@@ -27,6 +28,9 @@ pub fn tests() -> Vec<Trial> {
             env::var(format!("WARPBOUND_AFFINE_{name}")).ok().map(|text| text.parse::<u64>()).transpose()
         };
         let (first, count) = (setting("SEED")?.unwrap_or(0), setting("NESTS")?);
+        if count == Some(1) {
+            println!("\n{}", Case::generate(first).text);
+        }
         let threads = if count.is_some() { thread::available_parallelism()?.get() } else { 1 };
         let tally = check_all(first..first + count.unwrap_or(DEFAULT_NESTS), threads)?;
         let share = tally.in_sequence as f64 / tally.parallel.max(1) as f64;
