@@ -29,6 +29,8 @@ const fn for_dialect(pipeline: &'static str, dialect: Dialect) -> Pass {
 
 /// In their order.
 const PASSES: &[Pass] = &[
+    // The other passes fold, which can leave a bound within an empty `affine.for` with no result.
+    for_ops("lower-affine", &[AffineFor]),
     for_dialect("convert-linalg-to-loops", Dialect::Linalg),
     for_ops("scf-forall-to-for", &[ScfForall]),
     for_ops(
