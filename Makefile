@@ -1,7 +1,7 @@
 # Everything uses the release profile, so that one build serves all targets.
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 WARPBOUND := $(TARGET)/release/warpbound
-WITH_PACKAGE := PYTHONPATH=$(abspath $(TARGET)/python) PYTHONDONTWRITEBYTECODE=1 RUFF_NO_CACHE=true
+WITH_PACKAGE := PYTHONPATH=$(abspath $(TARGET)/python) PYTHONDONTWRITEBYTECODE=1 RUFF_NO_CACHE=true MYPY_CACHE_DIR=$(TARGET)/mypy
 PYTHON := $(WITH_PACKAGE) python3
 PYTHON_SOURCES := python/warpbound python/tests tools/bench/calls
 CUDA_TOOLS := $(CURDIR)/.tools/nvidia/cu13
@@ -37,7 +37,8 @@ test-python: setup
 	tools/stage-python.sh
 	$(PYTHON) -m ruff check --config python/pyproject.toml $(PYTHON_SOURCES)
 	$(PYTHON) -m ruff format --config python/pyproject.toml --check $(PYTHON_SOURCES)
-	$(PYTHON) -m mypy --config-file python/pyproject.toml --cache-dir $(TARGET)/mypy $(PYTHON_SOURCES)
+	$(PYTHON) -m mypy --config-file python/pyproject.toml $(PYTHON_SOURCES)
+	$(PYTHON) -m mypy.stubtest warpbound._native
 	$(PYTHON) -m pytest -q -p no:cacheprovider python
 
 test-wheel: setup

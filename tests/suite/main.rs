@@ -1,6 +1,6 @@
 //! All tests that link MLIR, in one binary, since each binary links it again.
 
-// Only `calling` has any.
+// Only the tests that call compiled functions have any.
 #![deny(unsafe_code)]
 
 mod architecture;

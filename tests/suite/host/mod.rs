@@ -5,6 +5,7 @@
 //! the CUDA driver.
 
 mod buffers;
+mod called;
 mod control;
 mod devices;
 mod program;
@@ -34,7 +35,9 @@ pub fn tests() -> Vec<Trial> {
         let seeds = first + count * batch / BATCHES..first + count * (batch + 1) / BATCHES;
         trial(format!("host::programs_keep_their_meaning_{batch}"), move || check_all(seeds))
     };
-    (0..BATCHES).map(batch).chain(devices::tests()).collect()
+    let called_seeds = first..first + count.div_ceil(BATCHES);
+    let called = trial("host::called_programs_keep_their_meaning", move || call_all(called_seeds));
+    (0..BATCHES).map(batch).chain([called]).chain(devices::tests()).collect()
 }
 
 fn check_all(seeds: std::ops::Range<u64>) -> Result<()> {
@@ -48,6 +51,15 @@ fn check_all(seeds: std::ops::Range<u64>) -> Result<()> {
         with_launches += u64::from(!outcome.launches.is_empty());
     }
     ensure!(2 * with_launches >= seeds.end - seeds.start, "only {with_launches} programs launch a kernel");
+    Ok(())
+}
+
+fn call_all(seeds: std::ops::Range<u64>) -> Result<()> {
+    let context = warpbound::context();
+    for seed in seeds {
+        let program = Program::generate(seed);
+        called::check(&context, &program, seed).with_context(|| format!("seed {seed}:\n{}", program.text))?;
+    }
     Ok(())
 }
 
