@@ -33,7 +33,7 @@ test: setup
 	$(MAKE) test-python
 
 test-python: setup
-	cargo clippy --release -p warpbound-python --no-deps -- -D warnings
+	cargo clippy --release -p warpbound-python -- -D warnings
 	tools/stage-python.sh
 	$(PYTHON) -m ruff check --config python/pyproject.toml $(PYTHON_SOURCES)
 	$(PYTHON) -m ruff format --config python/pyproject.toml --check $(PYTHON_SOURCES)
