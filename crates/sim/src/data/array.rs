@@ -191,6 +191,15 @@ impl Array {
         self.words().zip(other.words()).map(distance).fold(0.0, f64::max)
     }
 
+    /// How far from `exact` another order of a program's sums may take this result of it. That is a few
+    /// times as far as the order that gave this one did, but never so far that half the digits are lost.
+    #[doc(hidden)]
+    pub fn tolerance_for_other_orders(&self, exact: &Self) -> f64 {
+        const MARGIN: f64 = 4.0;
+        let usual = self.element.part().usual_tolerance();
+        usual + (MARGIN * self.distance_from(exact)).min(usual.sqrt() / 2.0)
+    }
+
     /// The index, along each dimension, of the element at a position in row-major order.
     fn index_at(&self, position: usize) -> Vec<usize> {
         let mut index = vec![0; self.shape.len()];

@@ -180,15 +180,19 @@ impl Element {
 
     /// Whether two values are equal, floats within `tolerance` of the larger or of 1.
     pub(crate) fn agree(self, left: u64, right: u64, tolerance: Option<f64>) -> bool {
-        let usual_tolerance = match self {
+        let distance = self.distance(left, right);
+        distance.is_finite() && distance <= tolerance.unwrap_or(self.usual_tolerance())
+    }
+
+    /// How far apart two values may be if nothing else is asked for.
+    pub(crate) fn usual_tolerance(self) -> f64 {
+        match self {
             F16 => 2e-3,
             BF16 => 2e-2,
             F32 => 1e-5,
             F64 => 1e-12,
-            _ => return self.integer(left) == self.integer(right),
-        };
-        let distance = self.distance(left, right);
-        distance.is_finite() && distance <= tolerance.unwrap_or(usual_tolerance)
+            _ => 0.0,
+        }
     }
 
     /// How far two floats are apart, relative to the larger or to 1. It is infinite for integers that

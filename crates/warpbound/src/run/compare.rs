@@ -3,6 +3,7 @@
 use super::{
     Device, Error, Mismatch, Outcome, Output, Reference, Runner, load::Loaded, printed::first_mismatch,
 };
+use crate::copy::on_copy;
 use melior::ir::Module;
 use warpbound_ir::{capture, captured::Diagnostic, inspect_op};
 use warpbound_ops::{gpu, prelude::*};
@@ -41,9 +42,25 @@ impl Runner {
         }
         let expected = self.run_sequential(module).map_err(|error| self.with_printed(error, module))?;
         let mut outcome = self.run(module)?;
-        self.compare(&outcome, &expected, Reference::Sequential)?;
+        if let Err(mismatch) = self.compare(&outcome, &expected, Reference::Sequential) {
+            let exact = self.run_with_exact_sums(module).ok_or(mismatch)?;
+            compare_in_any_order(&outcome, &expected, &exact)?;
+        }
         outcome.checked = Some(Checked::AgainstSequential);
         Ok(outcome)
+    }
+
+    /// The sequential meaning without the rounding in those sums whose order is free. `None` if there are none,
+    /// or if the caller has said what tolerance there is.
+    fn run_with_exact_sums(&self, module: &Module<'_>) -> Option<Outcome> {
+        if self.tolerance.is_some() {
+            return None;
+        }
+        let exact = on_copy(module, |root| {
+            warpbound_schedule::bufferize(root)?;
+            warpbound_sim::make_sums_exact(root)
+        });
+        self.run_sequential(&exact.ok().filter(|exact| exact.value)?.module).ok()
     }
 
     /// The sequential meaning prints nothing, so a fault in it gets its text from the simulator.
@@ -124,6 +141,40 @@ impl Runner {
         first_mismatch(actual, expected, self.tolerance, reference)
             .map_or(Ok(()), |found| Err(Error::Mismatch(found)))
     }
+}
+
+/// Each array must agree with the sequential one, or be about as near to the one with exact sums as that is.
+fn compare_in_any_order(actual: &Outcome, sequential: &Outcome, exact: &Outcome) -> Result<(), Error> {
+    let compare_lists = |output: fn(usize) -> Output, list: fn(&Outcome) -> &[Array]| {
+        for (position, actual) in list(actual).iter().enumerate() {
+            let (sequential, exact) = (&list(sequential)[position], &list(exact)[position]);
+            let Some(first) = actual.difference_from(sequential, None) else { continue };
+            let tolerance = Some(sequential.tolerance_for_other_orders(exact));
+            let difference = if exact.shape() == actual.shape() {
+                actual.difference_from(exact, tolerance)
+            } else {
+                Some(first)
+            };
+            if let Some(Difference { index, ours: actual, theirs: expected }) = difference {
+                let (output, reference) = (output(position), Reference::Sequential);
+                return Err(Error::Mismatch(Mismatch { output, index, actual, expected, reference }));
+            }
+        }
+        Ok(())
+    };
+    compare_lists(Output::Argument, |outcome| &outcome.arguments)?;
+    compare_lists(Output::Result, |outcome| &outcome.results)?;
+    let printed_otherwise = |other: &Outcome| {
+        first_mismatch(
+            actual.repeatable_text.as_ref()?,
+            other.repeatable_text.as_ref()?,
+            None,
+            Reference::Sequential,
+        )
+    };
+    printed_otherwise(exact)
+        .and(printed_otherwise(sequential))
+        .map_or(Ok(()), |found| Err(Error::Mismatch(found)))
 }
 
 /// A warning about a module as a whole.
