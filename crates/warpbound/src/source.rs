@@ -6,6 +6,7 @@ use crate::{Error, ErrorKind, Position, contexts, error::reported};
 use melior::{Context, ir::Module};
 use text::{Flaw, Problem};
 use warpbound_ir::{Op, Root, capture, context_ref, inspect_op, parse_module};
+use warpbound_ops::{linalg, prelude::*};
 
 /// The most bytes of input.
 pub const MOST_BYTES: u64 = 1 << 30;
@@ -27,6 +28,7 @@ pub fn parse<'c>(context: &'c Context, source: impl AsRef<[u8]>, name: &str) -> 
     let parsed = reported(reference, ErrorKind::InvalidInput, || parse_module(context, source, name))?;
     let mut module = parsed.value;
     check_depth(&module)?;
+    check_verifiable(&module)?;
     reported(reference, ErrorKind::InvalidInput, || Root::of(&mut module).verify())?;
     Ok(module)
 }
@@ -69,6 +71,19 @@ fn position_of(source: &[u8], offset: usize, name: &str) -> Position {
     let line = before.split(|&byte| byte == b'\n').count();
     let column = before.iter().rev().take_while(|&&byte| byte != b'\n').count() + 1;
     Position::new(name, line as u32, column as u32)
+}
+
+/// MLIR 22's verifier reads out of bounds on a transposition of rank 0, and may then take all memory.
+fn check_verifiable(module: &Module<'_>) -> Result<(), Error> {
+    let is_empty = |op: Op<'_>| {
+        op.is::<linalg::Transpose>()
+            && op.ints(linalg::Transpose::PERMUTATION).is_some_and(|order| order.is_empty())
+    };
+    inspect_op(&module.as_operation(), |root| {
+        let Some(op) = root.find(is_empty).into_iter().next() else { return Ok(()) };
+        let message = "MLIR cannot handle a linalg.transpose of rank 0: use linalg.copy";
+        Err(Error::at(ErrorKind::InvalidInput, op.location().position(), message.to_owned()))
+    })
 }
 
 /// Refuses a module whose regions nest too deeply, and does so without recursing.
