@@ -11,7 +11,7 @@ use crate::{
     schedules::Pattern,
 };
 use std::fmt::Display;
-use warpbound_ir::{Builder, Op};
+use warpbound_ir::{Builder, Diagnostic, Op};
 use warpbound_ops::{linalg, memref, prelude::*};
 
 /// Kernels for no particular chip shuffle within this many lanes, which every chip can.
@@ -33,9 +33,12 @@ pub(crate) fn schedule<'a>(module: Op<'a>, phase: Phase, options: &Options, repo
         leave_on_host(op, obstacle, reporter);
     }
     let warp_size = options.target.map_or(NARROWEST_WARP, |target| target.warp_size()).into();
+    // The last comes first, which leaves each earlier one only the uses that its results really have.
+    let mut warnings = Vec::new();
     for segment in std::mem::take(&mut reading.segments).iter().rev() {
-        Replacement { segment, phase, warp_size }.carry_out(&mut reading, reporter);
+        warnings.push(Replacement { segment, phase, warp_size }.carry_out(&mut reading, reporter));
     }
+    warnings.into_iter().rev().flatten().for_each(Diagnostic::warn);
 }
 
 fn leave_on_host<'a>(op: Op<'a>, reason: impl Display, reporter: &mut Reporter<'_, 'a>) {
@@ -51,12 +54,14 @@ struct Replacement<'s, 'a> {
 }
 
 impl<'a> Replacement<'_, 'a> {
-    fn carry_out(&self, reading: &mut Reading<'a>, reporter: &mut Reporter<'_, 'a>) {
+    /// Gives the warnings about its kernels.
+    fn carry_out(&self, reading: &mut Reading<'a>, reporter: &mut Reporter<'_, 'a>) -> Vec<Diagnostic<'a>> {
         let ops = self.segment.ops();
         let overlaps = self.segment.overlaps();
         if !Guard::can_test(&overlaps) {
             let reason = "its memrefs may overlap, and one has a layout that cannot be tested for that";
-            return ops.into_iter().for_each(|op| leave_on_host(op, reason, reporter));
+            ops.into_iter().for_each(|op| leave_on_host(op, reason, reporter));
+            return Vec::new();
         }
         let program = Program::of(self.segment, reading, self.phase);
         let kernels = fusion::kernels(&program.graph);
@@ -66,10 +71,10 @@ impl<'a> Replacement<'_, 'a> {
         let launches: Vec<Written<'_, 'a>> =
             Emitter::new(&program, &reading.sizes, at, self.warp_size).write(&kernels);
         for launch in &launches {
-            warn_if_sequential(&program, launch.kernel);
             reporter.launch(&program, launch, guard.is_some());
         }
 
+        let warnings = kernels.iter().filter_map(|kernel| warning_if_sequential(&program, kernel)).collect();
         match guard {
             Some(guard) => ops.into_iter().for_each(|op| {
                 op.set_attr(SEQUENTIAL, op.context().unit());
@@ -78,6 +83,7 @@ impl<'a> Replacement<'_, 'a> {
             // Each op's remaining users come after it. A view may still have some.
             None => ops.into_iter().rev().for_each(erase_if_unused),
         }
+        warnings
     }
 }
 
@@ -99,12 +105,17 @@ fn erase_if_unused(op: Op<'_>) {
     }
 }
 
-fn warn_if_sequential(program: &Program<'_>, kernel: &Kernel) {
-    let is_narrow = kernel.rows.estimate() < FEW_ROWS && kernel.columns.estimate() >= FEW_COLUMNS;
-    if kernel.pattern == Pattern::Ordered && is_narrow {
-        let op = program.origins[kernel.leader(&program.graph).node].op;
-        let message =
-            "runs in sequence, on one thread for each result: its body is not known to be associative";
-        op.error(format!("this {} {message}", op.name())).warn();
-    }
+fn warning_if_sequential<'a>(program: &Program<'a>, kernel: &Kernel) -> Option<Diagnostic<'a>> {
+    let is_narrow =
+        (1..FEW_ROWS).contains(&kernel.rows.estimate()) && kernel.columns.estimate() >= FEW_COLUMNS;
+    let leader = kernel.leader(&program.graph).node;
+    let op = program.origins[leader].op;
+    let reason = match program.graph.nodes[leader].results[..] {
+        [] => {
+            "on one thread for each turn of its independent loops: several turns of the others may write one element"
+        }
+        _ => "on one thread for each result: its body is not known to be associative",
+    };
+    let warning = || op.error(format!("this {} runs in sequence, {reason}", op.name()));
+    (kernel.pattern == Pattern::Ordered && is_narrow).then(warning)
 }

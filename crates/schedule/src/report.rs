@@ -6,6 +6,7 @@ use crate::{
     graph::NodeId,
     numbers::bytes_of,
     read::{Program, shaped},
+    rewrites::shape_text,
     schedules::{Pattern, Schedule},
 };
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -13,7 +14,7 @@ use std::{
     collections::BTreeSet,
     sync::{Mutex, MutexGuard},
 };
-use warpbound_ir::{DYNAMIC, Op, Position, Value};
+use warpbound_ir::{Op, Position, Value};
 
 /// What became of the linalg and tensor ops. It is empty unless the options have a label.
 #[derive(Clone, Debug, Default)]
@@ -121,10 +122,9 @@ impl<'r, 'a> Reporter<'r, 'a> {
         let mut report = self.open();
         *self.buffers.entry(value).or_insert_with(|| {
             let ty = shaped(value).expect("a ranked type");
-            let size = |&size: &i64| if size == DYNAMIC { "?x".to_owned() } else { format!("{size}x") };
             let times = |bytes: u64, &size: &i64| Some(bytes.saturating_mul(u64::try_from(size).ok()?));
             report.buffers.push(Buffer {
-                shape: format!("{}{}", ty.shape.iter().map(size).collect::<String>(), ty.element),
+                shape: shape_text(&ty.shape, ty.element),
                 position: value.location().position(),
                 bytes: ty.shape.iter().try_fold(bytes_of(ty.element), times),
             });

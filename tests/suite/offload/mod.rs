@@ -1,6 +1,8 @@
 //! Offloading: the choices on plain data, and generated programs against a model of their own.
 
 mod fusion;
+mod graphs;
+mod laws;
 mod nests;
 mod programs;
 mod subscripts;
@@ -19,6 +21,8 @@ pub fn tests() -> Vec<Trial> {
     let count = count.unwrap_or(PROGRAMS_FOR_EACH_CHIP);
     let mut tests = fusion::tests();
     tests.extend(subscripts::tests());
+    tests.extend(laws::tests());
+    tests.extend(graphs::tests());
     tests.extend(nests::tests());
     for (batch, chip) in (0..).zip(CHIPS) {
         tests.push(trial(format!("offload::programs_give_the_model's_results_on_{chip}"), move || {

@@ -8,7 +8,7 @@ use crate::{
     fusion::{Level, Member},
     graph::{Index, NodeId, Read, TensorId},
     numbers::Arithmetic,
-    read::{Binding, Body, Gather, Recipe, Window},
+    read::{Array, Binding, Body, Gather, Home, Recipe, Window},
 };
 use warpbound_ir::{Attr, Builder, Op, Type, Value};
 use warpbound_ops::{Predicate, arith, complex, linalg, memref, prelude::*, tensor};
@@ -113,9 +113,18 @@ impl<'s, 'a> Writer<'s, 'a> {
             return;
         }
         self.when(is_real, |writer| {
-            let subscripts = writer.indices(&writer.subscripts_of(member));
             let at = writer.at.located(writer.source.program.origins[member.node].op.location());
             for result in results {
+                let mut subscripts = writer.subscripts_of(member);
+                if let Array { home: Home::Destination(_), corner: Some(corner), .. } =
+                    &writer.source.program.arrays[result]
+                {
+                    subscripts
+                        .iter_mut()
+                        .zip(corner)
+                        .for_each(|(own, &first)| *own = own.plus(&Index::constant(first)));
+                }
+                let subscripts = writer.indices(&subscripts);
                 let buffer = writer.source.buffers[result].expect("an output has a buffer");
                 memref::Store::new(at, writer.result_of(member, result), buffer, &subscripts).build();
             }
@@ -218,8 +227,6 @@ impl<'s, 'a> Writer<'s, 'a> {
                     let gather =
                         |writer: &mut Self| writer.gather(node, read, &gathered_at(inner_copy), iteration);
                     inner_copy.replace_with(&[self.within(Builder::before(inner_copy), gather)]);
-                } else if inner.is::<linalg::Index>() {
-                    inner_copy.replace_with(&[copies.of(inner.result(0))]);
                 }
             }
         }

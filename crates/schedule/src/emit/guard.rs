@@ -1,9 +1,10 @@
 //! The run-time test that a segment's memrefs are apart.
 
-use crate::{overlap::Extent, read::Overlap};
+use crate::{numbers::Arithmetic, overlap::Extent, read::Overlap};
 use rustc_hash::FxHashMap;
+use warpbound_analysis::views::Mixed;
 use warpbound_ir::{Builder, Value};
-use warpbound_ops::{OpKind, prelude::*, scf};
+use warpbound_ops::{OpKind, Predicate, memref, prelude::*, scf};
 
 /// An `scf.if` on that test.
 pub struct Guard<'a> {
@@ -38,7 +39,10 @@ fn condition<'a>(at: Builder<'a>, overlaps: &[Overlap<'a>]) -> Option<Value<'a>>
         if written == other {
             return extents[&written].has_distinct_elements(at);
         }
-        let are_apart = extents[&written].is_apart_from(at, &extents[&other]);
+        let mut are_apart = extents[&written].is_apart_from(at, &extents[&other]);
+        if let Some(are_other_parts) = are_other_parts(at, written, other) {
+            are_apart = at.binary(OpKind::ArithOri, are_apart, are_other_parts);
+        }
         let element = |buffer: Value<'a>| buffer.ty().memref().map(|ty| ty.element);
         if !may_coincide || element(written) != element(other) {
             return are_apart;
@@ -46,4 +50,50 @@ fn condition<'a>(at: Builder<'a>, overlaps: &[Overlap<'a>]) -> Option<Value<'a>>
         at.binary(OpKind::ArithOri, are_apart, extents[&written].has_layout_of(at, &extents[&other]))
     };
     overlaps.iter().map(is_absent).reduce(|all, one| at.binary(OpKind::ArithAndi, all, one))
+}
+
+/// For two subviews of one memref, whose addresses may interleave as those of two blocks of a matrix do: an `i1`
+/// that holds only if they have no subscript in common along some dimension.
+fn are_other_parts<'a>(at: Builder<'a>, first: Value<'a>, second: Value<'a>) -> Option<Value<'a>> {
+    let [first, second] = [first.produced_by::<memref::Subview>()?, second.produced_by::<memref::Subview>()?];
+    let whole = Extent::of(at, Some(first.source()).filter(|&source| source == second.source())?)?;
+    let mut conditions = Vec::new();
+    for (own, other) in Run::all_of(at, first).into_iter().zip(Run::all_of(at, second)) {
+        let (Some(own), Some(other)) = (own, other) else { continue };
+        conditions.push(at.compare(Predicate::Slt, own.last, other.first));
+        conditions.push(at.compare(Predicate::Slt, other.last, own.first));
+        if own.stride == other.stride && own.stride > 1 {
+            let [own, other] = [own, other].map(|run| at.remainder(run.first, at.index(run.stride)));
+            conditions.push(at.compare(Predicate::Ne, own, other));
+        }
+    }
+    let any = conditions.into_iter().reduce(|any, one| at.binary(OpKind::ArithOri, any, one))?;
+    Some(at.binary(OpKind::ArithAndi, any, whole.has_distinct_elements(at)))
+}
+
+/// The subscripts that a subview takes along one dimension of its source.
+#[derive(Clone, Copy)]
+struct Run<'a> {
+    first: Value<'a>,
+    last: Value<'a>,
+    stride: i64,
+}
+
+impl<'a> Run<'a> {
+    /// One for each dimension, if its stride is a positive constant.
+    fn all_of(at: Builder<'a>, view: memref::Subview<'a>) -> Vec<Option<Self>> {
+        let value = |mixed: Mixed<'a>| match mixed {
+            Mixed::Constant(number) => at.index(number),
+            Mixed::Dynamic(value) => value,
+        };
+        let offsets = Mixed::list(&view.static_offsets(), &view.offsets());
+        let sizes = Mixed::list(&view.static_sizes(), &view.sizes());
+        let run = |(dimension, stride): (usize, i64)| {
+            let stride = Some(stride).filter(|&stride| stride > 0)?;
+            let first = value(offsets[dimension]);
+            let steps = at.plus(value(sizes[dimension]), at.index(-1));
+            Some(Self { first, last: at.plus(first, at.times(steps, at.index(stride))), stride })
+        };
+        view.static_strides().into_iter().enumerate().map(run).collect()
+    }
 }

@@ -5,7 +5,7 @@
 //! takes from memory, unless one op is all of the segment. Different memrefs are taken to be apart, which
 //! is tested at run time where it is not known.
 
-use super::piece::Piece;
+use super::piece::{Part, Piece};
 use crate::overlap::{may_overlap, viewed};
 use std::rc::Rc;
 use warpbound_ir::Value;
@@ -43,15 +43,17 @@ impl<'a> Touched<'a> {
             && !piece.written().chain(piece.operands()).any(has_other_view)
     }
 
-    /// Whether an op would load from a buffer that it writes, or write two views of one.
+    /// Whether an op would load from a buffer that it writes, write two views of one, or leave elements out.
     pub fn is_in_place(&self, piece: &Piece<'a>) -> bool {
-        let stores_itself = piece.parts.iter().any(|part| part.outputs.is_empty());
+        let is_partial = |part: &Part<'a>| {
+            part.outputs.is_empty() || part.outputs.iter().any(|output| output.corner.is_some())
+        };
         let meets = |written: Value<'a>| {
             let loaded = piece.operands().filter(|operand| !self.written.contains(operand));
             let mut others = loaded.chain(piece.written().filter(|&other| other != written));
             others.any(|other| viewed(other) == viewed(written))
         };
-        stores_itself || piece.written().any(meets)
+        piece.parts.iter().any(is_partial) || piece.written().any(meets)
     }
 
     pub fn add(&mut self, piece: &Piece<'a>) {
@@ -89,5 +91,7 @@ impl<'a> Touched<'a> {
 fn is_read_in_step<'a>(piece: &Piece<'a>, input: Value<'a>) -> bool {
     let [part] = &piece.parts[..] else { return false };
     let mut reads = part.node.reads.iter().filter(|read| part.operands[read.tensor] == input);
-    part.outputs.len() == 1 && !part.node.reduces() && reads.all(|read| read.subscripts == part.counters())
+    matches!(&part.outputs[..], [only] if only.corner.is_none())
+        && !part.node.reduces()
+        && reads.all(|read| read.subscripts == part.counters())
 }

@@ -14,7 +14,7 @@ mod tensors;
 pub use body::Gather;
 pub use buffers::Overlap;
 pub use piece::{Binding, Body, Obstacle, Recipe, Window};
-pub use program::{Home, Program};
+pub use program::{Array, Home, Program};
 pub use regroup::{Regrouping, Start};
 pub use sizes::{Sizes, shaped};
 

@@ -30,8 +30,10 @@ pub struct Part<'a> {
 pub struct Output<'a> {
     /// A tensor that it is, or a memref that it is written to.
     pub value: Value<'a>,
-    /// Of that.
+    /// Of that, or of the part of it that is written.
     pub shape: Vec<Size>,
+    /// If only a part of a memref is written, the subscripts of its first element.
+    pub corner: Option<Vec<i64>>,
     /// Unless the two are laid out alike: the element of the node's result that each of its own is.
     pub rearranged: Option<Vec<Index>>,
 }
@@ -101,6 +103,7 @@ pub enum Binding<'a> {
 pub enum Obstacle {
     UnknownOp,
     UnknownType,
+    OtherSpace,
     ImpureBody,
     TooManyOperands,
     OverwritesInput,
@@ -114,6 +117,7 @@ impl fmt::Display for Obstacle {
         f.write_str(match self {
             Self::UnknownOp => "it has no indexing maps",
             Self::UnknownType => "an operand of it is neither a number nor a ranked array of numbers",
+            Self::OtherSpace => "it uses a memory space that the host cannot pass to a kernel",
             Self::ImpureBody => "its body does more than read, compute and assert",
             Self::TooManyOperands => "it has more operands than a kernel has room for",
             Self::OverwritesInput => "it writes a buffer that it also reads at other elements",

@@ -34,6 +34,8 @@ pub struct Origin<'a> {
 pub struct Array<'a> {
     pub element: Type<'a>,
     pub home: Home<'a>,
+    /// If it is only a part of its destination, the subscripts there of its first element.
+    pub corner: Option<Vec<i64>>,
 }
 
 /// Where a tensor of the graph is, if it is in memory.
@@ -119,6 +121,7 @@ impl<'a> Assembler<'_, 'a> {
                         self.add_node(view, piece.op, Rc::new(Recipe::Read(0)), &[element_of(output.value)])
                             [0];
                 }
+                self.program.arrays[tensor].corner = output.corner.clone();
                 self.current.insert(output.value, tensor);
             }
         }
@@ -135,7 +138,7 @@ impl<'a> Assembler<'_, 'a> {
         let bytes: Vec<_> = elements.iter().copied().map(bytes_of).collect();
         let id = graph.add_node(node, &bytes);
         origins.push(Origin { op, recipe });
-        arrays.extend(elements.iter().map(|&element| Array { element, home: Home::Temporary }));
+        arrays.extend(elements.iter().map(|&element| Array { element, home: Home::Temporary, corner: None }));
         graph.nodes[id].results.clone()
     }
 
@@ -149,7 +152,7 @@ impl<'a> Assembler<'_, 'a> {
         }
         let element = element_of(value);
         let tensor = self.program.graph.add_input(self.reading.sizes.shape(value), bytes_of(element));
-        self.program.arrays.push(Array { element, home: Home::Input(value) });
+        self.program.arrays.push(Array { element, home: Home::Input(value), corner: None });
         self.current.insert(value, tensor);
         tensor
     }

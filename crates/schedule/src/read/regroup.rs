@@ -48,9 +48,14 @@ impl<'a> Regrouping<'a> {
     /// `None` if the reduction must run in order.
     pub fn of(block: Block<'a>, body: &Body<'a>) -> Option<Self> {
         let flow = Flow::of(block, body)?;
-        let neutral: Vec<_> = (0..body.yields.len()).map(|result| flow.neutral_start(result)).collect();
-        let others: Vec<_> = (0..neutral.len()).filter(|&result| neutral[result].is_none()).collect();
-        let found = flow.combiner_of(&others)?;
+        let all: Vec<_> = (0..body.yields.len()).collect();
+        let mut neutral: Vec<_> = all.iter().map(|&result| flow.neutral_start(result)).collect();
+        let others: Vec<_> = all.iter().copied().filter(|&result| neutral[result].is_none()).collect();
+        // The others may need the term of one that has a neutral element, as in a product of affine maps.
+        let found = flow.combiner_of(&others).or_else(|| {
+            neutral.fill(None);
+            flow.combiner_of(&all)
+        })?;
         let mut terms = found.terms.into_iter().map(Start::Term);
         Some(Self {
             starts: neutral.into_iter().map(|start| start.or_else(|| terms.next())).collect::<Option<_>>()?,

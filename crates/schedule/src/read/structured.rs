@@ -14,8 +14,9 @@ use crate::{
 use std::rc::Rc;
 use warpbound_analysis::effects::Summaries;
 use warpbound_ir::{AffineExpr, AffineMap, AffineNode, Op, Value};
+use warpbound_ops::{Space, prelude::*};
 
-/// The loop along each dimension of a result; `None` for one of size 1 that has no loop.
+/// The loop along each dimension of a result; `None` for one with a constant subscript.
 type LoopsAlong = Vec<Option<usize>>;
 
 /// An op with its maps. Its *results* are what it gives or writes: one for each value that it yields.
@@ -39,6 +40,12 @@ pub fn read<'a>(
     let element_of = |operand: Value<'a>| shaped(operand).map_or(operand.ty(), |ty| ty.element);
     if !op.operands().into_iter().all(|operand| is_number(element_of(operand))) {
         return Err(Obstacle::UnknownType);
+    }
+    let is_out_of_reach = |operand: &Value<'a>| {
+        operand.ty().memref().is_some_and(|ty| !matches!(ty.space(), Space::Generic | Space::Global))
+    };
+    if op.all().into_iter().any(|inner| inner.operands().iter().any(is_out_of_reach)) {
+        return Err(Obstacle::OtherSpace);
     }
     body::check(op, summaries)?;
     let yields = op.body().terminator().ok_or(Obstacle::UnknownOp)?.operands();
@@ -82,11 +89,18 @@ fn loop_counts<'a>(
     counts.into_iter().collect()
 }
 
-/// A buffer that is read and written must be so by one node, which reads each element before it writes it.
-fn is_safe_in_place(parts: &[Part<'_>]) -> bool {
+/// An element of a buffer that is written may only be read by the thread that then writes it. That is so of the
+/// initial value of a reduction, and of all that a node reads if it is the only one.
+fn is_safe_in_place<'a>(parts: &[Part<'a>]) -> bool {
     let written: Vec<_> = parts.iter().flat_map(Part::written).collect();
-    let is_in_place = parts.iter().flat_map(|part| &part.operands).any(|operand| written.contains(operand));
-    !is_in_place || matches!(parts, [only] if only.outputs.iter().all(|output| output.rearranged.is_none()))
+    let reads_early = |part: &Part<'a>| {
+        part.node
+            .reads
+            .iter()
+            .any(|read| read.role != Role::Initial && written.contains(&part.operands[read.tensor]))
+    };
+    !parts.iter().any(reads_early)
+        || matches!(parts, [only] if only.outputs.iter().all(|output| output.rearranged.is_none()))
 }
 
 impl<'a> Structured<'a> {
@@ -127,12 +141,12 @@ impl<'a> Structured<'a> {
                     Some(_) => return Err(Obstacle::IrregularResult),
                 }
             };
-            parts.push(self.part(&results, &layouts, slice)?);
+            parts.push(self.part(&results, &layouts, slice, sizes)?);
         }
         Ok(parts)
     }
 
-    /// The loop along each dimension of a result, if the loops reach each element and none is there twice.
+    /// The loop along each dimension of a result, if none is there twice. Of a tensor they must reach each element.
     fn loops_along(&self, result: usize, sizes: &mut Sizes<'a>) -> Option<LoopsAlong> {
         shaped(self.output(result))?;
         let mut loops = Vec::new();
@@ -140,7 +154,7 @@ impl<'a> Structured<'a> {
         for (subscript, size) in subscripts.iter().zip(sizes.shape(self.output(result))) {
             loops.push(match subscript.node() {
                 AffineNode::Dim(counter) if !loops.contains(&Some(counter)) => Some(counter),
-                AffineNode::Constant(0) if size.is(1) => None,
+                AffineNode::Constant(_) if size.is(1) || self.op.result_count() == 0 => None,
                 _ => return None,
             });
         }
@@ -180,6 +194,7 @@ impl<'a> Structured<'a> {
         results: &[usize],
         layouts: &[LoopsAlong],
         slice: Slice<'a>,
+        sizes: &mut Sizes<'a>,
     ) -> Result<Part<'a>, Obstacle> {
         let layout = &layouts[results[0]];
         let (mut part, loops) = self.start_part(layout);
@@ -192,7 +207,8 @@ impl<'a> Structured<'a> {
                 let argument = self.argument(operand).ok_or(Obstacle::UnknownOp)?;
                 accumulators.push(Accumulator { argument, initial });
             }
-            part.outputs.push(self.output_of(result, &layouts[result], layout));
+            let corner = self.corner(result, sizes);
+            part.outputs.push(Output { corner, ..self.output_of(result, &layouts[result], layout) });
         }
 
         let is_input =
@@ -220,7 +236,25 @@ impl<'a> Structured<'a> {
             let dimension = counter.and_then(|_| own.iter().position(|other| other == counter));
             dimension.map_or_else(Index::default, |dimension| counters[dimension].clone())
         };
-        Output { value, shape, rearranged: (own != of_node).then(|| of_node.iter().map(subscript).collect()) }
+        Output {
+            value,
+            shape,
+            corner: None,
+            rearranged: (own != of_node).then(|| of_node.iter().map(subscript).collect()),
+        }
+    }
+
+    /// The constant subscripts of a result, and zero for the others, if they leave some elements out.
+    fn corner(&self, result: usize, sizes: &mut Sizes<'a>) -> Option<Vec<i64>> {
+        let constant = |subscript: &AffineExpr<'a>| match subscript.node() {
+            AffineNode::Constant(number) => Some(number),
+            _ => None,
+        };
+        let constants: Vec<_> = self.maps[self.first_output + result].results.iter().map(constant).collect();
+        let shape = sizes.shape(self.output(result));
+        let is_partial =
+            constants.iter().zip(shape).any(|(constant, size)| constant.is_some() && !size.is(1));
+        is_partial.then(|| constants.into_iter().map(Option::unwrap_or_default).collect())
     }
 
     /// For results such as a diagonal or a running sum. A thread takes a turn of the loops that no two
@@ -289,12 +323,13 @@ impl<'a> Structured<'a> {
         if gathers.any(|gather| outputs.contains(&gather.operand(0))) {
             return Err(Obstacle::OverwritesInput);
         }
-        let is_elementwise = matches!(parts, [only] if !only.node.reduces() && !only.outputs.is_empty());
+        // A reduction keeps its results in registers, where an input would not see them.
+        let sees_own_writes = matches!(parts, [only] if !only.node.reduces() || only.outputs.is_empty());
         for output in self.first_output..self.maps.len() {
             for other in (0..output).filter(|&other| self.op.operand(other) == self.op.operand(output)) {
                 let is_read_in_step =
                     other < self.first_output && self.maps[other].results == self.maps[output].results;
-                if !(is_elementwise && is_read_in_step) {
+                if !(sees_own_writes && is_read_in_step) {
                     return Err(Obstacle::OverwritesInput);
                 }
             }

@@ -28,7 +28,12 @@ pub fn read<'a>(op: Op<'a>, sizes: &mut Sizes<'a>, summaries: &mut Summaries<'a>
     let mut reader = Reader { op, written, sizes, part: Part::new(Vec::new()) };
     let recipe = reader.recipe()?;
     let mut part = reader.part;
-    part.outputs.push(Output { value: result, shape: part.node.shape.clone(), rearranged: None });
+    part.outputs.push(Output {
+        value: result,
+        shape: part.node.shape.clone(),
+        corner: None,
+        rearranged: None,
+    });
     part.recipe = Rc::new(recipe);
     let is_view = matches!(*part.recipe, Recipe::Read(_)) && !op.is::<tensor::Concat>();
     Some(Piece { op, parts: vec![part], is_view })

@@ -7,7 +7,7 @@ pub(crate) use relayouts::rewrite_relayouts;
 pub(crate) use softmax::decompose_softmax;
 
 use crate::read::shaped;
-use warpbound_ir::{Builder, DYNAMIC, Op, Value};
+use warpbound_ir::{Builder, DYNAMIC, Op, Type, Value};
 use warpbound_ops::{linalg, memref, prelude::*, tensor};
 
 /// One operand of a `linalg.generic`.
@@ -52,6 +52,16 @@ fn generic<'a>(
     let inside = Builder::at_end(block, at.location);
     linalg::Yield::new(inside, &[body(inside, &arguments)]).build();
     op.result_tensors().first().copied().unwrap_or(output.value)
+}
+
+/// Such as `4x?xf32`.
+pub(crate) fn shape_text(shape: &[i64], element: Type<'_>) -> String {
+    let size = |&size: &i64| if size == DYNAMIC { "?x".to_owned() } else { format!("{size}x") };
+    format!("{}{element}", shape.iter().map(size).collect::<String>())
+}
+
+pub(crate) fn tensor_type<'a>(shape: &[i64], element: Type<'a>) -> Type<'a> {
+    element.context().parse_type(&format!("tensor<{}>", shape_text(shape, element)))
 }
 
 /// One size of a ranked tensor or memref.

@@ -1,6 +1,6 @@
 //! `linalg.softmax` as two reductions and two elementwise ops, which fusion makes one kernel of.
 
-use super::{Operand, generic, size};
+use super::{Operand, generic, size, tensor_type};
 use crate::read::shaped;
 use warpbound_ir::{Builder, DYNAMIC, Type, Value};
 use warpbound_ops::{OpKind, arith, linalg, math, memref, prelude::*, tensor};
@@ -25,6 +25,7 @@ pub(crate) fn decompose_softmax<'a>(softmax: linalg::Softmax<'a>) {
     let [maxima, powers, sums] =
         [&rows, &all, &rows].map(|loops| Operand { value: room(at, input.value, loops, working), loops });
     let fill = |array: Operand<'_, 'a>, number: f64| {
+        let array = Operand { loops: &all[..array.loops.len()], ..array };
         generic(at, &[], array, |at, _| arith::Constant::new(at, working, working.float_attr(number)).value())
     };
 
@@ -69,8 +70,5 @@ fn room<'a>(at: Builder<'a>, like: Value<'a>, dimensions: &[usize], element: Typ
     if like.ty().is_memref() {
         return memref::Alloc::new(at, element.buffer(&shape, None)).dynamic_sizes(&sizes).value();
     }
-    let written = |&size: &i64| if size == DYNAMIC { "?x".to_owned() } else { format!("{size}x") };
-    let ty =
-        at.context.parse_type(&format!("tensor<{}{element}>", shape.iter().map(written).collect::<String>()));
-    tensor::Empty::new(at, ty, &sizes).value()
+    tensor::Empty::new(at, tensor_type(&shape, element), &sizes).value()
 }
