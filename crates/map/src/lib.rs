@@ -36,7 +36,7 @@ pub use ids::Hardware;
 pub use launch::{Kernel, create_launch};
 pub use mapping::{check_mapping, is_mapped};
 pub use options::Options;
-pub use report::{BarrierReport, BufferReport, LoopReport, REPORT_INDEX, Report};
+pub use report::{BarrierReport, BufferReport, LABEL, LoopReport, REPORT_INDEX, Report};
 pub use resize::resize_launch;
 pub use rewrite::load_dialects;
 pub use stages::{Mapped, map_all};

@@ -11,8 +11,13 @@ use warpbound_plan::{BarrierKind, BlockPlan, Dim, Layout, Mapping, Placement, Te
 /// On a launch, and then its kernel: the position of its [`Report`].
 pub const REPORT_INDEX: &str = "wb.report";
 
+/// On an outermost mapped loop: a number by which whoever wrote the loop finds its [`Report`].
+pub const LABEL: &str = "wb.label";
+
 /// One kernel.
 pub struct Report {
+    /// The [`LABEL`] of its nest.
+    pub label: Option<usize>,
     /// Why the grid is what it is.
     pub grid_reason: &'static str,
     /// Why the block is what it is.
@@ -71,8 +76,15 @@ impl Report {
         let threads = planned.threads.mapped();
         let grid_reason = planned.grid.reason.text();
         let block_reason = threads.map_or("", |threads| threads.reason.text());
-        let mut report =
-            Self { grid_reason, block_reason, loops: Vec::new(), barriers: Vec::new(), buffers: Vec::new() };
+        let label = planned.site.op.int(LABEL).and_then(|label| usize::try_from(label).ok());
+        let mut report = Self {
+            label,
+            grid_reason,
+            block_reason,
+            loops: Vec::new(),
+            barriers: Vec::new(),
+            buffers: Vec::new(),
+        };
         let Some(threads) = threads else { return report };
         for item in planned.nest.items() {
             report.add(item, &threads.plan, planned);

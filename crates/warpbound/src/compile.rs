@@ -86,13 +86,12 @@ pub(crate) fn lower_copy<'c>(
     let mut settings = options.clone().offload(false).settings();
     settings.mapping.reports = true;
     let offloads = inspect_op(&module.as_operation(), |op| options.offloads(op));
+    let scheduling =
+        warpbound_schedule::Options { label: Some(warpbound_map::LABEL), ..options.scheduling() };
     let mut has_gpu_code = false;
     let lowered = on_copy(module, |root| {
-        let offloaded = if offloads {
-            warpbound_schedule::offload(root, &options.scheduling())?
-        } else {
-            Default::default()
-        };
+        let offloaded =
+            if offloads { warpbound_schedule::offload(root, &scheduling)? } else { Default::default() };
         // Asked before lowering, since a mapped loop that never runs leaves no kernel.
         has_gpu_code = root.edit(warpbound_schedule::has_gpu_code);
         let reports = warpbound_driver::lower(root, &settings)?;

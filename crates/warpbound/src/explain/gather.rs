@@ -28,6 +28,7 @@ pub fn kernel(
     let mut kernel = Kernel {
         name: described.name.clone(),
         location: place(&report.position),
+        fusion: None,
         grid: sizes(described.grid, &described.launches, |launch| &launch.grid),
         grid_reason: grid_reason.into(),
         block: sizes(described.block, &described.launches, |launch| &launch.block),
@@ -71,7 +72,7 @@ fn sizes(
     }
 }
 
-fn place(position: &Option<Position>) -> Option<String> {
+pub fn place(position: &Option<Position>) -> Option<String> {
     position.as_ref().map(ToString::to_string)
 }
 

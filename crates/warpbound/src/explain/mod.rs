@@ -14,10 +14,13 @@
 //! # Ok::<(), warpbound::Error>(())
 //! ```
 
+mod fusion;
 mod gather;
 mod picture;
 mod svg;
 mod text;
+
+pub use fusion::{Buffer, FusedOp, Fusion, HostOp};
 
 use crate::{
     Diagnostic, Error, Options,
@@ -35,9 +38,12 @@ pub fn explain(module: &Module<'_>, options: impl Into<Options>) -> Result<Expla
     let lowered = lower_copy(module, &options.into())?;
     let Description { offloaded, reports, manifest } = lowered.value;
     let mut kernels = Vec::new();
+    let mut fusions = fusion::Gatherer::new(&offloaded.arrays);
     for (described, report) in manifest.kernels.iter().zip(&reports.kernels) {
         let mapping = report.mapping.and_then(|position| reports.mappings.get(position));
-        kernels.push(gather::kernel(described, report, mapping, manifest.warp_size.into()));
+        let fusion = mapping.and_then(|mapping| fusions.fusion(mapping.label?));
+        kernels
+            .push(Kernel { fusion, ..gather::kernel(described, report, mapping, manifest.warp_size.into()) });
     }
     Ok(Explanation {
         version: VERSION,
@@ -45,6 +51,8 @@ pub fn explain(module: &Module<'_>, options: impl Into<Options>) -> Result<Expla
         warp_size: manifest.warp_size,
         kernels,
         source_loops: offloaded.loops.iter().map(gather::source_loop).collect(),
+        on_host: fusions.on_host(),
+        buffers: fusions.buffers,
         warnings: lowered.warnings,
     })
 }
@@ -65,6 +73,12 @@ pub struct Explanation {
     /// What offloading made of the source's loops that may have been parallel.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub source_loops: Vec<SourceLoop>,
+    /// What the kernels that were made from linalg and tensor ops read and write.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub buffers: Vec<Buffer>,
+    /// The linalg ops that got no kernel.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub on_host: Vec<HostOp>,
     /// What compiling warned of.
     #[serde(skip)]
     pub warnings: Vec<Diagnostic>,
@@ -76,7 +90,8 @@ impl Explanation {
         serde_json::to_string_pretty(self).unwrap_or_default() + "\n"
     }
 
-    /// A picture of which thread runs which iteration, coloured by warp.
+    /// A picture of the offloaded kernels with the buffers between them, and of which thread runs which
+    /// iteration, coloured by warp.
     pub fn to_svg(&self) -> String {
         svg::draw(self)
     }
@@ -104,6 +119,9 @@ pub struct Kernel {
     pub name: String,
     /// Its place.
     pub location: Option<String>,
+    /// How it was made, if from linalg and tensor ops.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fusion: Option<Fusion>,
     /// Blocks along x, y and z.
     pub grid: [Formula; 3],
     /// Why.

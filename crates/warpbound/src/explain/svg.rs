@@ -2,11 +2,14 @@
 
 use super::{
     Explanation, Kernel,
+    fusion::{Arrow, Flow},
     picture::{MOST_ALONG_SIDE, Picture},
     text::{line, plain, shape},
 };
 
 const MOST_KERNELS: usize = 16;
+/// Of the picture of kernels and buffers.
+const MOST_FLOW_KERNELS: usize = 200;
 
 // In pixels.
 const MARGIN: usize = 16;
@@ -15,13 +18,23 @@ const CELL_HEIGHT: usize = 18;
 const CELL_BASELINE: usize = 12;
 const BETWEEN_CELLS: usize = 1;
 const ABOVE_PICTURE: usize = 8;
+const BOX_HEIGHT: usize = 20;
+const BOX_PITCH: usize = 26;
+const BOX_BASELINE: usize = 14;
+/// To the left of the boxes, for the arrows.
+const GUTTER: usize = 90;
+const WIDTH: usize = 2 * MARGIN + MOST_ALONG_SIDE as usize * CELL_WIDTH;
+
+/// As many as fit in a box.
+const MOST_BOX_CHARACTERS: usize = 115;
+const ARROWHEAD: &str = r##"<marker id="head" markerWidth="6" markerHeight="6" refX="6" refY="3" orient="auto"><path d="M0 0L6 3L0 6z" fill="#555"/></marker>"##;
 
 /// Light enough for black text, and told apart with any colour vision.
 const COLOURS: [&str; 8] =
     ["#77aadd", "#ee8866", "#eedd88", "#ffaabb", "#99ddff", "#44bb99", "#bbcc33", "#cccccc"];
 
 const STYLES: &str = ".title{font-size:15px;font-weight:bold} .note{font-size:13px} \
-                      .key{font-size:12px;fill:#555} .cell{font-size:9px;text-anchor:middle}";
+                      .box{font-size:11px} .key{font-size:12px;fill:#555} .cell{font-size:9px;text-anchor:middle}";
 
 const LEGEND: &str = "A cell is an iteration, with the first thread that runs it. \
                       Colours are warps; pale cells are later turns.";
@@ -39,6 +52,12 @@ const KEY: Style = Style { class: "key", height: 24 };
 
 pub fn draw(explanation: &Explanation) -> String {
     let mut page = Page::default();
+    let flow = Flow::of(explanation.kernels.iter().take(MOST_FLOW_KERNELS), &explanation.buffers);
+    if !flow.boxes.is_empty() {
+        let cut = if explanation.kernels.len() > MOST_FLOW_KERNELS { " (the first are drawn)" } else { "" };
+        page.add_line(TITLE, &format!("Kernels, and the buffers between them{cut}"));
+        page.add_flow(&flow);
+    }
     for kernel in explanation.kernels.iter().take(MOST_KERNELS) {
         page.add_kernel(kernel, explanation);
     }
@@ -71,6 +90,33 @@ impl Page {
         if kernel.loops.is_empty() {
             self.add_line(NOTE, "no mapped loops");
         }
+    }
+
+    fn add_flow(&mut self, flow: &Flow) {
+        let left = MARGIN + GUTTER;
+        let first = self.bottom + ABOVE_PICTURE;
+        let top_of = |position: usize| first + position * BOX_PITCH;
+        for (position, item) in flow.boxes.iter().enumerate() {
+            let (colour, rounding) =
+                if item.is_kernel { (COLOURS[0], 0) } else { (COLOURS[2], BOX_HEIGHT / 2) };
+            let (top, width) =
+                (top_of(position), if item.is_kernel { WIDTH - MARGIN - left } else { WIDTH / 2 });
+            self.elements += &format!(
+                r#"<rect x="{left}" y="{top}" width="{width}" height="{BOX_HEIGHT}" rx="{rounding}" fill="{colour}"/>"#
+            );
+            let text: String = item.text.chars().take(MOST_BOX_CHARACTERS).collect();
+            self.add_text(left + BOX_HEIGHT / 2, top + BOX_BASELINE, "box", &text);
+        }
+        self.elements += ARROWHEAD;
+        for &Arrow { from, to } in &flow.arrows {
+            // An arrow leaves the lower half of a box, and enters the upper half. A longer one bends further out.
+            let (start, end) = (top_of(from) + 3 * BOX_HEIGHT / 4, top_of(to) + BOX_HEIGHT / 3);
+            let bend = left - (BOX_HEIGHT + (to - from) * ABOVE_PICTURE).min(left);
+            self.elements += &format!(
+                r##"<path d="M{left} {start}C{bend} {start} {bend} {end} {left} {end}" fill="none" stroke="#555" marker-end="url(#head)"/>"##
+            );
+        }
+        self.bottom = top_of(flow.boxes.len());
     }
 
     fn add_picture(&mut self, picture: &Picture, warp_size: u64) {
@@ -108,7 +154,7 @@ impl Page {
 
     fn finish(self) -> String {
         let Self { elements, bottom } = self;
-        let width = 2 * MARGIN + MOST_ALONG_SIDE as usize * CELL_WIDTH;
+        let width = WIDTH;
         let height = bottom + MARGIN;
         format!(
             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width}\" height=\"{height}\" \

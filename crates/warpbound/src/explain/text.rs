@@ -10,6 +10,7 @@ impl Display for Explanation {
         for kernel in &self.kernels {
             write!(f, "\n{kernel}")?;
         }
+        super::fusion::write_sections(f, &self.buffers, &self.on_host)?;
         if !self.source_loops.is_empty() {
             writeln!(f, "\nloops of the source")?;
         }
@@ -24,6 +25,9 @@ impl Display for Kernel {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let place = self.location.as_deref().unwrap_or("unknown place");
         writeln!(f, "kernel {} ({})", plain(&self.name), plain(place))?;
+        if let Some(fusion) = &self.fusion {
+            fusion.fmt(f)?;
+        }
         writeln!(f, "  grid {}: {}", shape(self.grid.iter().map(Formula::as_factor)), self.grid_reason)?;
         writeln!(f, "  block {}: {}", shape(self.block.iter().map(Formula::as_factor)), self.block_reason)?;
         section(f, "ids", &self.ids, id_line)?;
