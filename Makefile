@@ -3,14 +3,15 @@ TARGET := $(or $(CARGO_TARGET_DIR),target)
 WARPBOUND := $(TARGET)/release/warpbound
 WITH_PACKAGE := PYTHONPATH=$(abspath $(TARGET)/python) PYTHONDONTWRITEBYTECODE=1 RUFF_NO_CACHE=true MYPY_CACHE_DIR=$(TARGET)/mypy
 PYTHON := $(WITH_PACKAGE) python3
-PYTHON_SOURCES := python/warpbound python/tests tools/bench/calls
+PYTHON_SOURCES := python/warpbound python/tests tools/bench/calls tools/bench/models
 CUDA_TOOLS := $(CURDIR)/.tools/nvidia/cu13
 SUITE := cargo test --release --test suite
 ifneq ($(wildcard $(CUDA_TOOLS)),)
 export CUDA_HOME ?= $(CUDA_TOOLS)
 endif
 
-.PHONY: demo build setup test test-python test-wheel fuzz mutate conformance memcheck bench cuda-tools
+.PHONY: demo build setup test test-python test-wheel fuzz fuzz-graphs mutate conformance memcheck
+.PHONY: bench bench-models cuda-tools rocm-libs
 
 demo: build
 	mkdir -p target/demo
@@ -49,6 +50,10 @@ fuzz: setup
 	WARPBOUND_FUZZ_SECONDS=$(or $(SECONDS),$(if $(NESTS),,60)) WARPBOUND_FUZZ_NESTS=$(NESTS) \
 		WARPBOUND_FUZZ_SEED=$(SEED) $(SUITE) differential::fuzz
 
+# make fuzz-graphs [GRAPHS=2000] [SEED=0]
+fuzz-graphs: setup
+	WARPBOUND_FUZZ_GRAPHS=$(or $(GRAPHS),2000) WARPBOUND_FUZZ_SEED=$(SEED) $(SUITE) offload::graphs
+
 # make mutate [SECONDS=60] [SEED=0]
 mutate: setup
 	WARPBOUND_MUTATE_SECONDS=$(or $(SECONDS),60) WARPBOUND_MUTATE_SEED=$(SEED) $(SUITE) mutation::damaged_input
@@ -65,7 +70,18 @@ bench: setup $(if $(CUDA_HOME)$(CUDA_BIN)$(shell command -v nvdisasm),,cuda-tool
 	tools/stage-python.sh
 	CUDA_HOME=$(or $(CUDA_HOME),$(CUDA_TOOLS)) $(WITH_PACKAGE) cargo bench --bench bench
 
+# It needs: pip install torch torchvision transformers torch-mlir iree-base-compiler
+bench-models: build $(if $(CUDA_HOME),,cuda-tools)
+	python3 tools/bench/models/export.py $(TARGET)/models
+	CUDA_HOME=$(or $(CUDA_HOME),$(CUDA_TOOLS)) python3 tools/bench/models/compare.py $(TARGET)/models $(WARPBOUND)
+
 cuda-tools:
 	@echo "Installing NVIDIA's ptxas, disassemblers and libdevice into .tools"
 	python3 -m pip install --quiet --no-deps --upgrade --target .tools 'nvidia-cuda-nvcc==13.*' \
 		'nvidia-cuda-nvdisasm==13.*' 'nvidia-cuda-cuobjdump==13.*' 'nvidia-nvvm==13.*'
+
+CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
+rocm-libs:
+	$(if $(CONDA),,$(error This needs micromamba, mamba or conda on the PATH))
+	@echo "Installing AMD's device libraries into .tools/rocm"
+	$(CONDA) create --quiet --yes --no-deps --prefix $(CURDIR)/.tools/rocm --channel conda-forge 'rocm-device-libs=6'

@@ -119,9 +119,11 @@ def test_a_real_driver_agrees_with_numpy() -> None:
     subprocess.run([sys.executable, "-c", script], check=True, env=environment)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/calling.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/calling.md", "docs/pytorch.md"])
 def test_the_manual_runs(page: str, monkeypatch: pytest.MonkeyPatch) -> None:
     """A `python` block must run, and a `pycon` block print what it shows."""
+    if page == "docs/pytorch.md":
+        pytest.importorskip("torch_mlir")
     monkeypatch.chdir(ROOT)
     blocks = re.findall(r"```(python|pycon)\n(.*?)```", Path(page).read_text(), re.DOTALL)
     assert blocks

@@ -1,5 +1,5 @@
 //! Compares Warpbound with stock MLIR in one run. Arguments choose among the parts: `code`, `time`,
-//! `growth`, `large`, `calls` and `gpu`. docs/benchmarks.md has the method.
+//! `growth`, `graphs`, `large`, `calls` and `gpu`. docs/benchmarks.md has the method.
 
 #![forbid(unsafe_code)]
 
@@ -29,6 +29,9 @@ fn main() -> Result<()> {
     }
     if is_chosen("growth") {
         time::report_growth(&corpus)?;
+    }
+    if is_chosen("graphs") {
+        time::report_graphs()?;
     }
     if is_chosen("large") {
         time::report_large_kernels()?;

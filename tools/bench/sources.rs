@@ -112,3 +112,61 @@ fn on_threads(body: &str) -> String {
          }}"
     )
 }
+
+/// A network of `count` linalg ops on a batch of run-time size: layers with a product, a norm and a residual.
+pub fn network(count: usize) -> String {
+    const OPS_IN_A_LAYER: usize = 10;
+    const MATRIX: &str = "tensor<?x64xf32>";
+    let binary = |op: &str, left: String, right: String| {
+        format!("linalg.{op} ins({left}, {right} : {MATRIX}, {MATRIX}) outs(%room : {MATRIX}) -> {MATRIX}")
+    };
+    let layer = |i: usize| {
+        let own = |name: &str| format!("%{name}{i}");
+        format!(
+            "%zeros{i} = linalg.fill ins(%zero : f32) outs(%room : {MATRIX}) -> {MATRIX}
+             %product{i} = linalg.matmul ins(%x{i}, %w : {MATRIX}, tensor<64x64xf32>) outs(%zeros{i} : {MATRIX}) -> {MATRIX}
+             %bias{i} = linalg.broadcast ins(%b : tensor<64xf32>) outs(%room : {MATRIX}) dimensions = [0]
+             %biased{i} = {}
+             %active{i} = {}
+             %start{i} = linalg.fill ins(%zero : f32) outs(%column : tensor<?xf32>) -> tensor<?xf32>
+             %sum{i} = linalg.reduce {{ arith.addf }} ins(%active{i} : {MATRIX}) outs(%start{i} : tensor<?xf32>) dimensions = [1]
+             %sums{i} = linalg.broadcast ins(%sum{i} : tensor<?xf32>) outs(%room : {MATRIX}) dimensions = [1]
+             %shares{i} = {}
+             %x{} = {}\n",
+            binary("add", own("product"), own("bias")),
+            binary("max", own("biased"), own("zeros")),
+            binary("div", own("active"), own("sums")),
+            i + 1,
+            binary("add", own("shares"), own("x")),
+        )
+    };
+    let layers = count / OPS_IN_A_LAYER;
+    format!(
+        "func.func @network(%x0: {MATRIX}, %w: tensor<64x64xf32>, %b: tensor<64xf32>) -> {MATRIX} {{
+           %c0 = arith.constant 0 : index
+           %zero = arith.constant 0.0 : f32
+           %batch = tensor.dim %x0, %c0 : {MATRIX}
+           %room = tensor.empty(%batch) : {MATRIX}
+           %column = tensor.empty(%batch) : tensor<?xf32>
+           {}return %x{layers} : {MATRIX} }}",
+        (0..layers).map(layer).collect::<String>()
+    )
+}
+
+/// `count` elementwise ops, each of the two before it.
+pub fn elementwise_chain(count: usize) -> String {
+    const TYPE: &str = "tensor<100x300xf32>";
+    let step = |i: usize| {
+        let op = ["add", "mul", "sub"][i % 3];
+        format!(
+            "%x{} = linalg.{op} ins(%x{i}, %x{} : {TYPE}, {TYPE}) outs(%x0 : {TYPE}) -> {TYPE}\n",
+            i + 2,
+            i + 1
+        )
+    };
+    let steps: String = (0..count).map(step).collect();
+    format!(
+        "func.func @chain(%x0: {TYPE}, %x1: {TYPE}) -> {TYPE} {{\n{steps}return %x{} : {TYPE} }}",
+        count + 1
+    )
+}

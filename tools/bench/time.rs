@@ -3,7 +3,9 @@
 use crate::{
     kernels::{Kernel, our_command, stock_command},
     process::{median, peak_mebibytes, saved, scratch, seconds},
-    sources::{call_chain, long_kernel, many_kernels, shared_stages, updates, view_chain},
+    sources::{
+        call_chain, elementwise_chain, long_kernel, many_kernels, network, shared_stages, updates, view_chain,
+    },
 };
 use anyhow::Result;
 use std::process::Command;
@@ -111,6 +113,25 @@ impl Growing<'_> {
     fn our_seconds(&self, source: &str) -> Result<f64> {
         median_seconds(on(our_command(self.chip), source)?)
     }
+}
+
+pub fn report_graphs() -> Result<()> {
+    const COUNTS: [usize; 3] = [100, 1000, 10_000];
+    println!("\nCompile time of linalg graphs, all the way to PTX.\n");
+    println!("| Graph | 100 ops | 1,000 | 10,000 | Growth of the last tenfold |\n|---|---|---|---|---|");
+    let graphs =
+        [("Layers of a network", network as fn(usize) -> String), ("Elementwise chain", elementwise_chain)];
+    for (what, source) in graphs {
+        let seconds_for = |count| {
+            let mut command = Command::new(env!("CARGO_BIN_EXE_warpbound"));
+            command.args(["compile", "--chip", CHIP]);
+            median_seconds(on(command, &source(count))?)
+        };
+        let [small, medium, large] = COUNTS.map(seconds_for);
+        let (small, medium, large) = (small?, medium?, large?);
+        println!("| {what} | {small:.2} s | {medium:.2} s | {large:.2} s | {:.1} |", large / medium);
+    }
+    Ok(())
 }
 
 pub fn report_large_kernels() -> Result<()> {
