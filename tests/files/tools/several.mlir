@@ -1,5 +1,5 @@
 // RUN: warpbound compile %s --chip sm_90 --manifest kernels.json | FileCheck %s
-// RUN: grep '"name"' kernels.json | sort -u | wc -l | grep -cx 3
+// RUN: grep '"name": "f_kernel' kernels.json | sort -u | wc -l | grep -cx 3
 // RUN: warpbound compile %s --chip gfx942 --emit bin -o code
 
 // CHECK-COUNT-3: .entry f_kernel

@@ -52,6 +52,10 @@ impl Source {
             for owner in line.and_then(|line| self.owners.get(line)).cloned().unwrap_or_default() {
                 verdicts[owner].get_or_insert_with(|| match error.kind() {
                     ErrorKind::Refused => Verdict::Refused(diagnostic.message.clone()),
+                    // The back end has failed, and the op to blame was found.
+                    ErrorKind::Backend if diagnostic.message.starts_with("this op cannot be compiled") => {
+                        Verdict::Refused(diagnostic.message.clone())
+                    }
                     ErrorKind::Missing => Verdict::NeedsLibrary,
                     _ => Verdict::Failed(diagnostic.message.clone()),
                 });

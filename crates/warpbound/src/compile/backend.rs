@@ -78,7 +78,7 @@ fn explained(module: &mut Module<'_>, options: &Options, error: &llvm::Error) ->
     }
     let refusals =
         search.result.into_iter().map(|culprit| captured::error(culprit.position, culprit.message));
-    Error::of(ErrorKind::Refused, refusals.collect()).or_at(general.position().cloned())
+    Error::of(general.kind(), refusals.collect()).or_at(general.position().cloned())
 }
 
 /// Places an error at the first use of the symbol that it is about, or else at the first kernel.
