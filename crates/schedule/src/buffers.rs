@@ -2,8 +2,8 @@
 
 use crate::{
     boundary::{Boundaries, USERS_OWN},
+    copies::{privatize_tensors, separate_buffers},
     host::{array_work, own_ops},
-    nests::privatize_tensors,
     rewrites::rewrite_strided_copy,
     stock, temporaries,
 };
@@ -21,7 +21,7 @@ pub(crate) fn has_tensor(op: Op<'_>) -> bool {
 pub(crate) enum Copies {
     /// Each is a `memref.copy`.
     Plain,
-    /// Those with strides are linalg ops, and each iteration of a parallel loop makes its own.
+    /// Those with strides are linalg ops.
     Parallel,
 }
 
@@ -44,6 +44,7 @@ pub(crate) fn replace_tensors(
     });
     stock::normalize(root)?;
     let boundaries = root.edit(|module| {
+        separate_buffers(module);
         rewrite(module);
         // A `tensor.empty` that only gave sizes would otherwise get a buffer.
         for function in module.body().ops().into_iter().filter(|op| op.is_function() && op.any(has_tensor)) {
@@ -51,8 +52,8 @@ pub(crate) fn replace_tensors(
         }
         Boundaries::declare(module)
     })?;
+    root.edit(privatize_tensors);
     if copies == Copies::Parallel {
-        root.edit(privatize_tensors);
         stock::compute_shared_outputs_in_place(root)?;
     }
     stock::bufferize(root)?;

@@ -11,6 +11,7 @@
 mod arrays;
 mod boundary;
 mod buffers;
+mod copies;
 mod emit;
 pub mod fusion;
 pub mod graph;

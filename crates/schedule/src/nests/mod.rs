@@ -11,10 +11,8 @@ mod draft;
 mod emit;
 mod read;
 mod report;
-mod tensors;
 
 pub use report::Decision;
-pub(crate) use tensors::privatize_tensors;
 
 use crate::{
     SEQUENTIAL,

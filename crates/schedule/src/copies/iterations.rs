@@ -1,48 +1,42 @@
-//! Readies the parallel loops that use tensors for bufferization.
+//! Readies the loops whose iterations are independent, and that use tensors, for bufferization.
 //!
 //! Stock may write in place to a tensor from outside such a loop, such as a `tensor.empty` that each iteration
-//! fills. That is right in sequence, and a race once the iterations run at once.
+//! fills. That is a race once the iterations run at once. And it takes the body of an `scf.parallel`, or of a
+//! linalg or tensor op, to run only once, so that even in sequence each iteration sees the earlier ones' writes.
 
-use super::is_parallel;
+use super::{is_view, pass_a_copy, tensor_operands};
+use crate::nests::is_parallel;
 use warpbound_ir::{Builder, DYNAMIC, Op, Use, Value};
-use warpbound_ops::{Dialect, OpKind, bufferization, prelude::*, tensor};
+use warpbound_ops::{Dialect, OpKind, prelude::*, tensor};
 
 /// Gives each iteration its own copy of any tensor from outside that it may write to.
 pub(crate) fn privatize_tensors(module: Op<'_>) {
-    for parallel in module.find(is_parallel) {
-        let users = parallel.find(|op| op != parallel).into_iter();
-        let operands =
-            users.flat_map(|user| (0..user.operand_count()).map(move |position| Use { user, position }));
-        for operand in operands.filter(|&operand| operand.value().ty().is_tensor() && !only_reads(operand)) {
-            let whole = viewed(operand.value());
-            if !whole.is_defined_in(parallel) {
-                privatize(operand, whole.produced_by::<tensor::Empty>().is_some());
+    for repeating in module.find(has_independent_iterations) {
+        let operands = repeating.find(|op| op != repeating).into_iter().flat_map(tensor_operands);
+        for operand in operands.filter(|&operand| !only_reads(operand)) {
+            match viewed(operand.value()) {
+                whole if whole.is_defined_in(repeating) => {}
+                whole if whole.produced_by::<tensor::Empty>().is_some() => pass_another_empty(operand),
+                _ => pass_a_copy(operand),
             }
         }
     }
 }
 
-fn privatize(operand: Use<'_>, is_undefined: bool) {
+fn has_independent_iterations(op: Op<'_>) -> bool {
+    matches!(op.dialect(), Dialect::Linalg | Dialect::Tensor)
+        || op.kind() == OpKind::GpuLaunch
+        || is_parallel(op)
+}
+
+fn pass_another_empty(operand: Use<'_>) {
     let shared = operand.value();
     let Some(ty) = shared.ty().tensor() else { return };
     let at = Builder::before(operand.user);
-    operand.set(if is_undefined {
-        let axes = (0..ty.shape.len()).filter(|&axis| ty.shape[axis] == DYNAMIC);
-        let sizes: Vec<_> =
-            axes.map(|axis| tensor::Dim::new(at, shared, at.index(axis as i64)).value()).collect();
-        tensor::Empty::new(at, shared.ty(), &sizes).value()
-    } else {
-        bufferization::AllocTensor::new(at, shared.ty()).copy(shared).value()
-    });
-}
-
-/// Whether the result of `op` has the buffer of its first operand.
-fn is_view(op: Op<'_>) -> bool {
-    use OpKind::*;
-    matches!(
-        op.kind(),
-        TensorExtractSlice | TensorCast | TensorExpandShape | TensorCollapseShape | TensorReshape
-    )
+    let axes = (0..ty.shape.len()).filter(|&axis| ty.shape[axis] == DYNAMIC);
+    let sizes: Vec<_> =
+        axes.map(|axis| tensor::Dim::new(at, shared, at.index(axis as i64)).value()).collect();
+    operand.set(tensor::Empty::new(at, shared.ty(), &sizes).value());
 }
 
 /// The tensor at the end of a chain of views.
