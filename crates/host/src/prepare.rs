@@ -9,10 +9,13 @@ use crate::{
 };
 use warpbound_analysis::effects::Summaries;
 use warpbound_ir::{Context, Failed, Op, Root};
-use warpbound_ops::{Dialect, builtin, func, memref, prelude::*};
+use warpbound_ops::{Dialect, OpKind, builtin, func, memref, prelude::*};
 
 /// Makes an allocation, a copy and a free of each `memref.realloc`.
 const EXPAND_REALLOCATIONS: &str = "expand-realloc";
+
+/// Makes plain ops of each `bufferization.clone` and `dealloc`, which stock's deallocation passes leave.
+const EXPAND_OWNERSHIP: &str = "convert-bufferization-to-memref";
 
 /// How the functions of stock's runtime begin that give the device's name for registered memory.
 const DEVICE_VIEW_PREFIX: &str = "mgpuMemGetDeviceMemRef";
@@ -33,6 +36,10 @@ pub fn prepare(root: &mut Root<'_>) -> Result<(), Failed> {
         load_dialects(module.context());
         simplify(module)
     })?;
+    if root.edit(|module| host_functions(module).into_iter().any(|function| function.any(manages_ownership)))
+    {
+        root.run_passes(EXPAND_OWNERSHIP)?;
+    }
     root.run_passes_on_each(reallocating_functions, EXPAND_REALLOCATIONS)?;
     root.edit(|module| {
         let functions = host_functions(module);
@@ -69,6 +76,10 @@ pub fn simplify(module: Op<'_>) -> Result<(), Failed> {
         }
     }
     Ok(())
+}
+
+fn manages_ownership(op: Op<'_>) -> bool {
+    matches!(op.kind(), OpKind::BufferizationClone | OpKind::BufferizationDealloc)
 }
 
 /// Those whose own code does so. The mapper has its way with what a site reallocates.

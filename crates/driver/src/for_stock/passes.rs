@@ -35,6 +35,9 @@ const fn step(passes: &'static str, scope: Scope, is_needed_by: fn(Op<'_>) -> bo
 const STEPS: &[Step] = &[
     // The other passes fold, which can leave a bound within an empty `affine.for` with no result.
     step("lower-affine", Scope::Function, |op| op.kind() == AffineFor),
+    step("convert-bufferization-to-memref", Scope::Module, |op| {
+        matches!(op.kind(), BufferizationClone | BufferizationDealloc)
+    }),
     step("convert-linalg-to-loops", Scope::Function, |op| op.dialect() == Dialect::Linalg),
     step("lower-affine", Scope::Function, |op| op.dialect() == Dialect::Affine),
     step("lower-vector-mask,lower-vector-multi-reduction", Scope::Function, |op| {

@@ -31,6 +31,7 @@ const fn for_dialect(pipeline: &'static str, dialect: Dialect) -> Pass {
 const PASSES: &[Pass] = &[
     // The other passes fold, which can leave a bound within an empty `affine.for` with no result.
     for_ops("lower-affine", &[AffineFor]),
+    for_ops("convert-bufferization-to-memref", &[BufferizationClone, BufferizationDealloc]),
     for_dialect("convert-linalg-to-loops", Dialect::Linalg),
     for_ops("scf-forall-to-for", &[ScfForall]),
     for_ops(
