@@ -51,8 +51,14 @@ enum Step {
 impl Step {
     /// A step may create ops that a later one lowers. Affine loops also go first: the other passes fold,
     /// which can leave a bound within an empty `affine.for` with no result.
-    const IN_ORDER: [Self; 6] =
-        [Self::Affine, Self::Linalg, Self::MasksAndMultiReductions, Self::Transfers, Self::Affine, Self::Complex];
+    const IN_ORDER: [Self; 6] = [
+        Self::Affine,
+        Self::Linalg,
+        Self::MasksAndMultiReductions,
+        Self::Transfers,
+        Self::Affine,
+        Self::Complex,
+    ];
 
     fn passes(self) -> &'static str {
         match self {

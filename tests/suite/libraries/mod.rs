@@ -68,6 +68,7 @@ pub fn tests() -> Vec<Trial> {
         a_context_with_an_old_handle_is_new,
     ));
     trials.push(trial("libraries::cuda::opt_ins_are_made_once", opt_ins_are_made_once));
+    trials.push(trial("libraries::cuda::no_write_to_a_global_is_lost", no_write_to_a_global_is_lost));
     let has_gpu = ["/dev/nvidiactl", "/dev/kfd"].iter().any(|device| Path::new(device).exists());
     let missing = trial("libraries::a_missing_driver_is_explained", a_missing_driver_is_explained);
     trials.push(missing.with_ignored_flag(has_gpu));
@@ -251,6 +252,34 @@ fn opt_ins_are_made_once() -> Result<()> {
     let launches = run.lines("launch");
     ensure!(launches.len() == 3 && launches[0].contains("cluster 2,1,1 shared 0"), "{}", run.log);
     ensure!(launches[2].contains("cluster 16,1,1 shared 70000"), "{}", run.log);
+    Ok(())
+}
+
+/// A global is copied back even if it is also an argument that is only read. A nested call is refused.
+fn no_write_to_a_global_is_lost() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let program = "
+        #include \"globals.h\"
+        static float x[4];
+        static int nested;
+        void callback(void) { nested = wb_call_add(0, x); }
+        int main(void) {
+          wb_memref_1d_f32 total;
+          _mlir_ciface_total_so_far(&total);
+          int status = wb_call_add(0, total.aligned) || wb_call_call_back(0) || nested == WB_SUCCESS;
+          wb_unload_add();
+          return status;
+        }";
+    fs::write(folder.path().join("main.c"), program)?;
+    let source = sources().join("globals.mlir");
+    let compile = format!(
+        "warpbound compile '{}' --chip sm_90 --emit lib -o libglobals.so --header globals.h",
+        source.display()
+    );
+    shell(&format!("{compile}\ncc main.c -L. -lglobals -rdynamic"), folder.path())?;
+
+    let run = Run::of("./a.out", folder.path())?.succeeded_and_left_nothing()?;
+    ensure!(run.lines("launch").len() == 1 && run.lines("download").len() == 1, "{}", run.log);
     Ok(())
 }
 

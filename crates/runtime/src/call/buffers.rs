@@ -2,7 +2,7 @@
 
 use super::{
     Call,
-    region::{Origin, Region},
+    region::{Origin, Region, Writable},
 };
 use crate::{DEVICE_ALIGNMENT, Error, ErrorKind, Result, Side};
 
@@ -125,6 +125,11 @@ impl Call<'_> {
         self.foreign_frees = Some(Vec::new());
     }
 
+    /// Says that another call of this program is under way on this thread.
+    pub(crate) fn nest(&mut self) {
+        self.is_nested = true;
+    }
+
     /// Frees what an earlier call or the caller has allocated.
     pub(super) fn free_foreign(&mut self, address: u64) -> Result<()> {
         match self.side_of(address) {
@@ -139,6 +144,15 @@ impl Call<'_> {
 
     /// Lets kernels use host memory that is neither an argument nor from [`Self::allocate`].
     pub fn track(&mut self, address: u64, bytes: u64, storage: Storage) -> Result<()> {
+        // The outer call may have the current values on the device, where this one cannot see them.
+        if self.is_nested && storage == Storage::Global {
+            let message = "a call from within another cannot use a global that kernels use";
+            return Err(Error::new(ErrorKind::Memory, message));
+        }
+        self.add_tracked(address, bytes, storage)
+    }
+
+    fn add_tracked(&mut self, address: u64, bytes: u64, storage: Storage) -> Result<()> {
         let addresses = address..address.saturating_add(bytes);
         if addresses.is_empty() {
             return Ok(());
@@ -149,6 +163,10 @@ impl Call<'_> {
             if is_stack && storage == Storage::Stack {
                 self.remove(start)?;
             } else if start + met.data.start <= address && addresses.end <= start + met.data.end {
+                // The function may write a global, even if it only reads the argument that is the same memory.
+                if let (Origin::Arguments { writable, .. }, Storage::Global) = (&mut met.origin, storage) {
+                    *writable = Writable::All;
+                }
                 return Ok(());
             } else {
                 let message = "an argument is a part of a global that kernels use; pass all of it, or a copy";
@@ -173,7 +191,7 @@ impl Call<'_> {
     /// unregistered or the call ends.
     pub fn register(&mut self, address: u64, bytes: u64) -> Result<()> {
         if self.regions.at(address).is_none() {
-            self.track(address, bytes, Storage::Global)?;
+            self.add_tracked(address, bytes, Storage::Global)?;
         }
         let Some(region) = self.regions.at(address).filter(|_| bytes > 0) else { return Ok(()) };
         match region.origin {

@@ -59,6 +59,8 @@ pub struct Call<'c> {
     has_device_arguments: bool,
     /// What the program has freed of its caller's memory, if it may.
     foreign_frees: Option<Vec<u64>>,
+    /// Whether a function that another call has called makes it.
+    is_nested: bool,
     is_finished: bool,
 }
 
@@ -71,6 +73,7 @@ impl<'c> Call<'c> {
             regions: Regions::default(),
             has_device_arguments: false,
             foreign_frees: None,
+            is_nested: false,
             is_finished: false,
         }
     }

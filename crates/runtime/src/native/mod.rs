@@ -157,6 +157,9 @@ impl Function {
             }
         };
 
+        if !RUNNING.get().is_null() {
+            call.nest();
+        }
         let mut exit = Exit(MaybeUninit::uninit());
         let exit = (&raw mut exit).cast();
         let mut running = Running { call: &mut call, exit, error: None };
