@@ -14,6 +14,8 @@ enum Coverage {
     /// All, by two loops.
     AllInRows,
     AllButTheLast,
+    /// Tiles of five, up to a limit that is the length or one less.
+    Tiles,
     EveryOther,
     /// As many as a counter says, which may be none.
     Counted,
@@ -70,7 +72,7 @@ impl Writer {
             1 => Some(target.clone()),
             _ => Some(self.choose(|buffer| buffer.length >= target.length)),
         };
-        let coverages = [All, All, All, AllInRows, AllButTheLast, EveryOther, Counted, Guarded];
+        let coverages = [All, All, All, AllInRows, AllButTheLast, Tiles, Tiles, EveryOther, Counted, Guarded];
         let coverage = coverages[self.random.usize(..coverages.len())];
         self.nest(&target, source.as_ref(), coverage);
     }
@@ -83,6 +85,10 @@ impl Writer {
         let end = match coverage {
             Coverage::AllInRows => self.index(target.length / 2),
             Coverage::AllButTheLast => self.index(target.length - 1),
+            Coverage::Tiles => {
+                let tiles = target.length.div_ceil(5) - usize::from(self.one_in(6));
+                self.index(tiles)
+            }
             Coverage::Counted => self.counter(),
             _ => self.length_of(target),
         };
@@ -105,6 +111,10 @@ impl Writer {
             index = self.value(format!("affine.apply affine_map<(i, j) -> (2 * i + j)>({index}, {column})"));
             ends.push("}");
         }
+        if coverage == Coverage::Tiles {
+            let limit = target.length - usize::from(self.one_in(3));
+            index = self.enter_tile(&index, limit, &mut ends);
+        }
         if let Some(guard) = guard {
             self.line(format!("scf.if {guard} {{"));
             ends.push("}");
@@ -116,6 +126,32 @@ impl Writer {
         let new = self.mix(&old, &salt);
         self.line(format!("memref.store {new}, {}", target.at(&index)));
         ends.into_iter().rev().for_each(|end| self.line(end));
+    }
+
+    /// Opens a loop over the elements of a tile that are below a limit, and gives the index of one.
+    fn enter_tile(&mut self, tile: &str, limit: usize, ends: &mut Vec<&str>) -> String {
+        let [zero, one, five, end] = [0, 1, 5, limit].map(|number| self.index(number));
+        let first = self.value(format!("arith.muli {tile}, {five} : index"));
+        let left = self.value(format!("arith.subi {end}, {first} : index"));
+        let style = self.random.u32(..5);
+        let count = match style {
+            0 => self.value(format!("affine.min affine_map<(t) -> (5, {limit} - 5 * t)>({tile})")),
+            1 => self.value(format!("arith.minsi {left}, {five} : index")),
+            _ => five,
+        };
+        let column = self.name();
+        self.line(format!("scf.for {column} = {zero} to {count} step {one} {{"));
+        ends.push("}");
+        let index = self.value(format!("arith.addi {first}, {column} : index"));
+        let is_inside = match style {
+            2 => self.value(format!("arith.cmpi ult, {index}, {end} : index")),
+            3 => self.value(format!("arith.cmpi slt, {column}, {left} : index")),
+            4 => self.value(format!("arith.cmpi uge, {index}, {end} : index")),
+            _ => return index,
+        };
+        self.line(format!("scf.if {is_inside} {{{}", if style == 4 { " } else {" } else { "" }));
+        ends.push("}");
+        index
     }
 
     pub fn touch_on_host(&mut self) {

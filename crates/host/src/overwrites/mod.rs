@@ -1,9 +1,12 @@
 //! Finds the buffers of which a nest writes every element, so that they need no upload.
 //!
-//! A store does so if only loops lie around it, and its indices sweep the buffer. A dimension of
+//! A store does so if its indices sweep the buffer. A dimension of
 //! run-time size is swept by a counter that runs up to that size. The others are taken together: their
 //! row-major position must be a sum of counters whose weights are the digits of a mixed radix, as in
-//! `256 * block + thread`.
+//! `256 * block + thread`. Only loops may lie around the store, and *guards*: branches and bounds of a
+//! partial tile that say no more than that this position is in the buffer.
+
+mod sums;
 
 use crate::{
     buffers::is_dense,
@@ -12,12 +15,12 @@ use crate::{
     survey::usage_on_device,
 };
 use rustc_hash::FxHashMap;
+use sums::{Sum, Term};
 use warpbound_analysis::{effects::Summaries, views::Mixed};
-use warpbound_ir::{AffineExpr, AffineNode, Builder, DYNAMIC, Op, Value};
-use warpbound_ops::{IdKind, Typed, gpu, kernels::launch_arguments, memref, prelude::*};
-
-/// Keeps an index that uses its parts twice from taking exponential time.
-const DEEPEST_INDEX: u32 = 10;
+use warpbound_ir::{Builder, DYNAMIC, Op, Value};
+use warpbound_ops::{
+    IdKind, Predicate, Typed, arith, gpu, kernels::launch_arguments, memref, prelude::*, scf,
+};
 
 /// Puts a [`Request::Overwrites`] before a site for each such buffer.
 pub fn mark<'a>(site: Op<'a>, summaries: &mut Summaries<'a>, requests: &mut Requests<'a>) {
@@ -52,7 +55,7 @@ fn sweeps<'a>(store: Op<'a>, site: Op<'a>) -> Option<()> {
     let mut elements = 1i64;
     for (dimension, (&size, &index)) in shape.iter().zip(&indices).enumerate().rev() {
         if size != DYNAMIC {
-            position = position.plus(&Sum::of(index, DEEPEST_INDEX)?, elements)?;
+            position = position.plus(&Sum::of(index)?, elements)?;
             elements = elements.checked_mul(size)?;
             continue;
         }
@@ -60,8 +63,11 @@ fn sweeps<'a>(store: Op<'a>, site: Op<'a>) -> Option<()> {
         let is_size = bound.source() == buffer && bound.index().constant() == Some(dimension as i64);
         (is_size && (width == 1 || dimension + 1 < shape.len())).then_some(())?;
     }
+    let in_buffer = position.clone().plus(&Sum::number(elements), -1)?;
+    let skips_no_element = counters.guards.iter().all(|guard| *guard == in_buffer);
     // Any other loop of run-time length may have no turn.
-    (counters.open.is_empty() && counters.reach(&position, width)? == elements).then_some(())
+    (skips_no_element && counters.open.is_empty() && counters.reach(&position, width)? >= elements)
+        .then_some(())
 }
 
 struct Store<'a> {
@@ -103,10 +109,12 @@ struct Counters<'a> {
     fixed: FxHashMap<Value<'a>, Run>,
     /// Those that count by one up to a run-time bound, with that bound.
     open: FxHashMap<Value<'a>, Value<'a>>,
+    /// The store runs where each of these is negative.
+    guards: Vec<Sum<'a>>,
 }
 
 impl<'a> Counters<'a> {
-    /// `None` unless the store runs for every combination of them.
+    /// `None` unless the store runs for every combination of them that the guards allow.
     fn around(store: Op<'a>, site: Op<'a>) -> Option<Self> {
         let mut counters = Self::default();
         for outer in store.ancestors() {
@@ -123,6 +131,7 @@ impl<'a> Counters<'a> {
                     let bounds = [counted.lower_bound(), counted.upper_bound(), counted.step()];
                     counters.add(outer.body().argument(0), bounds.map(Mixed::Dynamic))?;
                 }
+                Typed::ScfIf(branch) => counters.add_guard(branch, store)?,
                 Typed::GpuLaunch(launch) if store.block()?.region().blocks().len() == 1 => {
                     counters.add_ids(launch)?;
                 }
@@ -141,14 +150,46 @@ impl<'a> Counters<'a> {
             Mixed::Dynamic(value) => ValueExt::constant(value),
         };
         (constant(lower)? == 0).then_some(())?;
-        match (constant(upper), upper, constant(step)?) {
-            (Some(end @ 1..), _, step @ 1..) => {
-                self.fixed.insert(counter, Run { step, count: (end - 1) / step + 1 });
-            }
-            (None, Mixed::Dynamic(bound), 1) => _ = self.open.insert(counter, bound),
-            _ => return None,
-        }
+        let step = constant(step).filter(|&step| step > 0)?;
+        let end = match (constant(upper), upper) {
+            (None, Mixed::Dynamic(bound)) => match Sum::of_minimum(bound) {
+                Some(limits) => self.add_limits(counter, limits)?,
+                None => {
+                    self.open.insert(counter, bound);
+                    return (step == 1).then_some(());
+                }
+            },
+            (end, _) => end?,
+        };
+        (end > 0).then_some(())?;
+        self.fixed.insert(counter, Run { step, count: (end - 1) / step + 1 });
         Some(())
+    }
+
+    /// Of the limits of a partial tile's counter, gives the least number and makes guards of the rest.
+    fn add_limits(&mut self, counter: Value<'a>, limits: Vec<Sum<'a>>) -> Option<i64> {
+        for limit in limits.iter().filter(|limit| limit.constant().is_none()) {
+            self.guards.push(Sum::of(counter)?.plus(limit, -1)?);
+        }
+        limits.iter().filter_map(Sum::constant).min()
+    }
+
+    fn add_guard(&mut self, branch: scf::If<'a>, store: Op<'a>) -> Option<()> {
+        let mut blocks = std::iter::once(store).chain(store.ancestors()).filter_map(Op::block);
+        blocks.any(|block| Some(block) == branch.then_region().entry()).then_some(())?;
+        let test = branch.condition().produced_by::<arith::Cmpi>()?;
+        let left = Sum::of(test.lhs())?;
+        let is_less = match test.predicate() {
+            Predicate::Slt => true,
+            // What is never negative is less in both senses.
+            Predicate::Ult => left.weights.values().all(|&weight| weight > 0),
+            _ => false,
+        };
+        let guard = left.clone().plus(&Sum::of(test.rhs())?, -1)?;
+        // A value that is added on both sides may be any, and make one of them wrap.
+        let cancels = left.weights.keys().any(|term| *term != Term::One && !guard.weights.contains_key(term));
+        self.guards.push(guard);
+        (is_less && !cancels).then_some(())
     }
 
     fn add_ids(&mut self, launch: gpu::Launch<'a>) -> Option<()> {
@@ -173,7 +214,7 @@ impl<'a> Counters<'a> {
     /// How many elements from zero up are written, if `width` are at each value of `position`.
     fn reach(&self, position: &Sum<'a>, width: i64) -> Option<i64> {
         let mut digits = Vec::new();
-        for (term, &weight) in position.weights.iter().filter(|(_, weight)| **weight != 0) {
+        for (term, &weight) in &position.weights {
             let Term::Counter(counter) = term else { return None };
             let Run { step, count } = *self.fixed.get(counter)?;
             if count > 1 {
@@ -183,86 +224,5 @@ impl<'a> Counters<'a> {
         digits.sort_by_key(|digit| digit.step);
         let extend = |reach: i64, digit: &Run| reach.checked_mul(digit.count).filter(|_| digit.step == reach);
         digits.iter().try_fold(width, extend)
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Term<'a> {
-    /// The number 1.
-    One,
-    /// A value that is taken as it is. It is of use only if it turns out to be a counter.
-    Counter(Value<'a>),
-    /// An unsigned quotient. It is of use only if that of a remainder cancels it.
-    Quotient { dividend: Value<'a>, divisor: i64 },
-}
-
-/// A weighted sum of terms.
-#[derive(Clone, Default)]
-struct Sum<'a> {
-    weights: FxHashMap<Term<'a>, i64>,
-}
-
-impl<'a> Sum<'a> {
-    fn single(term: Term<'a>, weight: i64) -> Self {
-        Self { weights: [(term, weight)].into_iter().collect() }
-    }
-
-    fn plus(mut self, other: &Self, factor: i64) -> Option<Self> {
-        for (&term, &weight) in &other.weights {
-            let total = self.weights.entry(term).or_default();
-            *total = total.checked_add(weight.checked_mul(factor)?)?;
-        }
-        Some(self)
-    }
-
-    /// One of the two must be a number.
-    fn times(&self, other: &Self) -> Option<Self> {
-        let number = |sum: &Self| sum.weights.get(&Term::One).copied().filter(|_| sum.weights.len() == 1);
-        match number(other) {
-            Some(factor) => Self::default().plus(self, factor),
-            None => Self::default().plus(other, number(self)?),
-        }
-    }
-
-    fn of(index: Value<'a>, depth: u32) -> Option<Self> {
-        if let Some(number) = index.constant() {
-            return Some(Self::single(Term::One, number));
-        }
-        let Some(producer) = index.producer() else { return Some(Self::single(Term::Counter(index), 1)) };
-        let depth = depth.checked_sub(1)?;
-        let quotient = |dividend, divisor| Self::single(Term::Quotient { dividend, divisor }, 1);
-        match producer.typed() {
-            Typed::ArithAddi(sum) => Self::of(sum.lhs(), depth)?.plus(&Self::of(sum.rhs(), depth)?, 1),
-            Typed::ArithMuli(product) => {
-                Self::of(product.lhs(), depth)?.times(&Self::of(product.rhs(), depth)?)
-            }
-            Typed::ArithDivui(division) => Some(quotient(division.lhs(), division.rhs().constant()?)),
-            Typed::ArithRemui(division) => {
-                let divisor = division.rhs().constant()?;
-                Self::of(division.lhs(), depth)?
-                    .plus(&quotient(division.lhs(), divisor), divisor.checked_neg()?)
-            }
-            Typed::AffineApply(apply) => {
-                let map = apply.map().affine_map()?;
-                let operands = apply.map_operands();
-                let inputs: Vec<_> =
-                    operands.iter().map(|&input| Self::of(input, depth)).collect::<Option<_>>()?;
-                let (dimensions, symbols) = inputs.split_at(map.dimensions);
-                Self::of_affine(map.results[0], dimensions, symbols)
-            }
-            _ => None,
-        }
-    }
-
-    fn of_affine(expression: AffineExpr<'a>, dimensions: &[Self], symbols: &[Self]) -> Option<Self> {
-        let part = |part| Self::of_affine(part, dimensions, symbols);
-        match expression.node() {
-            AffineNode::Constant(number) => Some(Self::single(Term::One, number)),
-            AffineNode::Dim(position) => Some(dimensions[position].clone()),
-            AffineNode::Symbol(position) => Some(symbols[position].clone()),
-            AffineNode::Add(left, right) => part(left)?.plus(&part(right)?, 1),
-            AffineNode::Mul(left, right) => part(left)?.times(&part(right)?),
-            _ => None,
-        }
     }
 }
