@@ -8,7 +8,7 @@ use crate::{
 use warpbound_ir::{
     AffineMap, AffineNode, Builder, DYNAMIC, Diagnostic, Failed, Op, Region, Root, Value, report,
 };
-use warpbound_ops::{Dialect, OpKind, bufferization, linalg, prelude::*, tensor};
+use warpbound_ops::{Dialect, OpKind, Typed, bufferization, linalg, prelude::*, tensor};
 
 /// The dialect has no views, since stock converts all of it before we look.
 const TOSA: &str = "tosa";
@@ -75,12 +75,34 @@ pub(crate) fn bufferize(root: &mut Root<'_>) -> Result<(), Failed> {
             keep_unwritten_elements(generic);
             separate_outputs(generic);
         }
+        ops.iter().copied().for_each(reset_idle_strides);
         ops.iter().copied().filter(|&op| trips_over_empty_part(op)).for_each(hide_sizes);
         ops.into_iter().any(|op| op.regions().any(has_cycle) && op.any(has_tensor))
     });
     // Its analysis does not see that a loop of branches comes round again, and reuses buffers that are live.
     let caution = if needs_copies { "copy-before-write" } else { "" };
     root.run_passes(&format!("one-shot-bufferize{{{BUFFERIZE_OPTIONS} {caution}}}"))
+}
+
+/// A slice never steps along a dimension of size 1. With another stride there, stock's bufferization and its
+/// verifier may disagree on which of several such dimensions are dropped.
+fn reset_idle_strides(op: Op<'_>) {
+    let reset = |sizes: Vec<i64>, strides: Vec<i64>| -> Vec<i64> {
+        sizes
+            .into_iter()
+            .zip(strides)
+            .map(|(size, stride)| if size == 1 && stride != DYNAMIC { 1 } else { stride })
+            .collect()
+    };
+    match op.typed() {
+        Typed::TensorExtractSlice(slice) => {
+            slice.set_static_strides(&reset(slice.static_sizes(), slice.static_strides()))
+        }
+        Typed::TensorInsertSlice(slice) => {
+            slice.set_static_strides(&reset(slice.static_sizes(), slice.static_strides()))
+        }
+        _ => {}
+    }
 }
 
 /// Whether stock's verifier may refuse what its bufferization makes of an op, because of a size of zero. A pad

@@ -1,7 +1,8 @@
 // Stock's bufferization gets the size of a result wrong where a subscript is constant, gives two results one buffer,
-// and trips over empty parts.
+// and trips over empty parts and over the strides of unit dimensions.
 // RUN: run() { warpbound run %s --chip sm_90 --check --entry "$@" | grep ^result; }
-// RUN: { run kept_dimension --args 1x2=1:2,1x1=10; run two_results --args 2=1:2; run empty_parts --args 2=1:2,3x0=0; } | FileCheck %s
+// RUN: { run kept_dimension --args 1x2=1:2,1x1=10; run two_results --args 2=1:2; run empty_parts --args 2=1:2,3x0=0
+// RUN:   run unit_slice --args 1x1x1=7; } | FileCheck %s
 
 // CHECK: 1x1xi32 [26]
 // CHECK: 1x1xi32 [13]
@@ -34,4 +35,10 @@ func.func @empty_parts(%x: tensor<2xi32>, %nothing: tensor<?x0xi32>) -> tensor<2
   %flat = tensor.collapse_shape %nothing [[0, 1]] : tensor<?x0xi32> into tensor<?xi32>
   %y = tensor.concat dim(0) %x, %flat : (tensor<2xi32>, tensor<?xi32>) -> tensor<2xi32>
   return %y : tensor<2xi32>
+}
+
+// CHECK: 1x1xi32 [7]
+func.func @unit_slice(%x: tensor<1x1x1xi32>) -> tensor<1x1xi32> {
+  %y = tensor.extract_slice %x[0, 0, 0] [1, 1, 1] [1, 2, 1] : tensor<1x1x1xi32> to tensor<1x1xi32>
+  return %y : tensor<1x1xi32>
 }

@@ -58,17 +58,23 @@ impl<'a> Program<'a> {
         let own_ops: FxHashSet<_> = segment.pieces.iter().flat_map(|piece| piece.op.all()).collect();
         let other_users = |value: Value<'a>| value.users().into_iter().filter(|user| !own_ops.contains(user));
 
-        // A view of something that is in memory anyway stays a view, unless it is to be a fresh result.
+        // A view of something that is in memory anyway stays a view, unless it is to be a fresh result. One that
+        // stays must use nothing that is computed, since that is only defined after it.
         let mut computed = FxHashSet::default();
         let mut needed = Vec::new();
         for piece in &segment.pieces {
             assembler.add(piece);
-            if !piece.is_view || piece.operands().any(|operand| computed.contains(&operand)) {
-                computed.extend(piece.written());
+            let is_returned =
+                piece.op.results().into_iter().flat_map(other_users).any(Op::is::<func::Return>);
+            if piece.is_view
+                && !is_returned
+                && !piece.op.operands().iter().any(|used| computed.contains(used))
+            {
+                continue;
             }
+            computed.extend(piece.written());
             needed.extend(piece.written().filter(|&value| match phase {
-                Phase::Tensors if computed.contains(&value) => other_users(value).next().is_some(),
-                Phase::Tensors => other_users(value).any(Op::is::<func::Return>),
+                Phase::Tensors => other_users(value).next().is_some(),
                 Phase::Memrefs => !is_local_to(value, piece.op) || other_users(value).any(sees_elements),
             }));
         }
