@@ -1,7 +1,7 @@
-// A body that is its own combiner is shared among threads if it is associative, and else runs in order.
+// A body that is its own combiner is shared among threads if it is proved associative, and else runs in order.
 // RUN: run() { warpbound run %s --chip $chip --check --strict --entry "$@" 2> warnings; }
 // RUN: for chip in sm_90 gfx942; do
-// RUN:   { run moments; run log_sum_exp; run compose; run decay; run saturate; } | FileCheck %s
+// RUN:   { run moments; run argmax; run compose; run decay; run saturate; run restart; run margin; } | FileCheck %s
 // RUN:   FileCheck %s --check-prefix=WARNED --implicit-check-not=warning: < warnings
 // RUN: done
 
@@ -35,18 +35,24 @@ func.func @moments() -> (tensor<f64>, tensor<f64>, tensor<f64>) {
   return %all#0, %all#1, %all#2 : tensor<f64>, tensor<f64>, tensor<f64>
 }
 
-// CHECK: launch log_sum_exp{{.*}} block 256x1x1
-func.func @log_sum_exp(%x: tensor<3x1000xf64>, %start: tensor<3xf64>) -> tensor<3xf64> {
-  %y = linalg.reduce ins(%x : tensor<3x1000xf64>) outs(%start : tensor<3xf64>) dimensions = [1] (%a: f64, %b: f64) {
-    %most = arith.maximumf %a, %b : f64
-    %least = arith.minimumf %a, %b : f64
-    %gap = arith.subf %least, %most : f64
-    %ratio = math.exp %gap : f64
-    %more = math.log1p %ratio : f64
-    %sum = arith.addf %most, %more : f64
-    linalg.yield %sum : f64
+// As JAX writes it: the positions are data, and break ties.
+// CHECK: launch argmax{{.*}} block 256x1x1
+func.func @argmax(%x: tensor<3x1000xf32>, %places: tensor<3x1000xi32>, %v: tensor<3xf32>, %w: tensor<3xi32>) -> tensor<3xi32> {
+  %coarse = math.floor %x : tensor<3x1000xf32>
+  %best:2 = linalg.reduce ins(%coarse, %places : tensor<3x1000xf32>, tensor<3x1000xi32>) outs(%v, %w : tensor<3xf32>, tensor<3xi32>)
+      dimensions = [1] (%new: f32, %here: i32, %old: f32, %there: i32) {
+    %is_greater = arith.cmpf ogt, %new, %old : f32
+    %is_nan = arith.cmpf une, %new, %new : f32
+    %wins = arith.ori %is_greater, %is_nan : i1
+    %is_equal = arith.cmpf oeq, %new, %old : f32
+    %is_earlier = arith.cmpi slt, %here, %there : i32
+    %wins_tie = arith.andi %is_equal, %is_earlier : i1
+    %moves = arith.ori %wins, %wins_tie : i1
+    %most = arith.select %wins, %new, %old : f32
+    %place = arith.select %moves, %here, %there : i32
+    linalg.yield %most, %place : f32, i32
   }
-  return %y : tensor<3xf64>
+  return %best#1 : tensor<3xi32>
 }
 
 // Composing x -> a * x + b is associative, but not commutative. The columns are not neighbours in memory.
@@ -75,13 +81,39 @@ func.func @decay(%x: tensor<1000xf32>, %start: tensor<f32>) -> tensor<f32> {
   return %y : tensor<f32>
 }
 
-// No sample would reach this limit.
 func.func @saturate(%x: tensor<1000xf32>, %start: tensor<f32>) -> tensor<f32> {
   %limit = arith.constant 50.0 : f32
   // WARNED: combiners.mlir:[[@LINE+1]]:8: warning: this linalg.reduce runs in sequence
   %y = linalg.reduce ins(%x : tensor<1000xf32>) outs(%start : tensor<f32>) dimensions = [0] (%term: f32, %sum: f32) {
     %more = arith.addf %sum, %term : f32
     %next = arith.minimumf %more, %limit : f32
+    linalg.yield %next : f32
+  }
+  return %y : tensor<f32>
+}
+
+// Only an infinity shows that this is no plain sum.
+func.func @restart(%x: tensor<1000xf32>, %start: tensor<f32>) -> tensor<f32> {
+  %zero = arith.constant 0.0 : f32
+  %infinity = arith.constant 0x7F800000 : f32
+  // WARNED: combiners.mlir:[[@LINE+1]]:8: warning: this linalg.reduce runs in sequence
+  %y = linalg.reduce ins(%x : tensor<1000xf32>) outs(%start : tensor<f32>) dimensions = [0] (%term: f32, %sum: f32) {
+    %restarts = arith.cmpf oeq, %term, %infinity : f32
+    %more = arith.addf %sum, %term : f32
+    %next = arith.select %restarts, %zero, %more : f32
+    linalg.yield %next : f32
+  }
+  return %y : tensor<f32>
+}
+
+// Only close values show that this is no plain maximum.
+func.func @margin(%x: tensor<1000xf32>, %start: tensor<f32>) -> tensor<f32> {
+  %margin = arith.constant 0.0625 : f32
+  // WARNED: combiners.mlir:[[@LINE+1]]:8: warning: this linalg.reduce runs in sequence
+  %y = linalg.reduce ins(%x : tensor<1000xf32>) outs(%start : tensor<f32>) dimensions = [0] (%term: f32, %most: f32) {
+    %bar = arith.addf %most, %margin : f32
+    %wins = arith.cmpf ogt, %term, %bar : f32
+    %next = arith.select %wins, %term, %most : f32
     linalg.yield %next : f32
   }
   return %y : tensor<f32>

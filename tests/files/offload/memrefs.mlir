@@ -1,7 +1,7 @@
 // Ops on memrefs fuse too. Where their arguments turn out to overlap, the host runs them as they are written.
 // RUN: run() { warpbound run %s --chip gfx942 --check --strict --entry "$@" 2> /dev/null | grep '^launch\|^argument'; }
 // RUN: { run dense; run dense --args _,_,@0; run copy --args 5=1:2:3:4:5,4=0; run copy --args 5=1:2:3:4:5,4@0+1
-// RUN:   run double --args 4=1:2:3:4,@0; run softmax --args 2x2=0:0:1:1; run running_sums --args 2x3=1:2:3:4:5:6,2=0,2x3=0
+// RUN:   run double --args 4=1:2:3:4,@0; run softmax --args 2x2=0:1:0:1; run running_sums --args 2x3=1:2:3:4:5:6,2=0,2x3=0
 // RUN:   run blocks --args _,8,4; run blocks --args _,7,4; run blocks --args _,8,3
 // RUN:   run interleaved --args 4=1:2:3:4; run mirror --args 2x2=1:2:3:4; } | FileCheck %s --implicit-check-not=launch
 
@@ -39,7 +39,7 @@ func.func @double(%from: memref<4xi32>, %to: memref<4xi32>) {
 // CHECK-COUNT-2: launch softmax_kernel
 // CHECK: argument 0: 2x2xf16 [0.5, 0.5, 0.5, 0.5]
 func.func @softmax(%m: memref<?x?xf16>) {
-  linalg.softmax dimension(1) ins(%m : memref<?x?xf16>) outs(%m : memref<?x?xf16>)
+  linalg.softmax dimension(0) ins(%m : memref<?x?xf16>) outs(%m : memref<?x?xf16>)
   return
 }
 

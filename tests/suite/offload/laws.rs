@@ -1,13 +1,14 @@
-//! Which combiners are found to be associative. No MLIR is involved.
+//! Which combiners are proved associative. No MLIR is involved.
 
 use crate::support::trial;
 use anyhow::ensure;
 use libtest_mimic::Trial;
 use warpbound_ops::{OpKind, Predicate, arith::CmpFPredicate};
-use warpbound_schedule::laws::{Action, Combiner, Kind, Laws, Number, Step};
+use warpbound_schedule::laws::{Action, Combiner, Kind, Number, Step};
 
-const COMMUTATIVE: Option<Laws> = Some(Laws { is_commutative: true });
-const ONLY_ASSOCIATIVE: Option<Laws> = Some(Laws { is_commutative: false });
+/// Of an associative combiner: whether it is commutative.
+const COMMUTATIVE: Option<bool> = Some(true);
+const ONLY_ASSOCIATIVE: Option<bool> = Some(false);
 const BYTE: Kind = Kind::Integer(8);
 
 /// An op and the numbers of its operands: 0 and 1 are the combiner's, and the ops follow.
@@ -35,10 +36,10 @@ pub fn tests() -> Vec<Trial> {
             &[(CompareIntegers(Predicate::Ult), &[0, 1]), select],
         ),
         case(
-            "a_hypotenuse",
+            "two_resistors_side_by_side",
             Kind::Float,
             COMMUTATIVE,
-            &[(Other(ArithMulf), &[0, 0]), (Other(MathFma), &[1, 1, 2]), (Other(MathSqrt), &[3])],
+            &[(Other(ArithMulf), &[0, 1]), (Other(ArithAddf), &[0, 1]), (Other(ArithDivf), &[2, 3])],
         ),
         case(
             "a_mean_of_two",
@@ -68,7 +69,7 @@ pub fn tests() -> Vec<Trial> {
     ]
 }
 
-fn case(name: &str, kind: Kind, expected: Option<Laws>, code: Code<'_>) -> Trial {
+fn case(name: &str, kind: Kind, expected: Option<bool>, code: Code<'_>) -> Trial {
     let step = |&(action, operands): &(Action, &[usize])| Step { action, operands: operands.to_vec(), kind };
     let combiner = Combiner {
         fields: vec![kind],
@@ -76,7 +77,7 @@ fn case(name: &str, kind: Kind, expected: Option<Laws>, code: Code<'_>) -> Trial
         results: vec![code.len() + 1],
     };
     trial(format!("offload::laws::{name}"), move || {
-        ensure!(combiner.laws() == expected, "it has {:?}", combiner.laws());
+        ensure!(combiner.laws().map(|laws| laws.is_commutative) == expected, "it has {:?}", combiner.laws());
         Ok(())
     })
 }

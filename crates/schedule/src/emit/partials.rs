@@ -2,7 +2,7 @@
 //!
 //! One is a list of values: one for each result and then, if some result has no neutral element, two flags.
 //! The first says that it has taken in a term, without which those results mean nothing. The second says
-//! that it has met a NaN.
+//! that it has met a float for which its combiner is not proved associative.
 
 use super::{
     copies::{Copies, drop_promises},
@@ -12,6 +12,7 @@ use super::{
 };
 use crate::{
     fusion::Member,
+    laws::Exceptions,
     numbers::Arithmetic,
     read::{Regrouping, Start},
 };
@@ -27,13 +28,13 @@ pub type Partial<'a> = Vec<Value<'a>>;
 #[derive(Clone, Copy)]
 struct Flags<'a> {
     has_terms: Value<'a>,
-    met_nan: Value<'a>,
+    met_exception: Value<'a>,
 }
 
 impl<'a> Flags<'a> {
     fn of(partial: &[Value<'a>], regrouping: &Regrouping<'a>) -> Option<Self> {
-        let [has_terms, met_nan] = partial[regrouping.starts.len()..] else { return None };
-        Some(Self { has_terms, met_nan })
+        let [has_terms, met_exception] = partial[regrouping.starts.len()..] else { return None };
+        Some(Self { has_terms, met_exception })
     }
 }
 
@@ -65,14 +66,16 @@ impl<'s, 'a> Writer<'s, 'a> {
         let given = Given { accumulators: partial, are_partial: true, reads: &[] };
         let copies = self.run(member.node, &self.iteration_of(member), given);
         let mut next = copies.all(&self.body(member.node).yields);
-        let Some(Flags { has_terms, mut met_nan }) = Flags::of(partial, regrouping) else { return next };
+        let Some(Flags { has_terms, mut met_exception }) = Flags::of(partial, regrouping) else {
+            return next;
+        };
         for (value, start) in next.iter_mut().zip(&regrouping.starts) {
             if let Start::Term(term) = *start {
                 *value = at.select(has_terms, *value, copies.of(term));
-                met_nan = or_is_nan(at, met_nan, copies.of(term));
+                met_exception = or_is_among(at, regrouping.exceptions, met_exception, copies.of(term));
             }
         }
-        next.extend([truth(at, true), met_nan]);
+        next.extend([truth(at, true), met_exception]);
         next
     }
 
@@ -105,7 +108,7 @@ impl<'s, 'a> Writer<'s, 'a> {
         }
         if let Some((first, second)) = flags {
             partial.push(at.binary(OpKind::ArithOri, first.has_terms, second.has_terms));
-            partial.push(at.binary(OpKind::ArithOri, first.met_nan, second.met_nan));
+            partial.push(at.binary(OpKind::ArithOri, first.met_exception, second.met_exception));
         }
         partial
     }
@@ -131,11 +134,16 @@ impl<'s, 'a> Writer<'s, 'a> {
         }
         let joined = self.joined(member, &initial, of_all);
         let mut totals = joined[..regrouping.starts.len()].to_vec();
-        if let Some(flags) = Flags::of(&joined, regrouping).filter(|_| regrouping.doubts_nans) {
+        if let Some(flags) =
+            Flags::of(&joined, regrouping).filter(|_| regrouping.exceptions != Exceptions::None)
+        {
             let seen = initial.iter().chain(&totals);
-            let met_nan = seen.fold(flags.met_nan, |met_nan, &value| or_is_nan(at, met_nan, value));
+            let met_exception = seen.fold(flags.met_exception, |met_exception, &value| {
+                or_is_among(at, regrouping.exceptions, met_exception, value)
+            });
             let alone = Pass { reductions: vec![member], ..Pass::default() };
-            totals = self.choose(met_nan, |writer| writer.go_along_row(&alone).concat(), |_| totals.clone());
+            totals =
+                self.choose(met_exception, |writer| writer.go_along_row(&alone).concat(), |_| totals.clone());
         }
         self.set_totals(member, &totals);
     }
@@ -145,10 +153,19 @@ fn truth(at: Builder<'_>, holds: bool) -> Value<'_> {
     at.int(at.context.int(1), holds.into())
 }
 
-fn or_is_nan<'a>(at: Builder<'a>, condition: Value<'a>, value: Value<'a>) -> Value<'a> {
-    if value.ty().float_bits().is_none() {
-        return condition;
-    }
-    let is_nan = arith::Cmpf::new(at, condition.ty(), value, value, CmpFPredicate::Uno).value();
+/// Whether a condition holds, or a value is among some exceptions.
+fn or_is_among<'a>(
+    at: Builder<'a>,
+    exceptions: Exceptions,
+    condition: Value<'a>,
+    value: Value<'a>,
+) -> Value<'a> {
+    let tested = match exceptions {
+        _ if value.ty().float_bits().is_none() => return condition,
+        Exceptions::None => return condition,
+        Exceptions::Nans => value,
+        Exceptions::NansAndInfinities => at.binary(OpKind::ArithSubf, value, value),
+    };
+    let is_nan = arith::Cmpf::new(at, condition.ty(), tested, tested, CmpFPredicate::Uno).value();
     at.binary(OpKind::ArithOri, condition, is_nan)
 }

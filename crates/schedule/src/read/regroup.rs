@@ -6,13 +6,13 @@
 //! - The result is only ever updated by one associative op, as in `sum + x * y`. That op is the combiner.
 //! - The body computes a term like each of the other results, and does with them what it would do with a
 //!   partial result, as an argmax does with a value and its position. That part of it is the combiner,
-//!   if [`laws`](crate::laws) finds it associative.
+//!   if [`laws`](crate::laws) proves it associative.
 
 use super::{
     body::{Slice, asserts},
     piece::Body,
 };
-use crate::laws::{self, Action, Kind, Number, Step};
+use crate::laws::{self, Action, Exceptions, Kind, Number, Step};
 use rustc_hash::{FxHashMap, FxHashSet};
 use warpbound_analysis::combiners::{is_commutative, neutral_element};
 use warpbound_ir::{Attr, Block, Op, Type, Value};
@@ -31,8 +31,8 @@ pub struct Regrouping<'a> {
     pub updates: FxHashSet<Op<'a>>,
     /// Whether terms may change places.
     pub is_commutative: bool,
-    /// Whether it is only known to hold if no term and no result is a NaN.
-    pub doubts_nans: bool,
+    /// It is only known to hold if no term and no result is one of these.
+    pub exceptions: Exceptions,
 }
 
 /// What a partial result starts from.
@@ -62,7 +62,7 @@ impl<'a> Regrouping<'a> {
             combiner: found.steps,
             updates: flow.updates,
             is_commutative: found.is_commutative,
-            doubts_nans: found.doubts_nans,
+            exceptions: found.exceptions,
         })
     }
 
@@ -97,7 +97,7 @@ struct Found<'a> {
     terms: Vec<Value<'a>>,
     steps: Vec<Op<'a>>,
     is_commutative: bool,
-    doubts_nans: bool,
+    exceptions: Exceptions,
 }
 
 impl<'b, 'a> Flow<'b, 'a> {
@@ -180,11 +180,10 @@ impl<'b, 'a> Flow<'b, 'a> {
         candidates.find_map(|terms| {
             let steps = Slice::of(self.block, &yields, &terms, |_| false).steps;
             if is_one_commutative_op(&steps, &yields, &accumulators) {
-                return Some(Found { terms, steps, is_commutative: true, doubts_nans: false });
+                return Some(Found { terms, steps, is_commutative: true, exceptions: Exceptions::None });
             }
             let laws = model(&steps, &accumulators, &terms, &yields)?.laws()?;
-            let doubts_nans = types.iter().any(|ty| ty.float_bits().is_some());
-            Some(Found { terms, steps, is_commutative: laws.is_commutative, doubts_nans })
+            Some(Found { terms, steps, is_commutative: laws.is_commutative, exceptions: laws.exceptions })
         })
     }
 
