@@ -32,6 +32,7 @@ mod survey;
 pub use lower::{Kernel, Processor, lower, lower_in_one_memory};
 pub use place::{Export, Lending, place};
 pub use prepare::{load_dialects, prepare};
+pub use retype::drop_memory_spaces;
 pub use survey::Survey;
 
 use warpbound_ir::{Failed, Root};

@@ -4,7 +4,6 @@
 //! dialect's own ops. No buffer moves between host and device here.
 
 mod passes;
-mod spaces;
 mod streams;
 mod transfers;
 
@@ -34,7 +33,8 @@ pub fn simplify_host_code(root: &mut Root<'_>) -> Result<(), Failed> {
         return Ok(());
     }
     root.edit(|module| {
-        spaces::drop_memory_spaces(module);
+        // Stock knows no `#gpu.address_space`, and builds a wrong descriptor for a `gpu.alloc` in a numbered one.
+        warpbound_host::drop_memory_spaces(module);
         for function in host_functions(module) {
             warpbound_legalize::prepare_for_cpu(function)?;
             transfers::split_up(function);

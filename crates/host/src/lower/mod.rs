@@ -70,7 +70,7 @@ fn fit_to_host(root: Op<'_>) -> Result<(), Failed> {
     simplify(root)?;
     processor::drop_unreachable_blocks(root);
     processor::inline_loops_of_rank_zero(root);
-    processor::drop_memory_spaces(root);
+    crate::drop_memory_spaces(root);
     processor::replace_atomics(root);
     Ok(())
 }

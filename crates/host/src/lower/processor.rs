@@ -1,26 +1,9 @@
 //! Fits code to the host, which has one address space and one thread, and keeps it clear of what
 //! stock's conversions fail on.
 
-use crate::retype::retype;
 use rustc_hash::FxHashSet;
-use warpbound_ir::{Builder, Op, Type, Value};
+use warpbound_ir::{Builder, Op, Value};
 use warpbound_ops::{OpKind, Typed, arith::AtomicRMWKind, memref, prelude::*, scf};
-
-/// Moves every memref to the default space.
-pub fn drop_memory_spaces(root: Op<'_>) {
-    retype(root, &without_space);
-    for cast in root.find_all::<memref::MemorySpaceCast>() {
-        cast.replace_with(&[cast.source()]);
-    }
-}
-
-fn without_space(ty: Type<'_>) -> Type<'_> {
-    match ty.memref() {
-        Some(memref) if memref.memory_space.is_some() => memref.in_space(None),
-        Some(_) => ty,
-        None => ty.unranked_element().map_or(ty, Type::unranked_buffer),
-    }
-}
 
 /// Stock conversions would leave them as they are.
 pub fn drop_unreachable_blocks(root: Op<'_>) {
