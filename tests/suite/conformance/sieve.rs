@@ -53,7 +53,7 @@ impl Source {
                 verdicts[owner].get_or_insert_with(|| match error.kind() {
                     ErrorKind::Refused => Verdict::Refused(diagnostic.message.clone()),
                     // The back end has failed, and the op to blame was found.
-                    ErrorKind::Backend if diagnostic.message.starts_with("this op cannot be compiled") => {
+                    ErrorKind::Backend if diagnostic.message.contains(" cannot be compiled for ") => {
                         Verdict::Refused(diagnostic.message.clone())
                     }
                     ErrorKind::Missing => Verdict::NeedsLibrary,
