@@ -17,7 +17,9 @@ pub fn lower(root: &mut Root<'_>, settings: &Settings) -> Result<Lowered, Failed
     stages::offload_if_asked(root, settings)?;
     let mappings = stages::map_loops(root, settings)?;
     stages::warn_of_parallel_work(root, settings);
-    stages::outline_kernels(root, settings, Constants::InCode)?;
+    // A model's weights are too large to be text. Hand-mapped kernels keep the arguments that their launchers know.
+    let constants = if settings.offloads { Constants::Passed } else { Constants::InCode };
+    stages::outline_kernels(root, settings, constants)?;
     let kernels = lower_kernels(root, settings)?;
     Ok(Lowered { mappings, kernels })
 }

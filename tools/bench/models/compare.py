@@ -54,7 +54,10 @@ def of_warpbound(tool: Path, model: Path, scratch: Path) -> Figures:
     peak = re.search(r"at most (\d+) on the device", said)
     if peak is None:
         sys.exit(f"{tool} did not report its traffic")
-    return Figures(len(re.findall(r"^launch ", said, re.MULTILINE)), seconds, int(peak[1]))
+    # Only the first few launches are listed.
+    listed = len(re.findall(r"^launch ", said, re.MULTILINE))
+    others = re.search(r"^and (\d+) more launches", said, re.MULTILINE)
+    return Figures(listed + (int(others[1]) if others else 0), seconds, int(peak[1]))
 
 
 def of_iree(model: Path, scratch: Path) -> Figures:
