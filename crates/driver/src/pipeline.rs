@@ -18,7 +18,8 @@ pub fn lower(root: &mut Root<'_>, settings: &Settings) -> Result<Lowered, Failed
     let mappings = stages::map_loops(root, settings)?;
     stages::warn_of_parallel_work(root, settings);
     // A model's weights are too large to be text. Hand-mapped kernels keep the arguments that their launchers know.
-    let constants = if settings.offloads { Constants::Passed } else { Constants::InCode };
+    let is_offloaded = settings.offloads || settings.was_offloaded;
+    let constants = if is_offloaded { Constants::Passed } else { Constants::InCode };
     stages::outline_kernels(root, settings, constants)?;
     let kernels = lower_kernels(root, settings)?;
     Ok(Lowered { mappings, kernels })

@@ -11,6 +11,8 @@ pub struct Settings {
     pub target: TargetChoice,
     /// Moves the host's parallel work into mapped loops first.
     pub offloads: bool,
+    /// The caller has done that already.
+    pub was_offloaded: bool,
     /// Has the pass `wb-lower` leave host code as the other stages do, and not ready for stock's conversion.
     pub keeps_host_code: bool,
     /// For mapping. Its target is filled in from the one above.

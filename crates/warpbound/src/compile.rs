@@ -86,6 +86,7 @@ pub(crate) fn lower_copy<'c>(
     let mut settings = options.clone().offload(false).settings();
     settings.mapping.reports = true;
     let offloads = inspect_op(&module.as_operation(), |op| options.offloads(op));
+    settings.was_offloaded = offloads;
     let scheduling =
         warpbound_schedule::Options { label: Some(warpbound_map::LABEL), ..options.scheduling() };
     let mut has_gpu_code = false;
