@@ -51,4 +51,5 @@ pub use expand::{expand_own, prepare_for_cpu};
 pub use numbers::multiply_add_in_doubles;
 pub use screen::{check_dynamic_shared, check_lowerable, check_types};
 pub use structured::{expand_structured, is_structured_affine, structured_passes};
+pub use vectors::keep_fused;
 pub use views::spell_out as spell_out_views;

@@ -12,6 +12,7 @@ mod reductions;
 mod scans;
 mod transfers;
 
+pub use combinations::keep_fused;
 pub use layouts::is_padded;
 pub use parts::{all_positions, constant_position, extract, insert, shape_of};
 
@@ -38,7 +39,10 @@ fn rewrite(op: Op<'_>) -> Result<(), Diagnostic<'_>> {
         }
         Typed::VectorDeinterleave(split) => interleaves::split_by_shuffles(split),
         Typed::VectorExtract(extract) => positions::choose_extracted_row(extract),
-        Typed::VectorFma(product) => combinations::keep_fused(product),
+        // Wider floats are left to a chip's back end, since most always fuse them.
+        Typed::VectorFma(product) if product.result().ty().scalar().float_bits() < Some(u32::BITS) => {
+            keep_fused(product)
+        }
         Typed::VectorGather(gather) => accesses::split(accesses::unmask(gather))?,
         Typed::VectorInsert(insert) => positions::choose_inserted_row(insert),
         Typed::VectorMultiReduction(reduction) => combinations::expand_multi_reduction(reduction),

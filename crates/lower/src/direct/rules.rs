@@ -67,6 +67,7 @@ impl Rule {
             Typed::ArithFptoui(_) => Twin(LlvmFptoui),
             Typed::ArithBitcast(_) => Twin(LlvmBitcast),
             Typed::BuiltinUnrealizedConversionCast(_) if is_index_bridge(op) => Resize(LlvmSext),
+            Typed::VectorFma(_) => Twin(LlvmIntrFmuladd),
             Typed::VectorBroadcast(splat) if splat.source().ty().vector().is_none() => Custom(broadcast),
             // Other attributes, such as a loop annotation, mean something to stock's conversion.
             Typed::ScfFor(_) if op.discardable_attrs().iter().all(|attr| attr.name == NO_WRAP) => Flattened,

@@ -8,8 +8,11 @@ mod sizes;
 use crate::backend::{Backend, Profile};
 use warpbound_bounds::infer_amdgpu_attributes;
 use warpbound_ir::{Builder, Failed, Op, Type, report};
-use warpbound_ops::{Dialect, OpKind, Space, attrs, cf, llvm, prelude::*};
+use warpbound_ops::{Dialect, OpKind, Space, attrs, cf, llvm, prelude::*, vector};
 use warpbound_target::Target;
+
+/// Before this generation, some chips have a slow fused multiply-add, which LLVM avoids where it may.
+const FIRST_THAT_ALWAYS_FUSES: u32 = 94;
 
 /// Lowers to the `rocdl` dialect.
 pub struct Rocdl;
@@ -28,6 +31,9 @@ impl Backend for Rocdl {
     }
 
     fn legalize(&self, device: Op<'_>, target: Target) -> Result<(), Failed> {
+        if target.generation() < FIRST_THAT_ALWAYS_FUSES {
+            device.find_all::<vector::Fma>().into_iter().for_each(warpbound_legalize::keep_fused);
+        }
         generations::refuse_missing(device, target)
     }
 
