@@ -6,6 +6,8 @@ use fastrand::Rng;
 
 /// The text that asks for random data of the parameter's own shape.
 pub(super) const RANDOM: &str = "_";
+/// What a message suggests for a size that is not static.
+const EXAMPLE_SIZE: usize = 100;
 /// Random floats lie from minus this up to this.
 const RANDOM_FLOAT_BOUND: f64 = 2.0;
 /// Random integers lie from zero up to this.
@@ -151,13 +153,16 @@ impl<'t> BufferText<'t> {
     }
 
     fn shape(&self, parameter: &Parameter) -> Result<Vec<usize>, String> {
-        let not_static = || "its shape is not static, so give one such as 100x37".to_owned();
+        let not_static = |like: &[Option<usize>]| {
+            let sizes: Vec<_> = like.iter().map(|size| size.unwrap_or(EXAMPLE_SIZE).to_string()).collect();
+            format!("its shape is not static, so give one such as {}", sizes.join("x"))
+        };
         match (self.sizes, parameter) {
             ("" | RANDOM, Parameter::Buffer { shape, .. }) => {
-                shape.iter().map(|size| size.ok_or_else(not_static)).collect()
+                shape.iter().map(|size| size.ok_or_else(|| not_static(shape))).collect()
             }
             ("", _) => Ok(Vec::new()),
-            (RANDOM, _) => Err(not_static()),
+            (RANDOM, _) => Err(not_static(&[None])),
             (sizes, _) => sizes.split('x').map(|size| size.parse().map_err(|_| self.malformed())).collect(),
         }
     }

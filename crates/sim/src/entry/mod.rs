@@ -73,7 +73,10 @@ impl Entry {
         let mut parameters = Vec::new();
         for &ty in &signature.inputs {
             parameters.push(read_parameter(function, ty).ok_or_else(|| {
-                format!("'{name}' takes {ty}, but only numbers and strided memrefs of them can be passed")
+                let advice = if ty.is_tensor() { "; offloading makes a tensor one" } else { "" };
+                format!(
+                    "'{name}' takes {ty}, but only numbers and strided memrefs of them can be passed{advice}"
+                )
             })?);
         }
         let mut results = Vec::new();
