@@ -76,6 +76,7 @@ pub(crate) fn bufferize(root: &mut Root<'_>) -> Result<(), Failed> {
             separate_outputs(generic);
         }
         ops.iter().copied().for_each(reset_idle_strides);
+        ops.iter().filter_map(|op| op.cast::<tensor::ExtractSlice>()).for_each(drop_dimensions_apart);
         ops.iter().copied().filter(|&op| trips_over_empty_part(op)).for_each(hide_sizes);
         ops.into_iter().any(|op| op.regions().any(has_cycle) && op.any(has_tensor))
     });
@@ -103,6 +104,38 @@ fn reset_idle_strides(op: Op<'_>) {
         }
         _ => {}
     }
+}
+
+/// Where a slice keeps some dimensions of size 1 and drops others, stock tells them apart by their strides. That
+/// fails if the slice has steps, and folding a run-time size of it then reads memory that was never set. So such a
+/// slice keeps all its dimensions, and a copy of it is collapsed.
+fn drop_dimensions_apart(slice: tensor::ExtractSlice<'_>) {
+    let result = slice.result();
+    let Some(ty) = result.ty().tensor() else { return };
+    let sizes = slice.static_sizes();
+    let has_steps = slice.static_strides().iter().any(|&step| step != 1);
+    let is_ambiguous = ty.shape.len() < sizes.len() && ty.shape.contains(&1);
+    if !(has_steps && is_ambiguous && ty.shape.contains(&DYNAMIC)) {
+        return;
+    }
+
+    // A dropped dimension goes with the kept one before it, or with the first.
+    let context = slice.context();
+    let mut groups = vec![Vec::new(); ty.shape.len()];
+    let mut kept = 0;
+    for (dimension, size) in sizes.iter().enumerate() {
+        kept += usize::from(ty.shape.get(kept) == Some(size));
+        groups[kept.saturating_sub(1)].push(context.i64(dimension as i64));
+    }
+    let groups: Vec<_> = groups.iter().map(|group| context.array(group)).collect();
+
+    let (uses, reduced_type) = (result.uses(), result.ty());
+    result.set_type(tensor_type(&sizes, ty.element));
+    let at = Builder::after(*slice);
+    let copy = bufferization::AllocTensor::new(at, result.ty()).copy(result).value();
+    let at = Builder::after(copy.producer().unwrap_or(*slice));
+    let collapsed = tensor::CollapseShape::new(at, reduced_type, copy, context.array(&groups)).value();
+    uses.into_iter().for_each(|found| found.set(collapsed));
 }
 
 /// Whether stock's verifier may refuse what its bufferization makes of an op, because of a size of zero. A pad
