@@ -4,6 +4,7 @@ mod generations;
 mod ids;
 mod lanes;
 mod sizes;
+mod spaces;
 
 use crate::backend::{Backend, Profile};
 use warpbound_bounds::infer_amdgpu_attributes;
@@ -34,6 +35,7 @@ impl Backend for Rocdl {
         if target.generation() < FIRST_THAT_ALWAYS_FUSES {
             device.find_all::<vector::Fma>().into_iter().for_each(warpbound_legalize::keep_fused);
         }
+        spaces::refuse_unknown(device, target)?;
         generations::refuse_missing(device, target)
     }
 
