@@ -5,6 +5,7 @@
 
 mod chips;
 mod limits;
+pub mod matrix;
 mod shared;
 mod suggest;
 
