@@ -23,6 +23,7 @@ pub struct Choices {
     device: String,
     entry: Option<String>,
     offload: Option<bool>,
+    fast_math: bool,
     block: Option<[u64; 3]>,
     grid: Option<[u64; 3]>,
     wave_size: Option<u32>,
@@ -113,7 +114,7 @@ impl Choices {
     }
 
     fn options(&self, target: Target) -> Options {
-        let mut options = Options::new(target);
+        let mut options = Options::new(target).fast_math(self.fast_math);
         if let Some(offload) = self.offload {
             options = options.offload(offload);
         }

@@ -42,6 +42,7 @@ def compile(
     *,
     entry: str | None = None,
     offload: bool | None = None,
+    fast_math: bool = False,
     block: Sequence[int] | None = None,
     grid: Sequence[int] | None = None,
     wave_size: int | None = None,
@@ -58,6 +59,8 @@ def compile(
         entry: The function. The default is the only public one that no other calls, or else "main".
         offload: Whether parallel work on the host becomes kernels. By default it does in a module
             with no GPU code.
+        fast_math: Trades the last bits of floats for speed: approximates functions and divisions,
+            regroups sums and drops rounding steps.
         block: The sizes of every mapped nest's block, along up to three axes.
         grid: Likewise, of its grid.
         wave_size: 32 or 64, on a chip that has both.
@@ -80,6 +83,7 @@ def compile(
             "device": device,
             "entry": entry,
             "offload": offload,
+            "fast_math": fast_math,
             "block": _sizes("block", block),
             "grid": _sizes("grid", grid),
             "wave_size": wave_size,

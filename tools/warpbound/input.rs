@@ -50,6 +50,9 @@ pub struct Input {
     /// Leave the host's parallel work on the host
     #[arg(long)]
     no_offload: bool,
+    /// Trade the last bits of floats for speed: approximate functions, regroup sums, drop rounding steps
+    #[arg(long)]
+    fast_math: bool,
     /// The block of every mapped nest [default: inferred]
     #[arg(long, value_name = "X,Y,Z", value_parser = parse_sizes)]
     pub block: Option<[u64; 3]>,
@@ -102,6 +105,7 @@ impl Input {
         let mut options = Options::new(target)
             .grid_bounds(self.grid_bounds.into())
             .bare_pointers(self.bare_pointers)
+            .fast_math(self.fast_math)
             .every_thread(self.every_thread);
         if self.offload || self.no_offload {
             options = options.offload(self.offload);

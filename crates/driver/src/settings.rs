@@ -21,6 +21,8 @@ pub struct Settings {
     pub bounds: warpbound_bounds::Options,
     /// Passes each memref as one pointer.
     pub bare_pointers: bool,
+    /// Trades the last bits of floats for speed.
+    pub fast_math: bool,
     /// Who converts the common ops. Only tests need to choose.
     pub conversion: Conversion,
 }
@@ -42,6 +44,7 @@ impl Settings {
         warpbound_lower::Options {
             bounds: self.bounds,
             bare_pointers: self.bare_pointers,
+            fast_math: self.fast_math,
             conversion: self.conversion,
         }
     }

@@ -28,7 +28,8 @@ pub fn offload_if_asked(root: &mut Root<'_>, settings: &Settings) -> Result<(), 
 /// [`offload_if_asked`], whether or not it is asked for.
 pub fn offload(root: &mut Root<'_>, settings: &Settings) -> Result<(), Failed> {
     let target = root.edit(|op| settings.target.find(op).map_err(Failed::from))?;
-    warpbound_schedule::offload(root, &warpbound_schedule::Options { target, label: None }).map(drop)
+    let options = warpbound_schedule::Options { target, label: None, fast_math: settings.fast_math };
+    warpbound_schedule::offload(root, &options).map(drop)
 }
 
 /// Whether a module has no kernel that is still to be lowered.

@@ -13,7 +13,21 @@ pub const VERSIONS: &[u32] = &[
 ];
 
 /// How the intrinsics start that a chip's first version has, if the chip has them at all.
-const EVERYDAY_INTRINSICS: [&str; 4] = ["read.ptx.sreg.", "barrier.cta.", "shfl.sync.", "vote."];
+const EVERYDAY_INTRINSICS: &[&str] = &[
+    "read.ptx.sreg.",
+    "barrier.cta.",
+    "shfl.sync.",
+    "vote.",
+    "ex2.approx.ftz.f32",
+    "ex2.approx.f32",
+    "lg2.",
+    "sin.",
+    "cos.",
+    "sqrt.",
+    "rsqrt.",
+    "rcp.",
+    "div.",
+];
 
 /// The most bytes of a kernel's parameters before [`FIRST_WITH_LONG_PARAMETERS`].
 const SHORT_PARAMETER_BYTES: u64 = 4352;

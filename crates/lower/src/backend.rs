@@ -1,13 +1,13 @@
 //! What a vendor supplies to lowering.
 
-use crate::{ids::IdReads, lanes::LaneOps};
+use crate::{ids::IdReads, lanes::LaneOps, math::Approximations};
 use warpbound_ir::{Failed, Op, Type};
 use warpbound_ops::{Dialect, cf};
 use warpbound_target::Target;
 
-/// One vendor's way to lower device code. Ids and lane ops, its two larger parts, are declared
+/// One vendor's way to lower device code. Ids, lane ops and approximations, its larger parts, are declared
 /// beside the algorithms that call them.
-pub trait Backend: IdReads + LaneOps + Sync {
+pub trait Backend: IdReads + LaneOps + Approximations + Sync {
     /// Its names and numbers.
     fn profile(&self) -> &'static Profile;
 

@@ -42,6 +42,8 @@ pub struct Options {
     pub bounds: warpbound_bounds::Options,
     /// Passes each memref as one pointer.
     pub bare_pointers: bool,
+    /// Approximates functions and drops rounding steps, whatever the ops' flags.
+    pub fast_math: bool,
     /// Which routes a module may take.
     pub conversion: Conversion,
 }
@@ -115,6 +117,7 @@ impl Lowering {
         if has_vendor_ops && !device.is_valid() {
             return Err(Failed);
         }
+        self.loosen_math(device);
         library::avoid_calls(device, self.backend);
         self.lower_ids_and_functions(device, &analysis)?;
 
@@ -148,6 +151,14 @@ impl Lowering {
     /// Marks the functions of a finished module with what the vendor's back end can use.
     pub fn infer_attributes(&self, device: Op<'_>) -> Result<(), Failed> {
         self.backend.infer_attributes(device, self.target)
+    }
+
+    fn loosen_math(&self, device: Op<'_>) {
+        let fast_math = self.options.fast_math;
+        math::Approximator { backend: self.backend, target: self.target, fast_math }.rewrite(device);
+        if fast_math {
+            math::drop_rounding_steps(device);
+        }
     }
 
     fn may_convert_directly(&self) -> bool {

@@ -45,6 +45,8 @@ pub struct Options {
     pub target: Option<Target>,
     /// If the kernels are to be described: the attribute that gives each its position in the report.
     pub label: Option<&'static str>,
+    /// Whether a schedule may regroup and rescale floats. Lowering takes the other liberties of fast math.
+    pub fast_math: bool,
 }
 
 /// What offloading decided.
@@ -74,7 +76,8 @@ pub fn offload(root: &mut Root<'_>, options: &Options) -> Result<Report, Failed>
         root.edit(|module| schedule(module, Phase::Memrefs));
         Ok(())
     })?;
-    Ok(Report { arrays: arrays.into_inner().unwrap_or_default(), loops: root.edit(nests::offload) })
+    let loops = root.edit(|module| nests::offload(module, options));
+    Ok(Report { arrays: arrays.into_inner().unwrap_or_default(), loops })
 }
 
 /// Only gives a module's tensors buffers, as [`offload`] would. A module without any stays as it is.

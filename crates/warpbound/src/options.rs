@@ -44,6 +44,7 @@ pub struct Options {
     every_thread: bool,
     grid_bounds: GridBounds,
     bare_pointers: bool,
+    pub(crate) fast_math: bool,
     pub(crate) debug_locations: bool,
     pub(crate) conversion: Conversion,
 }
@@ -61,6 +62,7 @@ impl Options {
             every_thread: false,
             grid_bounds: GridBounds::default(),
             bare_pointers: false,
+            fast_math: false,
             debug_locations: false,
             conversion: Conversion::default(),
         }
@@ -114,6 +116,12 @@ impl Options {
         Self { bare_pointers, ..self }
     }
 
+    /// With `true`, kernels trade the last bits of floats for speed: they approximate functions and divisions,
+    /// regroup sums and drop rounding steps. Infinities and NaNs keep their meaning.
+    pub fn fast_math(self, fast_math: bool) -> Self {
+        Self { fast_math, ..self }
+    }
+
     /// With `true`, the code says which source line each part came from.
     pub fn debug_locations(self, debug_locations: bool) -> Self {
         Self { debug_locations, ..self }
@@ -126,7 +134,7 @@ impl Options {
 
     /// Those that concern offloading.
     pub(crate) fn scheduling(&self) -> warpbound_schedule::Options {
-        warpbound_schedule::Options { target: Some(self.target), label: None }
+        warpbound_schedule::Options { target: Some(self.target), label: None, fast_math: self.fast_math }
     }
 
     /// The same, as the pipeline takes them.
@@ -135,6 +143,7 @@ impl Options {
             target: TargetChoice::of(self.target),
             offloads: self.offload == Some(true),
             bare_pointers: self.bare_pointers,
+            fast_math: self.fast_math,
             conversion: self.conversion,
             ..Settings::default()
         };
@@ -155,6 +164,7 @@ impl Options {
             PassOption::new("every-thread", self.every_thread),
             PassOption::new("grid-bounds", format!("{:?}", self.grid_bounds).to_lowercase()),
             PassOption::new("bare-pointers", self.bare_pointers),
+            PassOption::new("fast-math", self.fast_math),
             PassOption::new("offload", self.offload == Some(true)),
         ];
         if let Some(version) = self.target.code_object_version() {

@@ -36,6 +36,7 @@ mod error;
 mod expectation;
 mod load;
 mod printed;
+mod tolerance;
 
 pub use archive::Archive;
 pub use device::Device;
@@ -178,7 +179,8 @@ impl Runner {
     }
 
     /// How far floats may differ between two runs, relative to the larger one or to 1. The default
-    /// is 1e-12 for `f64`, 1e-5 for `f32`, 2e-3 for `f16` and 2e-2 for `bf16`.
+    /// is 1e-12 for `f64`, 1e-5 for `f32`, 2e-3 for `f16` and 2e-2 for `bf16`, and wider with
+    /// [`Options::fast_math`].
     pub fn tolerance(self, tolerance: f64) -> Self {
         Self { tolerance: Some(tolerance), ..self }
     }

@@ -7,7 +7,7 @@ mod transform;
 
 use crate::{for_stock, settings::Settings, stages};
 use options::{
-    BARE_POINTERS, BLOCK_DIMS, CHIP, CODE_OBJECT_VERSION, EVERY_THREAD, GRID_BOUNDS, GRID_DIMS,
+    BARE_POINTERS, BLOCK_DIMS, CHIP, CODE_OBJECT_VERSION, EVERY_THREAD, FAST_MATH, GRID_BOUNDS, GRID_DIMS,
     KEEP_HOST_CODE, MAX_BLOCK, OFFLOAD, SYNC_AFTER_DISTRIBUTE, WAVE_SIZE,
 };
 use std::sync::Once;
@@ -33,6 +33,7 @@ pub static PASSES: &[Pass] = &[
             GRID_BOUNDS,
             BARE_POINTERS,
             OFFLOAD,
+            FAST_MATH,
             KEEP_HOST_CODE,
         ],
         prepare: load_for_host_too,
@@ -41,7 +42,7 @@ pub static PASSES: &[Pass] = &[
     Pass {
         name: "wb-offload",
         help: "Fuse the host's parallel work into mapped scf.forall loops, and bufferize",
-        options: &[CHIP, WAVE_SIZE, CODE_OBJECT_VERSION],
+        options: &[CHIP, WAVE_SIZE, CODE_OBJECT_VERSION, FAST_MATH],
         prepare: load_for_pipeline,
         run: |root, arguments| run(root, arguments, stages::offload),
     },
@@ -84,14 +85,14 @@ pub static PASSES: &[Pass] = &[
     Pass {
         name: "wb-convert-gpu-to-nvvm",
         help: "Lower device modules to NVVM",
-        options: &[CHIP, WAVE_SIZE, CODE_OBJECT_VERSION, GRID_BOUNDS, BARE_POINTERS],
+        options: &[CHIP, WAVE_SIZE, CODE_OBJECT_VERSION, GRID_BOUNDS, BARE_POINTERS, FAST_MATH],
         prepare: load_for_conversion,
         run: |root, arguments| run(root, arguments, steps::convert_to_nvvm),
     },
     Pass {
         name: "wb-convert-gpu-to-rocdl",
         help: "Lower device modules to ROCDL",
-        options: &[CHIP, WAVE_SIZE, CODE_OBJECT_VERSION, GRID_BOUNDS, BARE_POINTERS],
+        options: &[CHIP, WAVE_SIZE, CODE_OBJECT_VERSION, GRID_BOUNDS, BARE_POINTERS, FAST_MATH],
         prepare: load_for_conversion,
         run: |root, arguments| run(root, arguments, steps::convert_to_rocdl),
     },

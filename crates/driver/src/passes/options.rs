@@ -21,6 +21,7 @@ pub const GRID_BOUNDS: PassOption =
     text("grid-bounds", "What to assume of grids: declared, launches or hardware");
 pub const BARE_POINTERS: PassOption = flag("bare-pointers", "Pass each memref as one pointer");
 pub const OFFLOAD: PassOption = flag("offload", "First move the host's parallel work into kernels");
+pub const FAST_MATH: PassOption = flag("fast-math", "Trade the last bits of floats for speed");
 pub const KEEP_HOST_CODE: PassOption =
     flag("keep-host-code", "Leave the host's loops and other ops as they are");
 pub const MAX_BLOCK: PassOption = text("max-block", "The most threads along X,Y,Z of any launch");
@@ -47,6 +48,7 @@ pub fn parse(arguments: &Arguments) -> Result<Settings, String> {
     settings.bounds.max_block = max_block(arguments)?;
     settings.bare_pointers = is_set(arguments, BARE_POINTERS);
     settings.offloads = is_set(arguments, OFFLOAD);
+    settings.fast_math = is_set(arguments, FAST_MATH);
     settings.keeps_host_code = is_set(arguments, KEEP_HOST_CODE);
     Ok(settings)
 }

@@ -1,12 +1,12 @@
 //! LLVM's math that a back end cannot select, or only approximates, in terms of the `math` dialect.
 
 use super::{
-    float_constant,
+    flags_of, float_constant,
     table::{Twins, function_of},
 };
-use crate::{backend::Backend, emit::FAST_MATH};
+use crate::backend::Backend;
 use warpbound_ir::{Builder, Op, Type, Value};
-use warpbound_ops::{Dialect, OpKind, OpKind::*, arith::FastMathFlags, llvm, math, prelude::*, vector};
+use warpbound_ops::{Dialect, OpKind, OpKind::*, llvm, math, prelude::*, vector};
 
 /// Those that have no twin in `math`.
 const WITHOUT_TWIN: [OpKind; 7] = [
@@ -88,10 +88,6 @@ fn kind_called_by(call: llvm::CallIntrinsic<'_>) -> Option<OpKind> {
 
 fn shape_of(ty: Type<'_>) -> Option<Vec<i64>> {
     Some(ty.vector()?.shape)
-}
-
-fn flags_of(op: Op<'_>) -> Option<FastMathFlags> {
-    llvm::FastmathFlags::from_attr(op.attr(FAST_MATH)?)?.translate()
 }
 
 /// A scalar in each element of a vector of the shape of `like`, if that is a vector.

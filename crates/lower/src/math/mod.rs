@@ -1,9 +1,13 @@
 //! Math that the chips have instructions for, which stock would send to a device library.
 
+mod approximate;
 mod intrinsics;
+mod liberties;
 mod table;
 
+pub use approximate::{Approximations, Approximator, Basic};
 pub use intrinsics::make_portable;
+pub use liberties::drop_rounding_steps;
 
 use crate::{
     backend::Backend,
@@ -12,7 +16,12 @@ use crate::{
 };
 use table::{Twins, function_of};
 use warpbound_ir::{Builder, Op, Type, Value};
-use warpbound_ops::{OpKind, arith, llvm, math, prelude::*};
+use warpbound_ops::{
+    Dialect, OpKind,
+    arith::{self, FastMathFlags},
+    llvm, math,
+    prelude::*,
+};
 use warpbound_target::Target;
 
 /// How LLVM computes an op of `math` or `arith`.
@@ -106,6 +115,27 @@ pub fn refused_by_stock(op: Op<'_>, backend: &dyn Backend) -> Option<String> {
     function_of(twins.llvm).filter(|_| is_refused).map(|function| format!("llvm.{function}"))
 }
 
+/// The fast-math flags of an op of `arith`, `math` or LLVM.
+fn flags_of(op: Op<'_>) -> Option<FastMathFlags> {
+    match op.dialect() {
+        Dialect::Llvm => llvm::FastmathFlags::from_attr(op.attr(FAST_MATH)?)?.translate(),
+        _ => FastMathFlags::from_attr(op.attr(arith::Addf::FASTMATH)?),
+    }
+}
+
+fn has_flag(op: Op<'_>, flag: FastMathFlags) -> bool {
+    flags_of(op).is_some_and(|flags| flags.contains(flag))
+}
+
+fn add_flag(op: Op<'_>, flag: FastMathFlags) {
+    let flags = flags_of(op).unwrap_or_default() | flag;
+    if op.dialect() != Dialect::Llvm {
+        op.set_attr(arith::Addf::FASTMATH, flags.to_attr(op.context()));
+    } else if let Some(flags) = flags.translate::<llvm::FastmathFlags>() {
+        op.set_attr(FAST_MATH, flags.to_attr(op.context()));
+    }
+}
+
 /// LLVM's vectors have one dimension.
 fn flattened(ty: Type<'_>) -> Type<'_> {
     match ty.vector() {
@@ -127,7 +157,7 @@ fn working_type(ty: Type<'_>) -> Type<'_> {
 }
 
 /// A number as a float, or in each element of a vector.
-fn float_constant<'a>(at: Builder<'a>, ty: Type<'a>, number: f64) -> Value<'a> {
+pub fn float_constant<'a>(at: Builder<'a>, ty: Type<'a>, number: f64) -> Value<'a> {
     let text = if ty.vector().is_some() { format!("dense<{number:?}>") } else { format!("{number:?}") };
     arith::Constant::new(at, ty, at.context.parse_attr(&format!("{text} : {ty}"))).value()
 }

@@ -1,5 +1,6 @@
 //! NVIDIA's backend.
 
+mod approximations;
 pub mod assembly;
 mod generations;
 mod ids;

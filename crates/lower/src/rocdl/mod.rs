@@ -1,5 +1,6 @@
 //! AMD's backend.
 
+mod approximations;
 mod generations;
 mod ids;
 mod lanes;

@@ -3,7 +3,7 @@
 use warpbound_analysis::combiners::is_commutative;
 use warpbound_ir::{Block, Builder, Op, Use, Value};
 use warpbound_ops::{
-    OpKind,
+    OpKind, affine,
     arith::{self, FastMathFlags},
     prelude::*,
 };
@@ -57,5 +57,18 @@ impl<'a> Accumulation<'a> {
         let copy = at.copy(self.op);
         operands.into_iter().enumerate().for_each(|(position, operand)| copy.set_operand(position, operand));
         copy.result(0)
+    }
+}
+
+/// Gives the `reassoc` flag to the sums and products of floats that the `affine.for` loops of a nest carry.
+pub(super) fn allow_regrouping(nest: Op<'_>) {
+    for each in nest.find_all::<affine::For>() {
+        for Accumulation { op, .. } in Accumulation::all_of(each.untyped().body()).into_iter().flatten() {
+            if matches!(op.kind(), OpKind::ArithAddf | OpKind::ArithMulf) {
+                let flags = op.attr(arith::Addf::FASTMATH).and_then(FastMathFlags::from_attr);
+                let flags = flags.unwrap_or_default() | FastMathFlags::REASSOC;
+                op.set_attr(arith::Addf::FASTMATH, flags.to_attr(op.context()));
+            }
+        }
     }
 }

@@ -15,7 +15,7 @@ mod report;
 pub use report::Decision;
 
 use crate::{
-    SEQUENTIAL,
+    Options, SEQUENTIAL,
     host::{find_on_host, has_gpu_code, inner_modules, parallel_work, starts_device_code},
 };
 use counted::{Bounds, dimensions_of, known};
@@ -61,14 +61,18 @@ fn has_few_large_iterations(parallel: Op<'_>) -> bool {
 }
 
 /// Offloads the nests of a module and of those in it, and says what became of their loops.
-pub(crate) fn offload(module: Op<'_>) -> Vec<Decision> {
+pub(crate) fn offload(module: Op<'_>, options: &Options) -> Vec<Decision> {
     let mut decisions = Vec::new();
     if module.any(is_candidate) {
         module.context().load(DIALECTS);
+        if options.fast_math {
+            let nests = host_functions(module).into_iter().flat_map(nests_in);
+            nests.for_each(accumulation::allow_regrouping);
+        }
         decisions = offload_functions(module);
     }
     mark_the_rest(module);
-    decisions.extend(inner_modules(module).into_iter().flat_map(offload));
+    decisions.extend(inner_modules(module).into_iter().flat_map(|inner| offload(inner, options)));
     decisions
 }
 

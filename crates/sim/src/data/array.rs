@@ -191,12 +191,18 @@ impl Array {
         self.words().zip(other.words()).map(distance).fold(0.0, f64::max)
     }
 
+    /// How far its elements may differ from those of another by default.
+    #[doc(hidden)]
+    pub fn usual_tolerance(&self) -> f64 {
+        self.element.part().usual_tolerance()
+    }
+
     /// How far from `exact` another order of a program's sums may take this result of it. That is a few
     /// times as far as the order that gave this one did, but never so far that half the digits are lost.
     #[doc(hidden)]
     pub fn tolerance_for_other_orders(&self, exact: &Self) -> f64 {
         const MARGIN: f64 = 4.0;
-        let usual = self.element.part().usual_tolerance();
+        let usual = self.usual_tolerance();
         usual + (MARGIN * self.distance_from(exact)).min(usual.sqrt() / 2.0)
     }
 

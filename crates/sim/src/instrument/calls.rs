@@ -37,6 +37,7 @@ impl Instrumenter<'_> {
         let is_replaced = self.try_library_call(call, &name)
             || self.try_service_call(call, &name)
             || self.try_gpu_call(call, &name)
+            || self.try_approximation(call, &name)
             || self.try_narrow_fma(call, &name)
             || self.try_math_call(call, &name);
         if is_replaced || is_portable(callee, &name) {

@@ -9,6 +9,7 @@
 
 mod accesses;
 mod aggregates;
+pub mod approximations;
 mod arithmetic;
 mod by_value;
 mod calls;

@@ -5,7 +5,7 @@ mod errors;
 
 pub use errors::take_message;
 
-use crate::{data::halves, error::Error};
+use crate::{data::halves, error::Error, instrument::approximations::approximate};
 use errors::{backend, check};
 use llvm_sys::{
     analysis::{LLVMVerifierFailureAction, LLVMVerifyModule},
@@ -19,6 +19,9 @@ use warpbound_llvm::{Definition, Loaded, Module};
 
 /// The symbol of [`halves::multiply_add_to_odd`].
 pub const MULTIPLY_ADD_TO_ODD: &CStr = c"wb.multiply_add_to_odd";
+
+/// The symbol of [`approximate`].
+pub const APPROXIMATE: &CStr = c"wb.approximate";
 
 extern "C" fn multiply_add_to_odd(a: f64, b: f64, c: f64) -> f64 {
     halves::multiply_add_to_odd(a, b, c)
@@ -39,7 +42,10 @@ pub fn load(module: &mut Module) -> Result<Loaded, Error> {
         let bytes = std::slice::from_raw_parts(LLVMGetBufferStart(object).cast(), LLVMGetBufferSize(object));
         let loaded = Loaded::new(
             bytes,
-            &[Definition { symbol: MULTIPLY_ADD_TO_ODD, address: multiply_add_to_odd as _ }],
+            &[
+                Definition { symbol: MULTIPLY_ADD_TO_ODD, address: multiply_add_to_odd as _ },
+                Definition { symbol: APPROXIMATE, address: approximate as _ },
+            ],
         );
         LLVMDisposeMemoryBuffer(object);
         loaded

@@ -2,6 +2,7 @@
 
 use super::{
     Device, Error, Mismatch, Outcome, Output, Reference, Runner, load::Loaded, printed::first_mismatch,
+    tolerance::Tolerance,
 };
 use crate::copy::on_copy;
 use melior::ir::Module;
@@ -42,9 +43,10 @@ impl Runner {
         }
         let expected = self.run_sequential(module).map_err(|error| self.with_printed(error, module))?;
         let mut outcome = self.run(module)?;
-        if let Err(mismatch) = self.compare(&outcome, &expected, Reference::Sequential) {
+        let tolerance = self.tolerance_for(module);
+        if let Err(mismatch) = compare(&outcome, &expected, Reference::Sequential, tolerance) {
             let exact = self.run_with_exact_sums(module).ok_or(mismatch)?;
-            compare_in_any_order(&outcome, &expected, &exact)?;
+            compare_in_any_order(&outcome, &expected, &exact, tolerance)?;
         }
         outcome.checked = Some(Checked::AgainstSequential);
         Ok(outcome)
@@ -80,17 +82,18 @@ impl Runner {
     }
 
     fn check_against_itself(&self, module: &Module<'_>) -> Result<Outcome, Error> {
+        let tolerance = self.tolerance_for(module);
         let simulated = self.load(module, self.mode(Device::Simulator), |loaded| {
             let forward = self.run_both_forms(module, loaded, LooseMath::Fails)?;
             let reversed = loaded.run(Form::Optimized, Order::Reversed)?;
-            self.compare(&forward, &reversed, Reference::ReverseOrder)?;
+            compare(&forward, &reversed, Reference::ReverseOrder, tolerance)?;
             Ok(forward)
         })?;
         if self.device == Device::Simulator {
             return Ok(simulated);
         }
         let outcome = self.run(module)?;
-        self.compare(&outcome, &simulated, Reference::Simulator)?;
+        compare(&outcome, &simulated, Reference::Simulator, tolerance)?;
         Ok(outcome)
     }
 
@@ -107,7 +110,7 @@ impl Runner {
             return Ok(lowered);
         }
         let mut optimized = loaded.run(Form::Optimized, Order::Forward)?;
-        let compared = self.compare(&optimized, &lowered, Reference::Unoptimized);
+        let compared = compare(&optimized, &lowered, Reference::Unoptimized, self.tolerance_for(module));
         optimized.warnings = lowered.warnings;
         match compared {
             Ok(()) => {}
@@ -119,39 +122,51 @@ impl Runner {
         }
         Ok(optimized)
     }
+}
 
-    /// Fails at the first element of an argument or result that differs, or else at the first printed number.
-    fn compare(&self, actual: &Outcome, expected: &Outcome, reference: Reference) -> Result<(), Error> {
-        let compare_lists = |output: fn(usize) -> Output, actual: &[Array], expected: &[Array]| {
-            for (position, (actual, expected)) in actual.iter().zip(expected).enumerate() {
-                if let Some(Difference { index, ours: actual, theirs: expected }) =
-                    actual.difference_from(expected, self.tolerance)
-                {
-                    let output = output(position);
-                    return Err(Error::Mismatch(Mismatch { output, index, actual, expected, reference }));
-                }
+/// Fails at the first element of an argument or result that differs, or else at the first printed number.
+fn compare(
+    actual: &Outcome,
+    expected: &Outcome,
+    reference: Reference,
+    tolerance: Tolerance,
+) -> Result<(), Error> {
+    let compare_lists = |output: fn(usize) -> Output, actual: &[Array], expected: &[Array]| {
+        for (position, (actual, expected)) in actual.iter().zip(expected).enumerate() {
+            if let Some(Difference { index, ours: actual, theirs: expected }) =
+                actual.difference_from(expected, Some(tolerance.of(actual)))
+            {
+                let output = output(position);
+                return Err(Error::Mismatch(Mismatch { output, index, actual, expected, reference }));
             }
-            Ok(())
-        };
-        compare_lists(Output::Argument, &actual.arguments, &expected.arguments)?;
-        compare_lists(Output::Result, &actual.results, &expected.results)?;
-        let (Some(actual), Some(expected)) = (&actual.repeatable_text, &expected.repeatable_text) else {
-            return Ok(());
-        };
-        first_mismatch(actual, expected, self.tolerance, reference)
-            .map_or(Ok(()), |found| Err(Error::Mismatch(found)))
-    }
+        }
+        Ok(())
+    };
+    compare_lists(Output::Argument, &actual.arguments, &expected.arguments)?;
+    compare_lists(Output::Result, &actual.results, &expected.results)?;
+    let (Some(actual), Some(expected)) = (&actual.repeatable_text, &expected.repeatable_text) else {
+        return Ok(());
+    };
+    first_mismatch(actual, expected, tolerance.of_text(), reference)
+        .map_or(Ok(()), |found| Err(Error::Mismatch(found)))
 }
 
 /// Each array must agree with the sequential one, or be about as near to the one with exact sums as that is.
-fn compare_in_any_order(actual: &Outcome, sequential: &Outcome, exact: &Outcome) -> Result<(), Error> {
+fn compare_in_any_order(
+    actual: &Outcome,
+    sequential: &Outcome,
+    exact: &Outcome,
+    tolerance: Tolerance,
+) -> Result<(), Error> {
     let compare_lists = |output: fn(usize) -> Output, list: fn(&Outcome) -> &[Array]| {
         for (position, actual) in list(actual).iter().enumerate() {
             let (sequential, exact) = (&list(sequential)[position], &list(exact)[position]);
-            let Some(first) = actual.difference_from(sequential, None) else { continue };
-            let tolerance = Some(sequential.tolerance_for_other_orders(exact));
+            let Some(first) = actual.difference_from(sequential, Some(tolerance.of(actual))) else {
+                continue;
+            };
+            let widened = sequential.tolerance_for_other_orders(exact) + tolerance.least;
             let difference = if exact.shape() == actual.shape() {
-                actual.difference_from(exact, tolerance)
+                actual.difference_from(exact, Some(widened))
             } else {
                 Some(first)
             };
@@ -168,7 +183,7 @@ fn compare_in_any_order(actual: &Outcome, sequential: &Outcome, exact: &Outcome)
         first_mismatch(
             actual.repeatable_text.as_ref()?,
             other.repeatable_text.as_ref()?,
-            None,
+            tolerance.of_text(),
             Reference::Sequential,
         )
     };
