@@ -6,10 +6,12 @@
 mod chips;
 mod limits;
 pub mod matrix;
+mod scopes;
 mod shared;
 mod suggest;
 
 pub use limits::{AXES, Limits, Violation};
+pub use scopes::sync_scope;
 pub use shared::{SharedLayout, SharedVariable};
 
 use chips::Chip;

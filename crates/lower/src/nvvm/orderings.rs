@@ -8,7 +8,7 @@ use warpbound_ops::{
     llvm::{self, AtomicOrdering, AtomicOrdering::*},
     prelude::*,
 };
-use warpbound_target::Target;
+use warpbound_target::{Target, sync_scope};
 
 /// The first chip whose loads, stores and swaps take an ordering.
 const FIRST_WITH_ORDERINGS: u32 = 70;
@@ -19,9 +19,7 @@ const SCOPE: &str = llvm::Fence::SYNCSCOPE;
 /// The scopes as NVIDIA's back end names them.
 mod scope {
     pub const BLOCK: &str = "block";
-    pub const CLUSTER: &str = "cluster";
     pub const DEVICE: &str = "device";
-    pub const SYSTEM: &str = "";
 }
 
 /// Mends the atomics that the input has in the LLVM dialect.
@@ -69,18 +67,8 @@ fn is_atomic(op: Op<'_>) -> bool {
 /// Gives an op the narrowest scope of the chip that holds its own, which may have AMD's name.
 fn rename_scope(op: Op<'_>, target: Target) -> Result<(), Diagnostic<'_>> {
     let Some(written) = op.string(SCOPE) else { return Ok(()) };
-    // AMD's scopes with this suffix order one address space only, which is less.
-    let renamed = match written.trim_end_matches("one-as").trim_end_matches('-') {
-        "singlethread" | "wavefront" | "workgroup" | scope::BLOCK => scope::BLOCK,
-        scope::CLUSTER if target.limits().cluster_total.is_some() => scope::CLUSTER,
-        "agent" | scope::CLUSTER | scope::DEVICE => scope::DEVICE,
-        scope::SYSTEM => scope::SYSTEM,
-        _ => {
-            return Err(
-                op.error(format!("{target} has no scope \"{written}\": use block, cluster or device"))
-            );
-        }
-    };
+    let unknown = || op.error(format!("{target} has no scope \"{written}\": use block, cluster or device"));
+    let renamed = sync_scope(target, written).ok_or_else(unknown)?;
     op.set_attr(SCOPE, op.context().string(renamed));
     Ok(())
 }
