@@ -56,6 +56,8 @@ pub enum FaultKind {
     StepLimit,
     /// The simulator cannot model an operation.
     Unsupported,
+    /// An access touches what an asynchronous operation may still be reading or writing.
+    InFlight,
 }
 
 /// Something that a program did wrong, and where.
@@ -95,7 +97,8 @@ impl fmt::Display for Fault {
             write!(f, " [block {}, thread {}]", triple(block), triple(thread))?;
         }
         if let Some(position) = &self.other_position {
-            write!(f, "\n{position}: note: the other thread's operation")?;
+            let whose = if self.kind == FaultKind::InFlight { "asynchronous" } else { "other thread's" };
+            write!(f, "\n{position}: note: the {whose} operation")?;
         }
         if self.is_in_optimized_code {
             write!(f, "\nnote: this happens in the code after LLVM's optimizer")?;

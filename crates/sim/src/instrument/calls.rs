@@ -18,6 +18,9 @@ const TARGET_PREFIXES: &[&str] =
 
 impl Instrumenter<'_> {
     pub fn visit_call(&mut self, call: Value) {
+        if self.try_async_call(call) {
+            return;
+        }
         let callee = call.callee();
         if let Some(text) = callee.assembly() {
             self.visit_assembly(call, &text);

@@ -11,6 +11,7 @@ mod accesses;
 mod aggregates;
 pub mod approximations;
 mod arithmetic;
+mod asynchronous;
 mod by_value;
 mod calls;
 mod flow;

@@ -24,13 +24,27 @@ impl Machine {
             Some(signal) => self.access_flag(address, size, access, signal, site)?,
             None => self.access(address, size, access, site)?.as_mut_ptr(),
         };
+        self.check_pointer(address, space, align, access, site)?;
+        Ok(real as u64)
+    }
+
+    /// It is a fault unless an address is in this space, and a multiple of `align`.
+    #[inline]
+    pub(super) fn check_pointer(
+        &self,
+        address: u64,
+        space: Space,
+        align: u64,
+        access: Access,
+        site: SiteId,
+    ) -> Step<()> {
         if self.is_in_other_space(address, space) {
             return Err(self.wrong_space(address, space, site));
         }
         if address & (align - 1) != 0 {
             return Err(self.misaligned(address, align, access, site));
         }
-        Ok(real as u64)
+        Ok(())
     }
 
     /// [`Self::access`] for an atomic, which may acquire before it and release after it.
@@ -141,6 +155,7 @@ impl Machine {
         if !self.settings.finds_races {
             return Ok(());
         }
+        self.check_flights(span, access, site)?;
         match self.races.record(&mut self.memory, span, thread, site, access) {
             Some(race) => Err(self.race(race)),
             None => Ok(()),

@@ -130,6 +130,12 @@ hooks! {
         wait(site, [first, second, third, fourth])
     }
 
+    /// Runs the site's asynchronous operation.
+    ASYNC(site, first, second, third, fourth, fifth, sixth, seventh, eighth, ninth) {
+        let operands = [first, second, third, fourth, fifth, sixth, seventh, eighth, ninth];
+        perform(|machine| machine.run_async(operands, site))
+    }
+
     /// Lets the other threads run.
     SLEEP(_site) {
         suspend();

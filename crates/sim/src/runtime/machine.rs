@@ -1,6 +1,6 @@
 //! The state of a run, its limit on steps, and the making of faults.
 
-use super::{grid::Grid, packets::Packets, races::Races, thread::Thread};
+use super::{asynchronous::Asynchronous, grid::Grid, packets::Packets, races::Races, thread::Thread};
 use crate::{
     error::{Error, Fault, FaultKind},
     memory::Memory,
@@ -46,6 +46,7 @@ pub struct Machine {
     /// Of host and device code alike.
     pub memory: Memory,
     pub(super) races: Races,
+    pub(super) asynchronous: Asynchronous,
     /// The thread that runs host code.
     host: Thread,
     /// Where host code last asked the runtime for something.
@@ -102,6 +103,7 @@ impl Machine {
             warp_size: warp_size as usize,
             memory,
             races: Races::new(warp_size),
+            asynchronous: Asynchronous::default(),
             host: Thread::default(),
             host_site: NOWHERE,
             threads: Vec::new(),

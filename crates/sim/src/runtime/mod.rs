@@ -9,10 +9,12 @@
 //! | Serving host code | `services`, `sides` |
 //! | Launching | `launch`, `legality`, `packets`, `simulator`, `workers` |
 //! | Memory | `access`, `buffers`, `copies`, `races` |
+//! | Copies and products that go on by themselves | `asynchronous` |
 //! | Waiting | `meetings`, `barriers`, `lanes`, `lane_ops`, `stalls` |
 //! | The rest | `registers`, `promises`, `printf` |
 
 mod access;
+mod asynchronous;
 mod barriers;
 mod buffers;
 mod control;

@@ -2,6 +2,7 @@
 //! in turn, until it waits for others or ends.
 
 use super::{
+    asynchronous::Asynchronous,
     control::{shared_machine, spawn},
     machine::{Machine, Step, cost},
     task::{Paused, Task},
@@ -135,6 +136,7 @@ impl Machine {
         self.grid.blocks_done = turn;
         self.grid.block_id = self.grid.block_at(self.settings.order.index(turn, self.grid.blocks()));
         self.grid.static_shared_bytes = 0;
+        self.asynchronous = Asynchronous::default();
         self.races.begin_block(&mut self.memory, self.grid.block_id);
         for thread in &mut self.threads {
             thread.state = State::Ready;

@@ -1,10 +1,12 @@
 //! What the instrumenter tells the runtime about a program.
 
+mod asynchronous;
 mod fences;
 mod meetings;
 mod promises;
 mod registers;
 
+pub use asynchronous::{ASYNC_OPERANDS, AsyncOp, Queue};
 pub use fences::{Fence, Scope, Signal};
 pub use meetings::{LaneOp, MEETING_OPERANDS, Meeting, Reduction, Shuffle, Vote};
 pub use promises::{Arithmetic, FlaggedOp, StepFlags, ValueRange, WrapFlags};
@@ -74,6 +76,8 @@ pub enum Role {
         /// Only an atomic access has one.
         signal: Option<Signal>,
     },
+    /// An asynchronous operation, or a wait for some.
+    Async(AsyncOp),
     /// A fence.
     Fence(Fence),
     /// A value that is annotated with a range.

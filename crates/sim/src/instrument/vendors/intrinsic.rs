@@ -1,5 +1,6 @@
 //! The terms in which a vendor's functions are described.
 
+use super::AsyncCall;
 use crate::{
     instrument::ir::Value,
     tables::{Meeting, Register, Scope, Vote},
@@ -10,6 +11,11 @@ use warpbound_ops::{Id, IdKind};
 pub trait InstructionSet {
     /// The intrinsic of this full name.
     fn intrinsic(&self, name: &str) -> Option<Intrinsic>;
+
+    /// A call of an intrinsic or of inline assembly that is an asynchronous operation.
+    fn asynchronous(&self, _call: Value) -> Option<AsyncCall> {
+        None
+    }
 
     /// A call of a function of the vendor's device library, other than its math.
     fn library_call(&self, _name: &str, _arguments: &[Value]) -> Option<Intrinsic> {

@@ -1,9 +1,11 @@
 //! What each vendor's intrinsics mean.
 
 mod amd;
+mod asynchronous;
 mod intrinsic;
 mod nvidia;
 
+pub use asynchronous::{AsyncCall, Operand};
 pub use intrinsic::{BarrierOperands, InstructionSet, Intrinsic};
 
 use crate::tables::Meeting;

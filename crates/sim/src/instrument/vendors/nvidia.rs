@@ -1,6 +1,8 @@
 //! NVVM's intrinsics.
 
+use super::asynchronous::{self, AsyncCall};
 use super::intrinsic::{BarrierOperands, InstructionSet, Intrinsic, id_register};
+use crate::instrument::ir::Value;
 use crate::tables::{LaneOp, Meeting, Reduction, Register, Scope, Shuffle, Vote};
 
 pub struct Nvvm;
@@ -28,6 +30,10 @@ impl InstructionSet for Nvvm {
             ["membar", _] | ["fence", "sc", "cluster"] => Intrinsic::Fence(Scope::Device),
             _ => return None,
         })
+    }
+
+    fn asynchronous(&self, call: Value) -> Option<AsyncCall> {
+        asynchronous::read_intrinsic(&call.callee().name(), &call.arguments())
     }
 
     /// Empty assembly does nothing, like asking for a mask that is not used.

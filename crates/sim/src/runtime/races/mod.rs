@@ -9,11 +9,14 @@
 //!
 //! `shadows` keeps the past accesses to each word, and `present` compares a new one with those.
 
+mod events;
 mod graph;
 mod handovers;
 mod present;
 mod record;
 mod shadows;
+
+pub use events::Event;
 
 use crate::{
     memory::{AllocationId, Memory, Span},
@@ -68,6 +71,8 @@ pub struct Races {
     /// Those of this launch, in the order in which they ran.
     blocks: Vec<Begun>,
     now: u32,
+    /// How often time has started over.
+    epoch: u32,
     /// The time at which the running block began.
     block_start: u32,
     /// That, or the time of the block's last release to a flag.
@@ -88,6 +93,7 @@ impl Races {
             doubts: Vec::new(),
             blocks: Vec::new(),
             now: 1,
+            epoch: 0,
             block_start: 1,
             last_release: 1,
             last_block_barrier: 1,
@@ -221,6 +227,7 @@ impl Races {
         self.handovers = Handovers::new(self.learned.len());
         self.learned.fill(None);
         self.now = 1;
+        self.epoch += 1;
         self.block_start = 1;
         self.last_release = 1;
         self.last_block_barrier = 1;
