@@ -14,9 +14,6 @@ use std::fmt::Display;
 use warpbound_ir::{Builder, Diagnostic, Op};
 use warpbound_ops::{linalg, memref, prelude::*};
 
-/// Kernels for no particular chip shuffle within this many lanes, which every chip can.
-const NARROWEST_WARP: u32 = 32;
-
 /// With fewer results than this, a reduction that must run in order leaves even one warp idle.
 const FEW_ROWS: i64 = 32;
 /// With fewer terms for each, that is not worth a warning.
@@ -32,11 +29,10 @@ pub(crate) fn schedule<'a>(module: Op<'a>, phase: Phase, options: &Options, repo
     for Refused { op, obstacle } in reading.refused.drain(..).filter(|_| phase == Phase::Memrefs) {
         leave_on_host(op, obstacle, reporter);
     }
-    let warp_size = options.target.map_or(NARROWEST_WARP, |target| target.warp_size()).into();
     // The last comes first, which leaves each earlier one only the uses that its results really have.
     let mut warnings = Vec::new();
     for segment in std::mem::take(&mut reading.segments).iter().rev() {
-        warnings.push(Replacement { segment, phase, warp_size }.carry_out(&mut reading, reporter));
+        warnings.push(Replacement { segment, phase, options }.carry_out(&mut reading, reporter));
     }
     warnings.into_iter().rev().flatten().for_each(Diagnostic::warn);
 }
@@ -50,7 +46,7 @@ fn leave_on_host<'a>(op: Op<'a>, reason: impl Display, reporter: &mut Reporter<'
 struct Replacement<'s, 'a> {
     segment: &'s Segment<'a>,
     phase: Phase,
-    warp_size: i64,
+    options: &'s Options,
 }
 
 impl<'a> Replacement<'_, 'a> {
@@ -69,7 +65,7 @@ impl<'a> Replacement<'_, 'a> {
         let guard = Guard::write(at, &overlaps);
         let at = guard.as_ref().map_or(at, |guard| guard.apart);
         let launches: Vec<Written<'_, 'a>> =
-            Emitter::new(&program, &reading.sizes, at, self.warp_size).write(&kernels);
+            Emitter::new(&program, &reading.sizes, at, self.options).write(&kernels);
         for launch in &launches {
             reporter.launch(&program, launch, guard.is_some());
         }

@@ -49,6 +49,16 @@ pub struct Options {
     pub fast_math: bool,
 }
 
+impl Options {
+    /// Kernels for no particular chip shuffle within this many lanes, which every chip can.
+    const NARROWEST_WARP: u32 = 32;
+
+    /// The lanes that a schedule may count on.
+    pub fn warp_size(&self) -> i64 {
+        self.target.map_or(Self::NARROWEST_WARP, Target::warp_size).into()
+    }
+}
+
 /// What offloading decided.
 #[derive(Clone, Debug, Default)]
 pub struct Report {

@@ -1,9 +1,10 @@
 //! Which ops become kernels, and which threads do what in each. No MLIR is involved.
 
-use crate::support::trial;
+use crate::support::{target, trial};
 use anyhow::{Result, bail, ensure};
 use libtest_mimic::Trial;
 use warpbound_schedule::{
+    Options,
     fusion::{Cause, Kernel, Parting, kernels},
     graph::{Graph, Index, Node, Read, Role, Size, TensorId},
     schedules::Schedule,
@@ -79,7 +80,7 @@ fn a_softmax_is_one_kernel() -> Result<()> {
     let shares = model.softmax(100, 500);
     let kernel = model.only_kernel(shares)?;
     ensure!(kernel.outputs == [shares] && kernel.passes(&model.graph) == 3, "{kernel:?}");
-    let schedule = Schedule::of(&model.graph, &kernel, 32);
+    let schedule = Schedule::of(&model.graph, &kernel, &on("sm_90"));
     ensure!(matches!(&schedule, Schedule::Teams(teams) if teams.keeps_row), "{schedule:?}");
     Ok(())
 }
@@ -100,7 +101,7 @@ fn few_long_rows_are_split() -> Result<()> {
     let kernels = model.kernels(&[shares]);
     ensure!(kernels.len() == 3 && kernels[1].parting == Some(Parting::SplitRows), "{kernels:?}");
     for kernel in &kernels[..2] {
-        let schedule = Schedule::of(&model.graph, kernel, 32);
+        let schedule = Schedule::of(&model.graph, kernel, &on("sm_90"));
         ensure!(matches!(&schedule, Schedule::Teams(teams) if teams.parts >= 128), "{schedule:?}");
     }
     Ok(())
@@ -114,7 +115,7 @@ fn a_contraction_takes_its_tail() -> Result<()> {
     let tail = model.map(SQUARE, EXP, &[(product, TRANSPOSED)]);
     let kernel = model.only_kernel(tail)?;
     ensure!(kernel.inputs == [left, weights] && kernel.outputs == [tail], "{kernel:?}");
-    ensure!(matches!(Schedule::of(&model.graph, &kernel, 64), Schedule::Tiles(_)));
+    ensure!(matches!(Schedule::of(&model.graph, &kernel, &on("gfx942")), Schedule::Tiles(_)));
     Ok(())
 }
 
@@ -173,7 +174,7 @@ fn teams_are_whole_warps() -> Result<()> {
             let input = model.input(&[[rows, columns][loops[0]], [rows, columns][loops[1]]]);
             let sums = model.reduce(&[rows], &[columns], &[(input, loops)]);
             let kernel = model.only_kernel(sums)?;
-            match Schedule::of(&model.graph, &kernel, warp_size) {
+            match Schedule::of(&model.graph, &kernel, &on(if warp_size == 32 { "sm_90" } else { "gfx942" })) {
                 Schedule::Teams(teams) if teams.threads() % warp_size == 0 && teams.threads() <= 256 => {}
                 Schedule::Threads { .. } if columns <= 32 || rows >= 1 << 16 => {}
                 other => bail!("{rows} rows of {columns} get {other:?}"),
@@ -189,7 +190,7 @@ fn tiles_fit_every_chip() -> Result<()> {
         let (left, right) = (model.input(&[m, 100]), model.input(&[100, n]));
         let product = model.reduce(&[m, n], &[100], &[(left, &[0, 2]), (right, &[2, 1])]);
         let kernel = model.only_kernel(product)?;
-        let Schedule::Tiles(tiles) = Schedule::of(&model.graph, &kernel, 32) else {
+        let Schedule::Tiles(tiles) = Schedule::of(&model.graph, &kernel, &on("sm_90")) else {
             ensure!(m.min(n) < 4, "a product of {m} x {n} has no tiles");
             continue;
         };
@@ -206,6 +207,10 @@ type Operand<'l> = (TensorId, &'l [usize]);
 #[derive(Default)]
 struct Model {
     graph: Graph,
+}
+
+fn on(chip: &str) -> Options {
+    Options { target: Some(target(chip)), ..Options::default() }
 }
 
 fn sizes(shape: &[i64]) -> Vec<Size> {

@@ -70,7 +70,8 @@ impl<'s, 'a> Writer<'s, 'a> {
     /// One result of a member, at the thread's row and column.
     fn result_of(&mut self, member: &Member, tensor: TensorId) -> Value<'a> {
         if self.graph.nodes[member.node].reduces() {
-            return self.recall(&Key::Total(tensor)).expect("a reduction ends before it is read");
+            let key = Key::Total(tensor, self.row.clone());
+            return self.recall(&key).expect("a reduction ends before it is read");
         }
         self.computed(tensor, self.subscripts_of(member))
     }
@@ -145,7 +146,7 @@ impl<'s, 'a> Writer<'s, 'a> {
         self.recall(&key).expect("a value for each result")
     }
 
-    fn follow(&mut self, node: NodeId, recipe: &Recipe<'a>, iteration: &[Index]) -> Vec<Value<'a>> {
+    pub fn follow(&mut self, node: NodeId, recipe: &Recipe<'a>, iteration: &[Index]) -> Vec<Value<'a>> {
         let ty = self.source.program.arrays[self.graph.nodes[node].results[0]].element;
         let at = self.at;
         match recipe {
@@ -167,7 +168,7 @@ impl<'s, 'a> Writer<'s, 'a> {
     }
 
     /// Whether all of some tests hold; `None` if they are sure to.
-    fn test(&mut self, tests: &[Window], iteration: &[Index]) -> Option<Value<'a>> {
+    pub fn test(&mut self, tests: &[Window], iteration: &[Index]) -> Option<Value<'a>> {
         let mut all = None;
         for Window { index, count } in tests {
             let index = index.substitute(iteration);

@@ -17,6 +17,7 @@ mod writer;
 pub use guard::Guard;
 
 use crate::{
+    Options,
     fusion::Kernel,
     graph::TensorId,
     read::{Gather, Home, Program, Sizes, shaped},
@@ -45,16 +46,21 @@ pub struct Emitter<'p, 'a> {
     program: &'p Program<'a>,
     sizes: &'p Sizes<'a>,
     at: Builder<'a>,
-    warp_size: i64,
+    options: &'p Options,
     /// By tensor, as far as they are in memory.
     buffers: Vec<Option<Value<'a>>>,
 }
 
 impl<'p, 'a> Emitter<'p, 'a> {
-    pub fn new(program: &'p Program<'a>, sizes: &'p Sizes<'a>, at: Builder<'a>, warp_size: i64) -> Self {
+    pub fn new(
+        program: &'p Program<'a>,
+        sizes: &'p Sizes<'a>,
+        at: Builder<'a>,
+        options: &'p Options,
+    ) -> Self {
         let input = |home| if let Home::Input(value) = home { Some(value) } else { None };
         let buffers = program.arrays.iter().map(|array| input(array.home)).collect();
-        Self { program, sizes, at, warp_size, buffers }
+        Self { program, sizes, at, options, buffers }
     }
 
     /// A temporary is freed right after its last reader.
@@ -97,9 +103,10 @@ impl<'p, 'a> Emitter<'p, 'a> {
     }
 
     fn write_kernel<'k>(&self, at: Builder<'a>, kernel: &'k Kernel) -> Vec<Written<'k, 'a>> {
-        let Self { program, sizes, warp_size, .. } = *self;
-        let source = Source { program, sizes, kernel, buffers: &self.buffers, warp_size };
-        let schedule = Schedule::of(&program.graph, kernel, warp_size);
+        let Self { program, sizes, options, .. } = *self;
+        let source =
+            Source { program, sizes, kernel, buffers: &self.buffers, warp_size: options.warp_size() };
+        let schedule = Schedule::of(&program.graph, kernel, options);
         let op = match &schedule {
             Schedule::Threads { threads } => threads::write(source, at, *threads),
             Schedule::Tiles(tiles) => tiles::write(source, at, tiles),

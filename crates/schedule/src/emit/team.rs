@@ -202,7 +202,7 @@ fn can_shuffle(ty: Type<'_>) -> bool {
 }
 
 /// The value of the thread whose number differs from this one's in the bit `distance`.
-fn shuffle<'a>(at: Builder<'a>, value: Value<'a>, distance: i64, warp_size: i64) -> Value<'a> {
+pub fn shuffle<'a>(at: Builder<'a>, value: Value<'a>, distance: i64, warp_size: i64) -> Value<'a> {
     let ty = value.ty();
     if let Some(part) = ty.complex_part() {
         let parts = [complex::Re::new(at, part, value).value(), complex::Im::new(at, part, value).value()];

@@ -74,7 +74,7 @@ impl<'s, 'a> Writer<'s, 'a> {
 
     pub fn set_totals(&mut self, member: &Member, totals: &[Value<'a>]) {
         for (&result, &total) in self.graph.nodes[member.node].results.iter().zip(totals) {
-            self.remember(Key::Total(result), total);
+            self.remember(Key::Total(result, self.row.clone()), total);
         }
     }
 

@@ -44,8 +44,8 @@ pub enum Key {
     Index(Index),
     Atom(Atom),
     Element(TensorId, Vec<Index>),
-    /// The result of a reduction for the thread's row.
-    Total(TensorId),
+    /// The result of a reduction for a row.
+    Total(TensorId, Index),
 }
 
 /// The turns of a loop.

@@ -10,6 +10,13 @@ struct Division {
     rest: Index,
 }
 
+/// An index as `unit * high + low`, where `low` is less than `unit`.
+struct Split {
+    unit: Size,
+    high: Index,
+    low: Index,
+}
+
 impl Index {
     /// The row-major position of an element. A subscript along a size of 1 can only be zero.
     pub fn position(subscripts: &[Self], shape: &[Size]) -> Self {
@@ -47,6 +54,9 @@ impl Index {
         if let (Some(rest), Some(divisor)) = (rest.known(), divisor.known()) {
             return wholes.plus(&Self::constant(rest / divisor));
         }
+        if let Some((split, smaller)) = rest.split_for(divisor) {
+            return wholes.plus(&split.high.quotient(&smaller));
+        }
         let of_rest = match rest.atom() {
             Some(Atom::Quotient(of, earlier)) => of.quotient(&(earlier * divisor)),
             Some(Atom::Remainder(of, modulus)) => match modulus.divided_by(divisor) {
@@ -72,6 +82,9 @@ impl Index {
         if let (Some(rest), Some(divisor)) = (rest.known(), divisor.known()) {
             return Self::constant(rest % divisor);
         }
+        if let Some((split, smaller)) = rest.split_for(divisor) {
+            return split.high.remainder(&smaller).times(&split.unit).plus(&split.low);
+        }
         match rest.atom() {
             Some(Atom::Remainder(of, modulus)) if modulus.divided_by(divisor).is_some() => {
                 of.remainder(divisor)
@@ -92,6 +105,28 @@ impl Index {
         }
         let rest = Self::of_terms(rest);
         rest.is_natural().then(|| Division { wholes: Self::of_terms(wholes), rest })
+    }
+
+    /// Splits an index that is not negative at a unit that goes into `divisor`, and gives what is left of that.
+    /// So `(4 * i + 3) % 32` is `4 * (i % 8) + 3`, and neighbours stay neighbours when they are taken apart.
+    fn split_for(&self, divisor: &Size) -> Option<(Split, Size)> {
+        let varying = self.terms().iter().filter(|term| term.atom != Atom::One);
+        let mut units: Vec<_> = varying.map(|term| gcd(term.times.factor(), divisor.factor())).collect();
+        units.retain(|&unit| unit > 1);
+        units.sort_unstable_by(|first, second| second.cmp(first));
+        let split = units.into_iter().find_map(|unit| self.split_at(unit))?;
+        let smaller = divisor.divided_by(&split.unit)?;
+        Some((split, smaller))
+    }
+
+    fn split_at(&self, unit: i64) -> Option<Split> {
+        let is_constant = |term: &&Term| term.atom == Atom::One && term.times.known().is_some();
+        let constant = self.terms().iter().find(is_constant).map_or(0, |term| term.times.factor());
+        let odd_part = Self::constant(constant % unit);
+        let unit = Size::constant(unit);
+        let Division { wholes: high, rest } = self.minus(&odd_part).divide(&unit)?;
+        let low = rest.plus(&odd_part);
+        low.is_below(&unit).then_some(Split { unit, high, low })
     }
 
     /// Whether it is sure not to be negative.
@@ -173,4 +208,9 @@ impl Atom {
             Self::Scalar(_) | Self::Floor(..) | Self::Scaled(..) => None,
         }
     }
+}
+
+/// The greatest common divisor of numbers that are not negative.
+fn gcd(first: i64, second: i64) -> i64 {
+    if second == 0 { first } else { gcd(second, first % second) }
 }

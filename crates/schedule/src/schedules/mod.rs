@@ -1,4 +1,4 @@
-//! Which threads do what in a kernel. It follows from the kernel's shape and the chip's warp size.
+//! Which threads do what in a kernel. It follows from the kernel's shape and the chip.
 //!
 //! A new kind of schedule is a variant of [`Schedule`], a rule in [`Schedule::of`] and a file in `emit`.
 
@@ -10,7 +10,7 @@ pub use pattern::{Contraction, Pattern, Side, count_of};
 pub use teams::{Teams, must_split};
 pub use tiles::{TileSide, Tiles};
 
-use crate::{fusion::Kernel, graph::Graph};
+use crate::{Options, fusion::Kernel, graph::Graph};
 use std::fmt;
 
 /// A whole number of warps on every chip, and few enough that several blocks share a processor.
@@ -35,7 +35,8 @@ pub enum Schedule {
 
 impl Schedule {
     /// The schedule of a kernel.
-    pub fn of(graph: &Graph, kernel: &Kernel, warp_size: i64) -> Self {
+    pub fn of(graph: &Graph, kernel: &Kernel, options: &Options) -> Self {
+        let warp_size = options.warp_size();
         let shared = match &kernel.pattern {
             _ if kernel.rows.is(0) => None,
             Pattern::Elementwise => return Self::Threads { threads: BLOCK_THREADS },
