@@ -58,6 +58,8 @@ pub enum FaultKind {
     Unsupported,
     /// An access touches what an asynchronous operation may still be reading or writing.
     InFlight,
+    /// Not all lanes reach a matrix operation, or they differ in what they must bring alike.
+    Matrix,
 }
 
 /// Something that a program did wrong, and where.

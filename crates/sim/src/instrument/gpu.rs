@@ -82,7 +82,7 @@ impl Instrumenter<'_> {
         arguments
     }
 
-    fn meet(&mut self, meeting: Meeting, mut operands: Vec<Value>) -> Value {
+    pub(super) fn meet(&mut self, meeting: Meeting, mut operands: Vec<Value>) -> Value {
         if let Meeting::Convergent(_) = meeting {
             self.convergent_ops += 1;
         }

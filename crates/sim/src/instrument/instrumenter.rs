@@ -2,7 +2,7 @@
 
 use super::{
     ir::{Bounds, Builder, Module, RangeAttribute, Type, Value},
-    vendors::{self, InstructionSet},
+    vendors::{self, InstructionSet, Signature},
 };
 use crate::{
     abi::SLOT_BYTES,
@@ -34,6 +34,14 @@ impl Side {
         matches!(self, Self::Host)
     }
 
+    /// Host code has none.
+    pub(super) fn target(self) -> Option<Target> {
+        match self {
+            Self::Host => None,
+            Self::Device { target, .. } => Some(target),
+        }
+    }
+
     pub(super) fn checks_flags(self) -> bool {
         matches!(self, Self::Device { checks_flags: true, .. })
     }
@@ -59,15 +67,14 @@ pub struct Instrumenter<'t> {
     pub convergent_ops: usize,
     /// The ranges that have been read, since that is slow.
     pub ranges: FxHashMap<RangeAttribute, Option<Bounds>>,
+    /// The index in the tables of each matrix instruction so far, by its name and signature.
+    pub matrix_ops: FxHashMap<(String, Signature), usize>,
 }
 
 impl<'t> Instrumenter<'t> {
     pub fn new(module: Module, side: Side, tables: &'t mut Tables) -> Self {
         let functions = module.functions();
-        let instruction_set = match side {
-            Side::Host => None,
-            Side::Device { target, .. } => Some(vendors::instruction_set(target)),
-        };
+        let instruction_set = side.target().map(vendors::instruction_set);
         Self {
             tables,
             side,
@@ -79,6 +86,7 @@ impl<'t> Instrumenter<'t> {
             address_taken: functions.into_iter().filter(|&function| is_address_taken(function)).collect(),
             convergent_ops: 0,
             ranges: FxHashMap::default(),
+            matrix_ops: FxHashMap::default(),
         }
     }
 

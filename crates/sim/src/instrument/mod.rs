@@ -3,7 +3,7 @@
 //!
 //! An `instrumenter` goes through each function in the order of `flow`. `instructions` sends each
 //! instruction on to `accesses`, `arithmetic` or `calls`, and `calls` on to `library`, `launches`,
-//! `gpu` or `math`. Only `ir` calls LLVM, and only `vendors` knows a vendor's intrinsics.
+//! `gpu`, `registers` or `math`. Only `ir` calls LLVM, and only `vendors` knows a vendor's intrinsics.
 //!
 //! Device code goes through this twice: as it is lowered, and as `optimizing` leaves it.
 
@@ -29,6 +29,7 @@ mod masked;
 mod math;
 mod narrow_pointers;
 mod optimizing;
+mod registers;
 mod thunks;
 mod vendors;
 

@@ -136,6 +136,11 @@ hooks! {
         perform(|machine| machine.run_async(operands, site))
     }
 
+    /// Gives the real address of the thread's registers, with room for this many bytes.
+    REGISTERS(_site, bytes) {
+        with(|machine| Ok(machine.thread().reserve_registers(bytes as usize)))
+    }
+
     /// Lets the other threads run.
     SLEEP(_site) {
         suspend();

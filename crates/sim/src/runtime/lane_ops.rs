@@ -45,7 +45,7 @@ impl Group<'_> {
     #[inline]
     pub fn answers(&self, op: LaneOp) -> [u64; MOST_LANES] {
         match op {
-            LaneOp::Reconverge | LaneOp::Sync | LaneOp::EndWave => [0; MOST_LANES],
+            LaneOp::Reconverge | LaneOp::Sync | LaneOp::Matrix | LaneOp::EndWave => [0; MOST_LANES],
             LaneOp::ActiveMask => [self.present; MOST_LANES],
             LaneOp::Ballot => [self.ballot(); MOST_LANES],
             LaneOp::Vote(vote) => [self.vote(vote); MOST_LANES],

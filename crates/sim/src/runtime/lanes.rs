@@ -18,7 +18,7 @@ impl Machine {
         self.release_masked(first)?;
         // A lane that can still run may yet join a convergent operation.
         if !self.warp(first).iter().any(Thread::is_ready) {
-            self.release_convergent(first);
+            self.release_convergent(first)?;
         }
         Ok(())
     }
@@ -48,15 +48,21 @@ impl Machine {
     }
 
     /// The lanes that are furthest behind go first, so that they catch up with the others.
-    fn release_convergent(&mut self, first: usize) {
+    fn release_convergent(&mut self, first: usize) -> Step<()> {
         let is_waiting = |thread: &&Thread| matches!(thread.state, State::Waiting(Meeting::Convergent(_)));
         let waiting = self.warp(first).iter().filter(is_waiting);
-        let Some(leader) = waiting.min_by(|one, other| one.place().cmp(other.place())) else { return };
+        let Some(leader) = waiting.min_by(|one, other| one.place().cmp(other.place())) else { return Ok(()) };
         let present = self
             .lanes_where(first, |thread| thread.state == leader.state && thread.place().eq(leader.place()));
-        if let State::Waiting(meeting) = leader.state {
-            self.execute(meeting, first, present);
+        let State::Waiting(meeting) = leader.state else { return Ok(()) };
+        if meeting == Meeting::Convergent(LaneOp::Matrix) {
+            if present.count_ones() as usize != self.warp_size {
+                return Ok(());
+            }
+            self.run_matrix_op(first)?;
         }
+        self.execute(meeting, first, present);
+        Ok(())
     }
 
     /// Gives each lane that is `present` its answer, and lets it go on.
@@ -88,7 +94,7 @@ impl Machine {
     }
 
     /// The last warp of a block may have fewer threads than lanes.
-    fn warp(&self, first: usize) -> &[Thread] {
+    pub(super) fn warp(&self, first: usize) -> &[Thread] {
         &self.threads[first..self.threads.len().min(first + self.warp_size)]
     }
 

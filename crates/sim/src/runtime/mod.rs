@@ -10,7 +10,7 @@
 //! | Launching | `launch`, `legality`, `packets`, `simulator`, `workers` |
 //! | Memory | `access`, `buffers`, `copies`, `races` |
 //! | Copies and products that go on by themselves | `asynchronous` |
-//! | Waiting | `meetings`, `barriers`, `lanes`, `lane_ops`, `stalls` |
+//! | Waiting | `meetings`, `barriers`, `lanes`, `lane_ops`, `matrices`, `stalls` |
 //! | The rest | `registers`, `promises`, `printf` |
 
 mod access;
@@ -26,6 +26,7 @@ mod lanes;
 mod launch;
 mod legality;
 mod machine;
+mod matrices;
 mod meetings;
 mod packets;
 mod printf;

@@ -9,6 +9,9 @@ use crate::error::{Error, FaultKind, triple};
 impl Machine {
     /// What `waiter` waits for, when no thread can run.
     pub(super) fn explain_stall(&self, waiter: usize) -> Error {
+        if let Some(error) = self.explain_incomplete_warp() {
+            return error;
+        }
         match self.threads[waiter].barrier() {
             Some(barrier) => self.explain_barrier(waiter, barrier),
             None => self.explain_masked_op(waiter),
@@ -44,7 +47,7 @@ impl Machine {
     }
 
     /// A fault of `waiter` that says what became of the thread which it waits for.
-    fn blame_absence(&self, waiter: usize, absent: usize, kind: FaultKind, what: &str) -> Error {
+    pub(super) fn blame_absence(&self, waiter: usize, absent: usize, kind: FaultKind, what: &str) -> Error {
         let other = &self.threads[absent];
         let fate = if other.is_live() { "waits elsewhere" } else { "has returned without reaching it" };
         let message = format!("{what}: thread {} {fate}", triple(self.grid.thread_id(absent)));

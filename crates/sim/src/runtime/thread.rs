@@ -6,6 +6,9 @@ use crate::{
     tables::{Disclaimed, MEETING_OPERANDS, Meeting, SiteId},
 };
 
+/// Registers have this many bytes more than they hold, so that a word can be read at any of those.
+pub const SPARE_BYTES: usize = size_of::<u64>();
+
 /// Whether a thread can run.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum State {
@@ -37,6 +40,8 @@ pub struct Thread {
     pub operands: [u64; MEETING_OPERANDS],
     /// What it takes away.
     pub answer: u64,
+    /// The arguments and the result of a call that are too large for words.
+    pub registers: Vec<u8>,
     /// Outermost first.
     pub frames: Vec<Frame>,
     /// Its stack buffers, oldest first.
@@ -97,6 +102,15 @@ impl Thread {
     #[inline]
     pub fn disclaimed(&self) -> Disclaimed {
         self.frames.last().map_or(Disclaimed::default(), |frame| frame.disclaimed)
+    }
+
+    /// The real address of its registers, which then have room for this many bytes.
+    #[inline]
+    pub fn reserve_registers(&mut self, bytes: usize) -> u64 {
+        if self.registers.len() < bytes + SPARE_BYTES {
+            self.registers.resize(bytes + SPARE_BYTES, 0);
+        }
+        self.registers.as_mut_ptr() as u64
     }
 
     /// Ends its wait.

@@ -50,6 +50,8 @@ pub enum LaneOp {
     Permute,
     /// Takes a value, and gives that of the same lane in the other half of a wave of 64.
     OtherHalf,
+    /// Takes an index in [`super::Tables::matrix_ops`]. It waits until every lane of the warp takes part.
+    Matrix,
     /// Ends every lane of the wave, whether it takes part or not.
     EndWave,
 }

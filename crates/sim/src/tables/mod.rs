@@ -2,12 +2,14 @@
 
 mod asynchronous;
 mod fences;
+mod matrices;
 mod meetings;
 mod promises;
 mod registers;
 
 pub use asynchronous::{ASYNC_OPERANDS, AsyncOp, Queue};
 pub use fences::{Fence, Scope, Signal};
+pub use matrices::{Factor, Fragment, Holder, MatrixArithmetic, MatrixOp, Numbers, Product, Rows, Transfer};
 pub use meetings::{LaneOp, MEETING_OPERANDS, Meeting, Reduction, Shuffle, Vote};
 pub use promises::{Arithmetic, FlaggedOp, StepFlags, ValueRange, WrapFlags};
 pub use registers::{Disclaimed, Register};
@@ -34,6 +36,8 @@ pub struct Tables {
     pub kernels: Vec<Kernel>,
     /// Of host and device code. They are the first allocations of a run, in this order.
     pub globals: Vec<Global>,
+    /// What the sites of [`LaneOp::Matrix`] do.
+    pub matrix_ops: Vec<MatrixOp>,
     /// An upper bound on the native stack frame of any function, in bytes.
     pub largest_frame: usize,
     /// Whether the kernels are on a real GPU, whose addresses host code then holds.

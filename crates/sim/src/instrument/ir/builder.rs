@@ -65,6 +65,16 @@ impl Builder {
         llvm!(LLVMBuildStore(self.raw, value.raw, pointer.raw));
     }
 
+    pub fn load_unaligned(&self, ty: Type, pointer: Value) -> Value {
+        let load = self.load(ty, pointer);
+        load.set_alignment(1);
+        load
+    }
+
+    pub fn store_unaligned(&self, value: Value, pointer: Value) {
+        Value::new(llvm!(LLVMBuildStore(self.raw, value.raw, pointer.raw))).set_alignment(1);
+    }
+
     /// A `getelementptr` with one index.
     pub fn element_pointer(&self, element: Type, base: Value, mut index: Value) -> Value {
         build!(self, LLVMBuildGEP2(element.raw, base.raw, &mut index.raw, 1))

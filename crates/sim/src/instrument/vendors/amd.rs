@@ -1,11 +1,15 @@
 //! AMDGPU's intrinsics, and the queries of its device library.
 
-use super::intrinsic::{BarrierOperands, InstructionSet, Intrinsic, id_register};
+use super::{
+    amd_matrices,
+    intrinsic::{BarrierOperands, InstructionSet, Intrinsic, id_register},
+    signature::Signature,
+};
 use crate::{
     instrument::ir::Value,
-    tables::{LaneOp, Meeting, Register, Vote},
+    tables::{LaneOp, MatrixOp, Meeting, Register, Vote},
 };
-use warpbound_target::AXES;
+use warpbound_target::{AXES, Target};
 
 pub struct Amdgcn;
 
@@ -32,6 +36,15 @@ impl InstructionSet for Amdgcn {
             ["s", "sleep"] => Intrinsic::Sleep,
             _ => Intrinsic::Register(id_register(name).or_else(|| other_register(&parts))?),
         })
+    }
+
+    fn matrix_op(&self, name: &str, signature: &Signature, target: Target) -> Option<MatrixOp> {
+        let parts: Vec<_> = name.strip_prefix("llvm.amdgcn.")?.split('.').collect();
+        amd_matrices::matrix_op(&parts, signature, target)
+    }
+
+    fn convergent_prefixes(&self) -> &'static [&'static str] {
+        &["llvm.amdgcn.mfma.", "llvm.amdgcn.wmma."]
     }
 
     /// The queries of sizes and ids, whose argument is the axis.

@@ -1,11 +1,13 @@
 //! The terms in which a vendor's functions are described.
 
 use super::AsyncCall;
+use super::signature::Signature;
 use crate::{
     instrument::ir::Value,
-    tables::{Meeting, Register, Scope, Vote},
+    tables::{MatrixOp, Meeting, Register, Scope, Vote},
 };
 use warpbound_ops::{Id, IdKind};
+use warpbound_target::Target;
 
 /// One vendor's ways to ask something of a GPU. Each method gives `None` for what is not modelled.
 pub trait InstructionSet {
@@ -16,6 +18,12 @@ pub trait InstructionSet {
     fn asynchronous(&self, _call: Value) -> Option<AsyncCall> {
         None
     }
+
+    /// The matrix instruction of this full name, if the chip has it with this signature.
+    fn matrix_op(&self, name: &str, signature: &Signature, target: Target) -> Option<MatrixOp>;
+
+    /// How the names start of the convergent operations that [`Self::intrinsic`] does not know.
+    fn convergent_prefixes(&self) -> &'static [&'static str];
 
     /// A call of a function of the vendor's device library, other than its math.
     fn library_call(&self, _name: &str, _arguments: &[Value]) -> Option<Intrinsic> {

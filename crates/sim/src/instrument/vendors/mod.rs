@@ -1,12 +1,16 @@
 //! What each vendor's intrinsics mean.
 
 mod amd;
+mod amd_matrices;
 mod asynchronous;
 mod intrinsic;
 mod nvidia;
+mod nvidia_matrices;
+mod signature;
 
 pub use asynchronous::{AsyncCall, Operand};
 pub use intrinsic::{BarrierOperands, InstructionSet, Intrinsic};
+pub use signature::{Argument, Signature};
 
 use crate::tables::Meeting;
 use amd::Amdgcn;
@@ -25,5 +29,8 @@ pub fn instruction_set(target: Target) -> &'static dyn InstructionSet {
 
 /// Whether the result of any vendor's function depends on which lanes call it together.
 pub fn is_convergent(name: &str) -> bool {
-    ALL.iter().any(|set| matches!(set.intrinsic(name), Some(Intrinsic::Lanes(Meeting::Convergent(_)))))
+    ALL.iter().any(|set| {
+        set.convergent_prefixes().iter().any(|prefix| name.starts_with(prefix))
+            || matches!(set.intrinsic(name), Some(Intrinsic::Lanes(Meeting::Convergent(_))))
+    })
 }

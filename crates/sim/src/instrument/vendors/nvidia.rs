@@ -1,9 +1,14 @@
 //! NVVM's intrinsics.
 
 use super::asynchronous::{self, AsyncCall};
-use super::intrinsic::{BarrierOperands, InstructionSet, Intrinsic, id_register};
+use super::{
+    intrinsic::{BarrierOperands, InstructionSet, Intrinsic, id_register},
+    nvidia_matrices,
+    signature::Signature,
+};
 use crate::instrument::ir::Value;
-use crate::tables::{LaneOp, Meeting, Reduction, Register, Scope, Shuffle, Vote};
+use crate::tables::{LaneOp, MatrixOp, Meeting, Reduction, Register, Scope, Shuffle, Vote};
+use warpbound_target::Target;
 
 pub struct Nvvm;
 
@@ -34,6 +39,15 @@ impl InstructionSet for Nvvm {
 
     fn asynchronous(&self, call: Value) -> Option<AsyncCall> {
         asynchronous::read_intrinsic(&call.callee().name(), &call.arguments())
+    }
+
+    fn matrix_op(&self, name: &str, signature: &Signature, target: Target) -> Option<MatrixOp> {
+        let parts: Vec<_> = name.strip_prefix("llvm.nvvm.")?.split('.').collect();
+        nvidia_matrices::matrix_op(&parts, signature, target)
+    }
+
+    fn convergent_prefixes(&self) -> &'static [&'static str] {
+        &["llvm.nvvm.mma.", "llvm.nvvm.wmma.", "llvm.nvvm.ldmatrix.", "llvm.nvvm.stmatrix."]
     }
 
     /// Empty assembly does nothing, like asking for a mask that is not used.
