@@ -2,6 +2,7 @@
 
 use super::{
     Constants,
+    kernel::Host,
     symbols::{HostSymbols, is_host_variable, is_shared_global},
 };
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -9,9 +10,10 @@ use warpbound_ir::{Builder, Op, Value};
 use warpbound_ops::{OpKind, gpu, memref, prelude::*};
 
 /// The values from outside that a launch uses, in the order of first use. Those that cost nothing to
-/// make are made again inside it instead.
+/// make, and integers that can have only one value, are made again inside it instead.
 pub fn gather<'a>(
     launch: gpu::Launch<'a>,
+    host: &mut Host<'a>,
     symbols: &HostSymbols<'a>,
     constants: Constants,
 ) -> Vec<Value<'a>> {
@@ -29,10 +31,13 @@ pub fn gather<'a>(
             }
             let stand_in = *stand_ins.entry(value).or_insert_with(|| match value.producer() {
                 Some(op) if is_free(op, symbols, constants) => start.copy(op).result(0),
-                _ => {
-                    captured.push(value);
-                    value
-                }
+                _ => match host.constant(value) {
+                    Some(constant) => start.int(value.ty(), constant),
+                    None => {
+                        captured.push(value);
+                        value
+                    }
+                },
             });
             user.set_operand(position, stand_in);
         }

@@ -33,6 +33,14 @@ impl<'a> Host<'a> {
         self.facts.get_or_insert_with(|| Facts::of(self.op))
     }
 
+    /// The one value that an integer can have, as a static size of a buffer has.
+    pub fn constant(&mut self, value: Value<'a>) -> Option<i64> {
+        if !Facts::covers(value) {
+            return None;
+        }
+        self.facts().range(value).constant()?.try_into().ok()
+    }
+
     /// Tells a kernel what the host knows of the value that it passes as `parameter`.
     fn pass_facts(&mut self, at: Builder<'a>, passed: Value<'a>, parameter: Value<'a>) {
         if Facts::covers(passed) {

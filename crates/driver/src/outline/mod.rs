@@ -103,7 +103,7 @@ impl<'a> Outliner<'a> {
         let mut host = Host::new(op);
         for launch in launches {
             unranked::hoist_reads(launch);
-            let captured = captures::gather(launch, &self.symbols, self.constants);
+            let captured = captures::gather(launch, &mut host, &self.symbols, self.constants);
             match self.front {
                 Some(front) if !names_symbols(launch) => {
                     self.outline_into_batch(launch, &captured, &mut host, front)
