@@ -45,7 +45,7 @@ impl Source {
         work: impl Send + FnOnce(&Module<'_>) -> Result<T, Error>,
     ) -> PyResult<T> {
         let parse_and_work = || {
-            let context = warpbound::context();
+            let context = warpbound::internal::context_for_parsing();
             work(&warpbound::parse(&context, &self.contents, &self.name)?)
         };
         let joined = py.detach(|| {
@@ -90,7 +90,7 @@ pub fn compile(py: Python<'_>, contents: &[u8], name: String, choices: Choices) 
 #[pyfunction]
 pub fn try_reading(bytecode: &[u8]) {
     let read = || {
-        let context = warpbound::context();
+        let context = warpbound::internal::context_for_parsing();
         context.set_allow_unregistered_dialects(true);
         warpbound::parse(&context, bytecode, "trial")
             .is_ok_and(|module| module.as_operation().to_string().is_empty())

@@ -10,7 +10,7 @@ use warpbound::{
     launch,
     melior::{
         Context,
-        dialect::{arith, memref},
+        dialect::{arith, func, memref},
         ir::{operation::*, *},
     },
     run::Runner,
@@ -21,6 +21,9 @@ use warpbound::{
 pub fn tests() -> Vec<Trial> {
     vec![
         trial("builders::a_masked_loop_runs_on_its_lanes", a_masked_loop_runs_on_its_lanes),
+        trial("builders::a_loop_has_lower_bounds_and_steps", a_loop_has_lower_bounds_and_steps),
+        trial("builders::a_context_has_the_dialects_of_frontends", a_context_has_the_dialects_of_frontends),
+        trial("builders::a_launch_is_resized_in_a_loose_block", a_launch_is_resized_in_a_loose_block),
         trial("builders::a_launch_goes_before_the_return", a_launch_goes_before_the_return),
         trial("builders::a_failed_body_leaves_nothing_dangling", a_failed_body_leaves_nothing_dangling),
         trial("builders::another_context_is_refused", another_context_is_refused),
@@ -53,6 +56,85 @@ fn a_masked_loop_runs_on_its_lanes() -> Result<()> {
     host.insert_operation(0, nest);
     let threads = Runner::new(target("gfx942")).run(&module)?.arguments[0].to_vec();
     ensure!(threads == Some(vec![1i64, 3, 63]), "{threads:?}");
+    Ok(())
+}
+
+fn a_loop_has_lower_bounds_and_steps() -> Result<()> {
+    let context = warpbound::context();
+    let at = Location::unknown(&context);
+    let source = "func.func @f(%m: memref<4x8xindex>, %lower: index, %step: index) { return }";
+    let module = warpbound::parse(&context, source, "f.mlir")?;
+    let host = body_of(&module)?;
+    let nest = Forall::new([4.into(), 8.into()])
+        .lower_bounds([1.into(), host.argument(1)?.into()])
+        .steps([host.argument(2)?.into(), 3.into()])
+        .mapped(Mapping::new(Unit::Thread, [Place::Y, Place::X])?);
+    let built = nest.clone().build(&context, at, |body, counters| {
+        body.append_operation(memref::store(counters[1], host.argument(0)?.into(), counters, at));
+        Ok::<_, Error>(())
+    })?;
+    host.insert_operation(0, built);
+    let outcome = Runner::new(target("sm_90")).arguments(["=0", "4", "2"]).check(&module)?;
+    let written = [0i64, 0, 0, 0, 4, 0, 0, 7];
+    ensure!(outcome.arguments[0].to_vec() == Some([[0; 8], written, [0; 8], written].concat()));
+
+    let refusal = |nest: Forall<'_, '_>| {
+        nest.build(&context, at, |_, _| Ok::<_, Error>(())).err().map(|error| error.to_string())
+    };
+    let stalls = refusal(nest.clone().steps([1.into(), 0.into()]));
+    ensure!(stalls.as_deref() == Some("error: a step is 0, but must be positive"), "{stalls:?}");
+    let short = refusal(nest.lower_bounds([1.into()]));
+    ensure!(short.is_some_and(|message| message.contains("the lower bounds have 1 dimensions")));
+    Ok(())
+}
+
+fn a_context_has_the_dialects_of_frontends() -> Result<()> {
+    let context = warpbound::context();
+    for op in ["vector.broadcast", "linalg.generic", "index.add", "llvm.intr.assume", "tensor.empty", "cf.br"]
+    {
+        ensure!(context.is_registered_operation(op), "{op} is not loaded");
+    }
+    let of_tools = warpbound::internal::context_for_parsing();
+    ensure!(!of_tools.is_registered_operation("linalg.generic"), "the tools load linalg at each start");
+    Ok(())
+}
+
+fn a_launch_is_resized_in_a_loose_block() -> Result<()> {
+    let context = warpbound::context();
+    let at = Location::unknown(&context);
+    let chip = target("sm_90");
+    let buffer = Type::parse(&context, "memref<3xindex>").context("a type")?;
+    let host = Block::new(&[(buffer, at)]);
+    let mut op = launch::create(&context, &host, at, chip, ones(), ones(), |body| {
+        let threads = Forall::new([3.into()]).mapped(Mapping::new(Unit::Thread, [Place::X])?);
+        body.append_operation(threads.build(&context, at, |body, i| {
+            body.append_operation(memref::store(i[0], host.argument(0)?.into(), i, at));
+            Ok::<_, Error>(())
+        })?);
+        Ok::<_, Error>(())
+    })?;
+    launch::resize(&mut op, chip, None, Some([2, 1, 1]))?;
+
+    // A launch that is not valid is still refused there.
+    let loose = Block::new(&[]);
+    let mut broken = launch::create(&context, &loose, at, chip, ones(), ones(), |body| {
+        body.append_operation(OperationBuilder::new("arith.addi", at).build()?);
+        Ok::<_, Error>(())
+    })?;
+    let refusal = launch::resize(&mut broken, chip, None, Some([2, 1, 1])).err().context("it was resized")?;
+    ensure!(refusal.kind() == ErrorKind::InvalidInput, "{refusal}");
+
+    host.append_operation(func::r#return(&[], at));
+    let region = Region::new();
+    region.append_block(host);
+    let name = attribute::StringAttribute::new(&context, "f");
+    let signature = attribute::TypeAttribute::new(r#type::FunctionType::new(&context, &[buffer], &[]).into());
+    let module = Module::new(at);
+    module.body().append_operation(func::func(&context, name, signature, region, &[], at));
+    let outcome = Runner::new(chip).run(&module)?;
+    ensure!(
+        outcome.launches[0].block == [2, 1, 1] && outcome.arguments[0].to_vec() == Some(vec![0i64, 1, 2])
+    );
     Ok(())
 }
 

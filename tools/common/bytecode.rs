@@ -58,7 +58,7 @@ pub fn trial() -> Result<ExitCode> {
     drop(watchdog);
 
     // Printing visits what the reader may have left unchecked.
-    let context = warpbound::context();
+    let context = warpbound::internal::context_for_parsing();
     context.set_allow_unregistered_dialects(true);
     let module = warpbound::parse(&context, source, "trial")?;
     black_box(module.as_operation().to_string());

@@ -62,7 +62,7 @@ pub struct Args {
 
 pub fn main(args: Args) -> Result<()> {
     args.check_outputs()?;
-    let context = warpbound::context();
+    let context = warpbound::internal::context_for_parsing();
     let Loaded { module, options } = args.input.load(&context)?;
     let options = options.emit(args.emit.into()).debug_locations(args.debug_locations);
     let compiled = warpbound::compile(&module, options)?;

@@ -24,7 +24,7 @@ pub fn main(args: Args) -> Result<()> {
     if let Some(path) = &args.svg {
         args.input.protect(path)?;
     }
-    let context = warpbound::context();
+    let context = warpbound::internal::context_for_parsing();
     let Loaded { module, options } = args.input.load(&context)?;
     let explanation = warpbound::explain::explain(&module, options)?;
     warn(&explanation.warnings);

@@ -87,7 +87,7 @@ pub fn main(args: Args) -> Result<ExitCode> {
     let destinations = destinations(&args.save)?;
     args.protect_inputs(&destinations)?;
     let expected = args.expect.iter().map(Expected::read).collect::<Result<Vec<_>>>()?;
-    let context = warpbound::context();
+    let context = warpbound::internal::context_for_parsing();
     let Loaded { module, options } = args.input.load_for(&context, args.device())?;
     let runner = args.runner(options)?;
     let result = if args.check { runner.check(&module) } else { runner.run(&module) };

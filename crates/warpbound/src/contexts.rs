@@ -20,6 +20,10 @@ const NEST_DIALECTS: [Dialect; 8] = [
     Dialect::Simt,
 ];
 
+/// The other dialects that frontends write. They take longer to load than a small kernel does to compile.
+const LARGE_DIALECTS: [Dialect; 6] =
+    [Dialect::Cf, Dialect::Index, Dialect::Linalg, Dialect::Llvm, Dialect::Tensor, Dialect::Vector];
+
 /// A new context, [registered](register).
 pub fn context() -> Context {
     let context = Context::new();
@@ -27,9 +31,22 @@ pub fn context() -> Context {
     context
 }
 
-/// Makes stock's dialects and passes, and Warpbound's, known to a context, and loads the dialects
-/// that loop nests are built from. Calling it again does nothing.
+/// Makes stock's dialects and passes, and Warpbound's, known to a context. It loads `affine`, `arith`, `cf`,
+/// `func`, `gpu`, `index`, `linalg`, `llvm`, `math`, `memref`, `scf`, `simt`, `tensor` and `vector`, so that
+/// their ops can be built. Calling it again does nothing.
 pub fn register(context: &Context) {
+    register_for_nests(context);
+    prepare_context(context_ref(context), &LARGE_DIALECTS.map(Dialect::name));
+}
+
+/// A new context for a module that is parsed, since the parser loads what else that needs.
+pub fn context_for_parsing() -> Context {
+    let context = Context::new();
+    register_for_nests(&context);
+    context
+}
+
+fn register_for_nests(context: &Context) {
     warpbound_driver::passes::register();
     prepare_context(context_ref(context), &NEST_DIALECTS.map(Dialect::name));
 }

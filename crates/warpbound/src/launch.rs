@@ -31,9 +31,9 @@ use melior::{
     },
 };
 use std::iter::successors;
-use warpbound_ir::{Failed, abandon_op, change_op, create_op, extend_block, guarded};
+use warpbound_ir::{Builder, Failed, Op, abandon_op, change_op, create_op, extend_block, guarded};
 use warpbound_map::{Kernel, create_launch, resize_launch};
-use warpbound_ops::{gpu, prelude::*};
+use warpbound_ops::{func, gpu, prelude::*};
 
 /// Appends a launch to `parent`, before any terminator. `body` appends the code of each thread, with
 /// no terminator. Sizes that are values are checked when the module is lowered. If `body` fails,
@@ -96,7 +96,7 @@ pub fn resize<'c: 'a, 'a>(
     let context = launch.context();
     contexts::prepare(context);
     change_op(launch, |op| {
-        reported(context, ErrorKind::InvalidInput, || if op.is_valid() { Ok(()) } else { Err(Failed) })?;
+        reported(context, ErrorKind::InvalidInput, || if is_valid(op) { Ok(()) } else { Err(Failed) })?;
         if !op.is::<gpu::Launch>() || op.block().is_none() {
             return Err(Error::argument("the op is not a gpu.launch in a block"));
         }
@@ -109,6 +109,35 @@ pub fn resize<'c: 'a, 'a>(
         reported(context, ErrorKind::Refused, resize)?;
         Ok(())
     })
+}
+
+/// Verifies an op. Where no function holds it yet, MLIR cannot tell that the values from outside dominate
+/// their uses. Then a copy is verified, in a function of its own that has those values as parameters.
+fn is_valid(op: Op<'_>) -> bool {
+    let is_attached = op.ancestors().any(|outer| outer.is_function() || outer.is_module());
+    let Some(block) = op.block().filter(|_| !is_attached && !op.any(Op::lacks_operand)) else {
+        return op.is_valid();
+    };
+    let context = op.context();
+    let holder = func::Func::new(Builder::at_start(block, op.location()), "copy", context.function(&[], &[]));
+    let holder = holder.build();
+    let body = holder.body().add_block();
+    let inside = Builder::at_end(body, op.location());
+    let copy = inside.copy(op);
+    func::Return::new(inside, &[]).build();
+
+    for user in copy.all() {
+        for (position, value) in user.operands().into_iter().enumerate() {
+            if !value.is_defined_in(*holder) {
+                user.set_operand(position, body.add_argument(value.ty(), op.location()));
+            }
+        }
+    }
+    let parameters: Vec<_> = body.arguments().iter().map(|parameter| parameter.ty()).collect();
+    holder.set_function_type(context.function(&parameters, &[]));
+    let is_valid = holder.is_valid();
+    holder.erase();
+    is_valid
 }
 
 /// Fails with the first of the chip's limits that these sizes break.

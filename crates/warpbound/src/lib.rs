@@ -83,6 +83,7 @@ pub mod simt {
 /// What the command-line tools need beyond the API. Not covered by any promise of compatibility.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::contexts::context_for_parsing;
     pub use warpbound_driver::passes::register as register_passes;
     pub use warpbound_ir::{LLVM_BIN, opt::Driver};
     pub use warpbound_llvm::exit_on_fatal_error;

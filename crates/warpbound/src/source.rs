@@ -39,7 +39,7 @@ pub fn check<'s>(source: &'s [u8], name: &str) -> Result<&'s [u8], Error> {
     let source = check_bytes(source, name)?;
     if is_bytecode(source) {
         // Only reading bytecode shows its depth. Its other faults are the real parser's to report.
-        let context = contexts::context();
+        let context = contexts::context_for_parsing();
         context.set_allow_unregistered_dialects(true);
         let parsed = capture(context_ref(&context), || parse_module(&context, source, name));
         if let Ok(module) = &parsed.result {
