@@ -83,7 +83,8 @@ pub fn compile(py: Python<'_>, contents: &[u8], name: String, choices: Choices) 
         let options = choices.options(choices.target(module, detected)?);
         Ok((choices.runner(&options, device).compile(module)?, options))
     })?;
-    Ok(Function::new(function, device, source, options))
+    let runner = choices.runner(&options, device);
+    Ok(Function::new(function, device, source, options, runner))
 }
 
 /// Does with bytecode all that damage could make crash.

@@ -4,14 +4,14 @@ use crate::{
     compiling::{Source, name_of},
     dtype::Dtype,
     errors::{self, Misfit, problem},
-    numbers,
+    numbers, profile,
     tensor::{Lent, Tensor, native_stream},
 };
 use pyo3::{prelude::*, sync::PyOnceLock, types::PyTuple};
 use warpbound::{
     Compiled, Options,
     call::{self, Argument, Memory, Returned, Value},
-    run::{Array, Device},
+    run::{Array, Device, Runner},
 };
 use warpbound_call::{Number, Type};
 
@@ -27,8 +27,12 @@ pub struct Function {
     device: Device,
     source: Source,
     options: Options,
+    /// What has compiled it.
+    runner: Runner,
     /// What `warpbound compile` gives, once it is asked for.
     compiled: PyOnceLock<Compiled>,
+    /// The same function for the simulator and a profile, once that is asked for.
+    profiled: PyOnceLock<call::Function>,
 }
 
 /// An argument, and what keeps it alive.
@@ -47,8 +51,22 @@ impl Held<'_> {
 }
 
 impl Function {
-    pub fn new(function: call::Function, device: Device, source: Source, options: Options) -> Self {
-        Self { function, device, source, options, compiled: PyOnceLock::new() }
+    pub fn new(
+        function: call::Function,
+        device: Device,
+        source: Source,
+        options: Options,
+        runner: Runner,
+    ) -> Self {
+        Self {
+            function,
+            device,
+            source,
+            options,
+            runner,
+            compiled: PyOnceLock::new(),
+            profiled: PyOnceLock::new(),
+        }
     }
 
     fn compiled(&self, py: Python<'_>) -> PyResult<&Compiled> {
@@ -152,6 +170,27 @@ impl Function {
         match outcome {
             Ok(Returned { results, printed, .. }) => {
                 print(py, &printed).and_then(|()| self.results(py, results))
+            }
+            Err(error) => print(py, error.printed()).and(Err(errors::of_call(py, &error))),
+        }
+    }
+
+    /// Calls it in the simulator, and gives what the warps did in place of the results. The arrays must be
+    /// on the host. Profiled calls have globals of their own.
+    #[pyo3(signature = (*arguments))]
+    fn profile<'py>(&self, arguments: &Bound<'py, PyTuple>) -> PyResult<Bound<'py, PyAny>> {
+        let py = arguments.py();
+        let profiled = self.profiled.get_or_try_init(py, || {
+            let runner = self.runner.clone().device(Device::Simulator).profile(true);
+            self.source.with_module(py, |module| runner.compile(module))
+        })?;
+        let held = self.hold_all(arguments, 0)?;
+        let passed: Vec<_> = held.iter().map(Held::argument).collect();
+        // SAFETY: the views are of memory that is held, and the simulator checks the program.
+        match py.detach(|| unsafe { profiled.call(&passed) }) {
+            Ok(Returned { profile, printed, .. }) => {
+                print(py, &printed)?;
+                profile::to_python(py, &profile.expect("the function is compiled for a profile"))
             }
             Err(error) => print(py, error.printed()).and(Err(errors::of_call(py, &error))),
         }

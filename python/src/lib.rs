@@ -10,6 +10,7 @@ mod errors;
 mod function;
 mod numbers;
 mod numpy;
+mod profile;
 mod tensor;
 
 use pyo3::prelude::*;

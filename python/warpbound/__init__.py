@@ -15,16 +15,22 @@ from typing import Literal
 from . import _native
 from ._errors import ArgumentError, CompileError, CompileWarning, Diagnostic, Error, RunError
 from ._native import Function, Tensor, __version__
+from ._profile import AccessProfile, KernelProfile, LineProfile, Profile, WorstLine
 
 __all__ = [
+    "AccessProfile",
     "ArgumentError",
     "CompileError",
     "CompileWarning",
     "Diagnostic",
     "Error",
     "Function",
+    "KernelProfile",
+    "LineProfile",
+    "Profile",
     "RunError",
     "Tensor",
+    "WorstLine",
     "__version__",
     "compile",
 ]

@@ -28,6 +28,7 @@ mod mocks;
 mod mutation;
 mod offload;
 mod parameters;
+mod profile;
 mod routes;
 mod simulator;
 mod support;
@@ -62,6 +63,7 @@ fn main() -> ExitCode {
         docs::tests,
         architecture::tests,
         simulator::tests,
+        profile::tests,
         cuda::tests,
         differential::tests,
     ];

@@ -68,6 +68,10 @@ pub struct Args {
     /// Report the bytes that are copied each way, the waits, and the most device memory in use
     #[arg(long)]
     traffic: bool,
+    /// Report each source line's accesses and their width, coalescing, bank conflicts, divergence and
+    /// idle lanes, and name the worst line
+    #[arg(long)]
+    profile: bool,
     /// Also stop at an nuw, nsw, nneg, disjoint or inbounds flag that does not hold
     #[arg(long)]
     strict: bool,
@@ -118,6 +122,9 @@ pub fn main(args: Args) -> Result<ExitCode> {
     if args.traffic {
         summarize_traffic(&mut out, outcome.traffic)?;
     }
+    if let Some(profile) = &outcome.profile {
+        write!(out, "{profile}")?;
+    }
     for verdict in verdicts {
         writeln!(out, "{verdict}")?;
     }
@@ -142,6 +149,7 @@ impl Args {
             .seed(self.seed)
             .strict(self.strict)
             .fast(self.fast)
+            .profile(self.profile)
             .dynamic_shared_bytes(self.shared_bytes.unwrap_or(0));
         for text in &self.args {
             runner = runner.arguments(read_arguments(text)?);
@@ -176,6 +184,9 @@ impl Args {
             DeviceName::Cuda | DeviceName::Hip if self.traffic => crate::bad_usage(
                 "--traffic is counted by the simulator, whose copies are those of a GPU: drop --device",
             ),
+            DeviceName::Cuda | DeviceName::Hip if self.profile => {
+                crate::bad_usage("--profile is counted by the simulator: drop --device")
+            }
             DeviceName::Sim => Device::Simulator,
             DeviceName::Cuda => Device::Cuda,
             DeviceName::Hip => Device::Hip,

@@ -99,6 +99,21 @@ impl Machine {
         // `module-inline` takes the smallest callees first, and optimizes nothing in between.
         let passes =
             if growth::has_deep_chain(module) { c"module-inline,default<O3>" } else { c"default<O3>" };
+        self.run_passes(module, passes)
+    }
+
+    /// Merges the neighbouring accesses of an optimized module, by the passes that both GPUs' back ends
+    /// begin with. All but the last bring addresses into the form of a common base and a constant.
+    pub fn merge_accesses(&self, module: &mut Module) -> Result<(), Error> {
+        growth::end_for_vectorizer(module);
+        self.run_passes(
+            module,
+            c"function(infer-address-spaces,separate-const-offset-from-gep,slsr,gvn,nary-reassociate,early-cse,load-store-vectorizer,dce)",
+        )
+    }
+
+    /// The module must be valid.
+    fn run_passes(&self, module: &mut Module, passes: &CStr) -> Result<(), Error> {
         // SAFETY: both are alive, the IR is verified, and the message is freed once.
         unsafe {
             let options = LLVMCreatePassBuilderOptions();

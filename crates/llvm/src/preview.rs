@@ -39,4 +39,14 @@ impl Preview {
             Ok(module)
         })
     }
+
+    /// Merges the neighbouring loads and stores of optimized code, as the chip's back end will. A very
+    /// long block gains calls of empty assembly, across which nothing is merged.
+    pub fn merge_accesses(mut module: Module, target: Target) -> Result<Module, Error> {
+        let machine = Machine::new(target)?;
+        contained(move || {
+            machine.merge_accesses(&mut module)?;
+            Ok(module)
+        })
+    }
 }

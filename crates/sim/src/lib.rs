@@ -25,6 +25,7 @@ mod instrument;
 mod jit;
 mod memory;
 mod outcome;
+mod profile;
 mod runtime;
 mod sequential;
 mod settings;
@@ -37,5 +38,8 @@ pub use error::{Error, Fault, FaultKind};
 pub use exact_sums::make_sums_exact;
 pub use executable::{Executable, Passed};
 pub use outcome::{Checked, Launch, Outcome, Traffic};
+pub use profile::{
+    AccessKind, AccessProfile, KernelProfile, LineProfile, MemoryKind, Profile, Waste, WorstLine,
+};
 pub use sequential::why_not_sequential;
 pub use settings::{DEFAULT_MAX_STEPS, Form, KernelSizes, Mode, Order, Progress, Settings};

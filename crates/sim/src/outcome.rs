@@ -1,6 +1,6 @@
 //! What a run leaves behind.
 
-use crate::data::Array;
+use crate::{data::Array, profile::Profile};
 use std::time::Duration;
 use warpbound_ir::captured::Diagnostic;
 
@@ -16,6 +16,8 @@ pub struct Outcome {
     pub launches: Vec<Launch>,
     /// What the simulated device was asked to hold and to copy. A run on a GPU counts nothing.
     pub traffic: Traffic,
+    /// What the simulated warps did, if the run was profiled.
+    pub profile: Option<Profile>,
     /// What host code has printed, and in the simulator its kernels too.
     pub printed: String,
     /// What host code has printed with the runner's utilities, unless it has read a clock.

@@ -17,6 +17,8 @@ pub enum Mode {
         target: Target,
         /// Whether a broken `nuw`, `nsw`, `nneg` or `disjoint` flag is a fault.
         checks_flags: bool,
+        /// Whether a run of the optimized kernels gives a profile.
+        is_profiled: bool,
     },
     /// A lowered module, on the first GPU of its vendor's driver.
     Gpu(Target),

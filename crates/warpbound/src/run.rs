@@ -43,8 +43,9 @@ pub use device::Device;
 pub use error::{Error, Mismatch, Output, Reference};
 pub use expectation::Expectation;
 pub use warpbound_sim::{
-    Argument, Array, ArrayError, Checked, Element, Fault, FaultKind, Launch, Native, Outcome, Progress,
-    Traffic,
+    AccessKind, AccessProfile, Argument, Array, ArrayError, Checked, Element, Fault, FaultKind,
+    KernelProfile, Launch, LineProfile, MemoryKind, Native, Outcome, Profile, Progress, Traffic, Waste,
+    WorstLine,
 };
 
 use crate::Options;
@@ -62,6 +63,7 @@ pub struct Runner {
     arguments: Vec<Argument>,
     seed: u64,
     checks_flags: bool,
+    is_profiled: bool,
     tolerance: Option<f64>,
     settings: Settings,
 }
@@ -88,6 +90,7 @@ impl Runner {
             arguments: Vec::new(),
             seed: 0,
             checks_flags: false,
+            is_profiled: false,
             tolerance: None,
             settings: Settings {
                 max_steps: None,
@@ -169,6 +172,12 @@ impl Runner {
         self.settings.finds_races = !fast;
         self.settings.uses_all_cores = fast;
         self
+    }
+
+    /// Makes the simulator count what the warps of the optimized kernels do, for [`Outcome::profile`].
+    /// That run takes one core. A GPU counts nothing.
+    pub fn profile(self, profile: bool) -> Self {
+        Self { is_profiled: profile, ..self }
     }
 
     /// Times each launch on a GPU this often, after a warm-up, for [`Launch::time`],

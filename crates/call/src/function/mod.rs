@@ -19,7 +19,7 @@ use warpbound_runtime::{
     self as runtime, Queue, Side,
     native::{Convention, Process, Request},
 };
-use warpbound_sim::{Array, Element, Executable, Passed, Settings};
+use warpbound_sim::{Array, Element, Executable, Passed, Profile, Settings};
 
 /// A frame, which is on the stack if it is small.
 type Words = SmallVec<[u64; 64]>;
@@ -47,6 +47,8 @@ pub struct Returned {
     pub results: Vec<Value>,
     /// What host code printed, and kernels in the simulator. On a GPU, the driver prints for them.
     pub printed: String,
+    /// What the simulated warps did, if the function is compiled for a profile.
+    pub profile: Option<Profile>,
 }
 
 /// One result.
@@ -219,7 +221,7 @@ impl Function {
         };
         let results =
             self.signature.results.iter().zip(outcome.results).map(value).collect::<Result<_, _>>()?;
-        Ok(Returned { results, printed: outcome.printed })
+        Ok(Returned { results, printed: outcome.printed, profile: outcome.profile })
     }
 
     unsafe fn run(
@@ -274,6 +276,7 @@ impl Function {
         Ok(Returned {
             results: self.signature.results.iter().zip(&self.frame.results).map(value).collect(),
             printed,
+            profile: None,
         })
     }
 }

@@ -10,6 +10,7 @@ mod stretches;
 
 pub use calls::has_deep_chain;
 pub use gate::with_costly_passes_skipped;
+pub use stretches::end_for_vectorizer;
 
 use crate::{Module, code::Instruction};
 use warpbound_target::Vendor;
@@ -21,7 +22,7 @@ const MOST_ADDRESSES: usize = 512;
 pub fn prepare_for_back_end(module: &mut Module, vendor: Vendor) {
     // NVIDIA's back end neither schedules instructions nor lays out shared memory: `ptxas` does.
     let makes_machine_code = vendor == Vendor::Amd;
-    stretches::end_for_vectorizer(module);
+    end_for_vectorizer(module);
     if makes_machine_code {
         stretches::end_for_schedulers(module);
         shared::merge_variables(module);

@@ -99,7 +99,8 @@ pub fn compile(
     jit::configure(&mut compiler.linked)?;
     let mut kernels = root.edit(|root| match mode {
         Mode::Sequential => compiler.remove_kernels(root, entry),
-        Mode::Simulated { target, checks_flags } => {
+        Mode::Simulated { target, checks_flags, is_profiled } => {
+            compiler.tables.is_profiled = is_profiled;
             compiler.add_simulated_kernels(root, target, checks_flags)
         }
         Mode::Gpu(target) => compiler.add_gpu_kernels(root, target),
@@ -171,7 +172,9 @@ impl Compiler<'_> {
             return Ok(kernels(false));
         };
         let has_loose_math = has_loose_math(&lowered);
-        let optimized = optimized_copy(&lowered, target).map_err(|error| self.locate(error, &devices))?;
+        let is_profiled = self.tables.is_profiled;
+        let optimized =
+            optimized_copy(&lowered, target, is_profiled).map_err(|error| self.locate(error, &devices))?;
 
         let exports = |form| -> Vec<_> {
             let export = |(index, symbol): (usize, &String)| Export {
@@ -180,10 +183,14 @@ impl Compiler<'_> {
             };
             kernel_symbols.iter().enumerate().map(export).collect()
         };
-        self.add_instrumented(lowered, Side::Device { target, checks_flags }, &exports(Form::Lowered))?;
+        self.add_instrumented(
+            lowered,
+            Side::Device { target, checks_flags, is_profiled: false },
+            &exports(Form::Lowered),
+        )?;
         self.add_instrumented(
             optimized,
-            Side::Device { target, checks_flags: false },
+            Side::Device { target, checks_flags: false, is_profiled },
             &exports(Form::Optimized),
         )?;
         Ok(kernels(has_loose_math))

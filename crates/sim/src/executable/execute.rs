@@ -46,8 +46,11 @@ impl Executable {
         let allocations = move_into(&mut memory, frame, reach);
         let finds_races = settings.finds_races && form == Form::Lowered;
         let for_form = Settings { finds_races, ..settings.clone() };
-        let machine =
+        let mut machine =
             Machine::new(self.compiled.tables.clone(), for_form, self.compiled.kernels.target(), memory);
+        if self.compiled.tables.is_profiled && form == Form::Optimized {
+            machine.start_profiling();
+        }
         let machine = RefCell::new(machine);
 
         let handed = self.on_device(&machine, form, settings, |device| {
@@ -67,12 +70,14 @@ impl Executable {
             storage.bytes = machine.memory.free(id);
         }
         machine.forget_launches();
+        let profile = machine.profile();
         let Machine { memory, launches, traffic, printed, repeatable_text, .. } = machine;
         let outcome = Outcome {
             arguments: Vec::new(),
             results,
             launches,
             traffic,
+            profile,
             printed,
             repeatable_text,
             warnings: Vec::new(),

@@ -8,9 +8,8 @@ use super::{
 };
 use crate::{
     runtime::hooks,
-    tables::{LaneOp, Meeting, Role},
+    tables::{LaneOp, Mark, Meeting, Role},
 };
-use llvm_sys::LLVMOpcode::LLVMPHI;
 
 /// A bound on how many places on the stack unoptimized code gives a value.
 const PLACES_PER_VALUE: u64 = 2;
@@ -29,13 +28,22 @@ impl Instrumenter<'_> {
     fn visit_items(&mut self, items: &[Item]) {
         for item in items {
             match item {
-                Item::Block(block) => {
-                    for instruction in block.instructions() {
-                        self.visit_instruction(instruction);
-                    }
-                }
+                Item::Block(block) => self.visit_block(*block),
                 Item::Loop(cycle) => self.visit_loop(cycle),
             }
+        }
+    }
+
+    fn visit_block(&mut self, block: Block) {
+        let instructions = block.instructions();
+        if self.side.is_profiled() {
+            self.mark_block(block);
+        }
+        for instruction in instructions {
+            self.visit_instruction(instruction);
+        }
+        if self.side.is_profiled() {
+            self.mark_branch(block);
         }
     }
 
@@ -45,25 +53,35 @@ impl Instrumenter<'_> {
         self.visit_items(&cycle.body);
 
         self.position = position.or(self.position);
-        self.builder.move_before(first_after_phis(cycle.header));
+        self.builder.move_before(cycle.header.first_after_phis());
         if self.convergent_ops == convergent_before {
             self.hook(hooks::TURN, Role::Plain, &[]);
         } else {
             self.reconverge_each_turn(cycle);
         }
+        if self.side.is_profiled() {
+            self.builder.move_before(cycle.header.first_after_phis());
+            self.mark(Mark::Turn, self.is_repeat(cycle));
+        }
     }
 
     /// This site follows all of the body's, so lanes start a turn only when all have ended one.
     fn reconverge_each_turn(&mut self, cycle: &Loop) {
-        let is_repeat = self.builder.phi(self.word_type());
-        for edge in &cycle.edges {
-            is_repeat.add_incoming(self.word(edge.is_back_edge.into()), edge.from);
-        }
+        let is_repeat = self.is_repeat(cycle);
         self.hook(
             hooks::CONVERGENT_TURN,
             Role::Meeting(Meeting::Convergent(LaneOp::Reconverge)),
             &[is_repeat],
         );
+    }
+
+    /// At the start of a loop's header: whether an earlier turn has led here.
+    fn is_repeat(&self, cycle: &Loop) -> Value {
+        let is_repeat = self.builder.phi(self.word_type());
+        for edge in &cycle.edges {
+            is_repeat.add_incoming(self.word(edge.is_back_edge.into()), edge.from);
+        }
+        is_repeat
     }
 
     /// An upper bound on the native stack frame of a function with these blocks.
@@ -72,12 +90,4 @@ impl Instrumenter<'_> {
         let bytes: u64 = values.map(|value| self.module.size_of(value.ty()).max(WORD_BYTES)).sum();
         (PLACES_PER_VALUE * bytes) as usize
     }
-}
-
-fn first_after_phis(block: Block) -> Value {
-    let mut instruction = block.first();
-    while instruction.is(LLVMPHI) {
-        instruction = instruction.next();
-    }
-    instruction
 }

@@ -26,6 +26,8 @@ pub enum Side {
         target: Target,
         /// Whether a broken flag of an instruction is a fault.
         checks_flags: bool,
+        /// Whether threads say which way they go.
+        is_profiled: bool,
     },
 }
 
@@ -44,6 +46,10 @@ impl Side {
 
     pub(super) fn checks_flags(self) -> bool {
         matches!(self, Self::Device { checks_flags: true, .. })
+    }
+
+    pub(super) fn is_profiled(self) -> bool {
+        matches!(self, Self::Device { is_profiled: true, .. })
     }
 }
 

@@ -18,6 +18,5 @@ pub fn split_accesses(owner: &mut warpbound_llvm::Module) -> Result<(), Error> {
 }
 
 fn pointer_steps(module: Module) -> impl Iterator<Item = Value> {
-    let blocks = module.functions().into_iter().flat_map(Value::blocks);
-    blocks.flat_map(|block| block.instructions()).filter(|instruction| instruction.is(LLVMGetElementPtr))
+    module.instructions().filter(|instruction| instruction.is(LLVMGetElementPtr))
 }

@@ -5,7 +5,8 @@
 //! instruction on to `accesses`, `arithmetic` or `calls`, and `calls` on to `library`, `launches`,
 //! `gpu`, `registers` or `math`. Only `ir` calls LLVM, and only `vendors` knows a vendor's intrinsics.
 //!
-//! Device code goes through this twice: as it is lowered, and as `optimizing` leaves it.
+//! Device code goes through this twice: as it is lowered, and as `optimizing` leaves it. For a profile,
+//! that second form has its accesses `merged`, and gets `marks`.
 
 mod accesses;
 mod aggregates;
@@ -25,8 +26,10 @@ mod ir;
 mod kernels;
 mod launches;
 mod library;
+mod marks;
 mod masked;
 mod math;
+mod merged;
 mod narrow_pointers;
 mod optimizing;
 mod registers;

@@ -3,15 +3,17 @@
 use super::{
     ir::{Module, Value},
     math::is_library_math,
+    merged::merge_accesses,
     narrow_pointers::{exposes_narrow_pointer, wrap_if_narrow_step},
 };
 use warpbound_llvm::Preview;
 use warpbound_target::Target;
 
-/// An optimized copy of linked device code.
+/// An optimized copy of linked device code. For a profile, its accesses are as wide as the back end makes them.
 pub fn optimized_copy(
     code: &warpbound_llvm::Module,
     target: Target,
+    is_profiled: bool,
 ) -> Result<warpbound_llvm::Module, warpbound_llvm::Error> {
     let copy = code.duplicate();
     let module = Module::of(&copy);
@@ -23,12 +25,15 @@ pub fn optimized_copy(
     }
     // A chip may have 32-bit pointers, and the optimizer builds on that size where code looks at
     // their bits. No simulated address would survive it.
-    if instructions(module).any(|instruction| exposes_narrow_pointer(module, instruction)) {
+    if module.instructions().any(|instruction| exposes_narrow_pointer(module, instruction)) {
         module.widen_pointers();
     }
-    let optimized = Preview::optimize(copy, target)?;
+    let mut optimized = Preview::optimize(copy, target)?;
+    if is_profiled {
+        optimized = merge_accesses(optimized, target)?;
+    }
     let module = Module::of(&optimized);
-    for instruction in instructions(module) {
+    for instruction in module.instructions() {
         wrap_if_narrow_step(module, instruction);
     }
     Ok(optimized)
@@ -36,10 +41,5 @@ pub fn optimized_copy(
 
 /// Whether any fast-math flag lets the optimizer change what the code computes.
 pub fn has_loose_math(code: &warpbound_llvm::Module) -> bool {
-    instructions(Module::of(code)).any(Value::has_loose_math)
-}
-
-fn instructions(module: Module) -> impl Iterator<Item = Value> {
-    let blocks = module.functions().into_iter().flat_map(Value::blocks);
-    blocks.flat_map(|block| block.instructions())
+    Module::of(code).instructions().any(Value::has_loose_math)
 }

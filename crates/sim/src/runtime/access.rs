@@ -107,6 +107,9 @@ impl Machine {
         }
         if let Some(thread) = self.current {
             self.track(thread, span, access, site)?;
+            if self.profiler.is_some() {
+                self.profile_access(thread, address, span, access, site);
+            }
         }
         Ok(&mut self.memory[span.id].bytes[span.start..span.end])
     }

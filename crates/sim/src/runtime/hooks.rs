@@ -125,6 +125,11 @@ hooks! {
         if is_repeat != 0 { wait(site, [0; MEETING_OPERANDS]) } else { NO_ANSWER }
     }
 
+    /// Tells the profile that the thread passes the site's mark, unless `is_passed` is zero.
+    MARK(site, is_passed) {
+        if is_passed != 0 { update(|machine| machine.profile_mark(site)) } else { NO_ANSWER }
+    }
+
     /// Waits at the site's meeting, and gives its answer.
     MEET(site, first, second, third, fourth) {
         wait(site, [first, second, third, fourth])

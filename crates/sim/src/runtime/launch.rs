@@ -62,6 +62,7 @@ impl Machine {
         if let Some(version) = kernel.code_object_version {
             self.replace_packets(version);
         }
+        self.profile_launch(index);
         self.launches.push(Launch {
             kernel: kernel.name.clone(),
             grid: self.grid.size.map(u64::from),

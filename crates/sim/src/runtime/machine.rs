@@ -1,6 +1,9 @@
 //! The state of a run, its limit on steps, and the making of faults.
 
-use super::{asynchronous::Asynchronous, grid::Grid, packets::Packets, races::Races, thread::Thread};
+use super::{
+    asynchronous::Asynchronous, grid::Grid, packets::Packets, profiler::Profiler, races::Races,
+    thread::Thread,
+};
 use crate::{
     error::{Error, Fault, FaultKind},
     memory::Memory,
@@ -47,6 +50,8 @@ pub struct Machine {
     pub memory: Memory,
     pub(super) races: Races,
     pub(super) asynchronous: Asynchronous,
+    /// Only a profiled run has one.
+    pub(super) profiler: Option<Box<Profiler>>,
     /// The thread that runs host code.
     host: Thread,
     /// Where host code last asked the runtime for something.
@@ -104,6 +109,7 @@ impl Machine {
             memory,
             races: Races::new(warp_size),
             asynchronous: Asynchronous::default(),
+            profiler: None,
             host: Thread::default(),
             host_site: NOWHERE,
             threads: Vec::new(),

@@ -11,7 +11,7 @@
 //! | Memory | `access`, `buffers`, `copies`, `races` |
 //! | Copies and products that go on by themselves | `asynchronous` |
 //! | Waiting | `meetings`, `barriers`, `lanes`, `lane_ops`, `matrices`, `stalls` |
-//! | The rest | `registers`, `promises`, `printf` |
+//! | The rest | `registers`, `promises`, `printf`, `profiler` |
 
 mod access;
 mod asynchronous;
@@ -30,6 +30,7 @@ mod matrices;
 mod meetings;
 mod packets;
 mod printf;
+mod profiler;
 mod promises;
 mod races;
 mod registers;

@@ -119,6 +119,7 @@ fn give_turn(index: usize, slot: &mut Option<Task>, run_thread: impl FnOnce() + 
     } else if let Some(error) = machine.error.take() {
         return Err(error);
     }
+    machine.profile_warp_of(index);
     Ok(())
 }
 
@@ -146,6 +147,7 @@ impl Machine {
 
     fn end_block(&mut self) {
         self.grid.blocks_done += 1;
+        self.profile_block();
         // A thread that exits leaves its frames behind.
         for index in 0..self.threads.len() {
             self.current = Some(index);

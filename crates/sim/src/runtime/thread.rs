@@ -88,7 +88,13 @@ impl Thread {
     /// compare lower.
     #[inline]
     pub fn place(&self) -> impl Iterator<Item = SiteId> {
-        self.frames.iter().map(|frame| frame.call_site).chain([self.site])
+        self.call_sites().chain([self.site])
+    }
+
+    /// Of each call that it is in, outermost first.
+    #[inline]
+    pub fn call_sites(&self) -> impl Iterator<Item = SiteId> {
+        self.frames.iter().map(|frame| frame.call_site)
     }
 
     /// Enters a function that does without `disclaimed`.

@@ -2,6 +2,7 @@
 
 mod asynchronous;
 mod fences;
+mod marks;
 mod matrices;
 mod meetings;
 mod promises;
@@ -9,6 +10,7 @@ mod registers;
 
 pub use asynchronous::{ASYNC_OPERANDS, AsyncOp, Queue};
 pub use fences::{Fence, Scope, Signal};
+pub use marks::{Mark, Work};
 pub use matrices::{Factor, Fragment, Holder, MatrixArithmetic, MatrixOp, Numbers, Product, Rows, Transfer};
 pub use meetings::{LaneOp, MEETING_OPERANDS, Meeting, Reduction, Shuffle, Vote};
 pub use promises::{Arithmetic, FlaggedOp, StepFlags, ValueRange, WrapFlags};
@@ -42,6 +44,8 @@ pub struct Tables {
     pub largest_frame: usize,
     /// Whether the kernels are on a real GPU, whose addresses host code then holds.
     pub runs_on_gpu: bool,
+    /// Whether the optimized kernels have marks for a profile.
+    pub is_profiled: bool,
 }
 
 impl Tables {
@@ -94,6 +98,8 @@ pub enum Role {
     Register(Register),
     /// A thread waits for others.
     Meeting(Meeting),
+    /// A thread of profiled code says where it is.
+    Mark(Mark),
     /// What to report if the site's condition holds.
     Fault { kind: FaultKind, message: String },
 }

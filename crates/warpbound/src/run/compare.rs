@@ -106,7 +106,7 @@ impl Runner {
         loose_math: LooseMath,
     ) -> Result<Outcome, Error> {
         let lowered = loaded.run(Form::Lowered, Order::Forward)?;
-        if lowered.launches.is_empty() {
+        if lowered.launches.is_empty() && !self.is_profiled {
             return Ok(lowered);
         }
         let mut optimized = loaded.run(Form::Optimized, Order::Forward)?;

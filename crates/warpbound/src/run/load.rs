@@ -51,7 +51,9 @@ impl Runner {
     pub(crate) fn mode(&self, device: Device) -> Mode {
         let target = self.options.target();
         match device {
-            Device::Simulator => Mode::Simulated { target, checks_flags: self.checks_flags },
+            Device::Simulator => {
+                Mode::Simulated { target, checks_flags: self.checks_flags, is_profiled: self.is_profiled }
+            }
             Device::Cuda | Device::Hip => Mode::Gpu(target),
         }
     }

@@ -129,6 +129,14 @@ impl Value {
         llvm!(LLVMGetEnumAttributeValue(attribute)).try_into().ok()
     }
 
+    /// The `align` of a call's argument.
+    pub fn argument_alignment(self, argument: usize) -> Option<u32> {
+        let index = FIRST_PARAMETER + argument as u32;
+        let attribute =
+            present(llvm!(LLVMGetCallSiteEnumAttribute(self.raw, index, attribute_kind("align"))))?;
+        llvm!(LLVMGetEnumAttributeValue(attribute)).try_into().ok()
+    }
+
     /// A function's string attribute.
     pub fn attribute(self, name: &str) -> Option<String> {
         let found =

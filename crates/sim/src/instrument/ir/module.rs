@@ -31,6 +31,12 @@ impl Module {
         list(llvm!(LLVMGetFirstFunction(self.raw)), LLVMGetNextFunction).map(Value::new).collect()
     }
 
+    /// Those of all its functions.
+    pub fn instructions(self) -> impl Iterator<Item = Value> {
+        let blocks = self.functions().into_iter().flat_map(Value::blocks);
+        blocks.flat_map(|block| block.instructions())
+    }
+
     /// Defined or not.
     pub fn globals(self) -> Vec<Value> {
         list(llvm!(LLVMGetFirstGlobal(self.raw)), LLVMGetNextGlobal).map(Value::new).collect()

@@ -88,6 +88,11 @@ impl Type {
         Self::new(llvm!(LLVMArrayType2(self.raw, length as u64)))
     }
 
+    /// A vector of this element.
+    pub fn vector(self, length: u32) -> Self {
+        Self::new(llvm!(LLVMVectorType(self.raw, length)))
+    }
+
     /// The type of a function that returns this.
     pub fn function(self, parameters: &[Self]) -> Self {
         let start = parameters.as_ptr().cast_mut().cast();

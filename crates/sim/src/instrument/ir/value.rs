@@ -6,6 +6,7 @@ use super::{
 };
 use crate::{jit::take_message, translate::position_index};
 use llvm_sys::{
+    LLVMOpcode::LLVMPHI,
     core::{LLVMGetNextInstruction, LLVMGetNextUse},
     prelude::{LLVMBasicBlockRef, LLVMValueRef},
 };
@@ -82,6 +83,11 @@ impl Value {
         Self::new(llvm!(LLVMGetOperand(self.raw, index)))
     }
 
+    /// Of an instruction or a constant.
+    pub fn operands(self) -> impl Iterator<Item = Self> {
+        (0..llvm!(LLVMGetNumOperands(self.raw)) as u32).map(move |index| self.operand(index))
+    }
+
     /// The user of each use.
     pub fn users(self) -> Vec<Self> {
         let uses = list(llvm!(LLVMGetFirstUse(self.raw)), LLVMGetNextUse);
@@ -102,6 +108,12 @@ impl Value {
         self.ty().small_int_bits()?;
         let constant = present(llvm!(LLVMIsAConstantInt(self.raw)))?;
         Some(llvm!(LLVMConstIntGetSExtValue(constant)))
+    }
+
+    /// An element of a vector, if that is a constant.
+    pub fn constant_element(self, index: u32) -> Option<Self> {
+        let constant = present(llvm!(LLVMIsAConstant(self.raw)))?;
+        present(llvm!(LLVMGetAggregateElement(constant, index))).map(Self::new)
     }
 
     /// The text of inline assembly.
@@ -140,6 +152,14 @@ impl Block {
 
     pub fn first(self) -> Value {
         Value::new(llvm!(LLVMGetFirstInstruction(self.raw)))
+    }
+
+    pub fn first_after_phis(self) -> Value {
+        let mut instruction = self.first();
+        while instruction.is(LLVMPHI) {
+            instruction = instruction.next();
+        }
+        instruction
     }
 
     pub fn terminator(self) -> Value {

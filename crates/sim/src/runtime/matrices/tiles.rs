@@ -62,6 +62,7 @@ impl Machine {
                 held.copy_from_slice(stored);
             }
         }
+        self.profile_tile(first, rows.iter().map(|row| row.address), row_bytes as u64, transfer.access());
         if !transfer.writes {
             self.scatter(first, transfer, &dense);
         }
