@@ -1,5 +1,6 @@
-//! Compiles the C++ that fills a gap in LLVM's C API.
+//! Compiles the C++ that fills gaps in the C APIs of LLVM and MLIR.
 
 fn main() {
-    warpbound_build::Mlir::find().compile("warpbound_llvm", &["cpp/gate.cpp"]);
+    warpbound_build::Mlir::find()
+        .compile("warpbound_llvm", &["cpp/foreign.cpp", "cpp/gate.cpp", "cpp/importer.cpp"]);
 }

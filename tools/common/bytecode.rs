@@ -1,4 +1,5 @@
-//! MLIR's reader can crash or loop forever on damaged bytecode, so a child process reads it first.
+//! The readers of MLIR's bytecode and LLVM's bitcode can crash or loop forever on damaged input, so a child process
+//! reads it first.
 
 use anyhow::{Result, bail};
 use std::{
@@ -10,6 +11,7 @@ use std::{
     thread,
     time::Duration,
 };
+use warpbound::source::{is_bitcode, is_bytecode};
 
 const TRIAL_FLAG: &str = "--wb-try-reading-bytecode";
 
@@ -20,12 +22,14 @@ const TOO_SLOW: i32 = 3;
 const LEAST_SECONDS: u64 = 5;
 const BYTES_PER_SECOND: u64 = 1 << 18;
 
-/// Fails if `source` is bytecode that its reader does not survive. Its other faults are the real
+/// Fails if `source` is bytecode or bitcode that its reader does not survive. Its other faults are the real
 /// reader's to report.
 pub fn try_reading(source: &[u8]) -> Result<()> {
-    if !warpbound::source::is_bytecode(source) {
-        return Ok(());
-    }
+    let damage = match source {
+        _ if is_bytecode(source) => "the bytecode is damaged: MLIR's reader",
+        _ if is_bitcode(source) => "the bitcode is damaged: LLVM's reader",
+        _ => return Ok(()),
+    };
     // Where no child can start, intact bytecode must still be read.
     let Ok(mut child) = start_child() else { return Ok(()) };
     if let Some(mut input) = child.stdin.take() {
@@ -33,8 +37,8 @@ pub fn try_reading(source: &[u8]) -> Result<()> {
         _ = input.write_all(source);
     }
     match child.wait()?.code() {
-        None => bail!("the bytecode is damaged: MLIR's reader crashes on it"),
-        Some(TOO_SLOW) => bail!("the bytecode is damaged: MLIR's reader does not finish it"),
+        None => bail!("{damage} crashes on it"),
+        Some(TOO_SLOW) => bail!("{damage} does not finish it"),
         Some(_) => Ok(()),
     }
 }
@@ -54,6 +58,10 @@ pub fn trial() -> Result<ExitCode> {
     let mut source = Vec::new();
     io::stdin().read_to_end(&mut source)?;
     let watchdog = exit_after(Duration::from_secs(LEAST_SECONDS + source.len() as u64 / BYTES_PER_SECOND));
+    if is_bitcode(&source) {
+        warpbound::internal::try_bitcode(&source);
+        return Ok(ExitCode::SUCCESS);
+    }
     warpbound::source::check(&source, "trial")?;
     drop(watchdog);
 

@@ -32,7 +32,7 @@ impl From<Grids> for GridBounds {
 
 #[derive(clap::Args)]
 pub struct Input {
-    /// An MLIR file, as text or bytecode; - is standard input
+    /// MLIR or LLVM IR, as text, bytecode or bitcode; - is standard input
     #[arg(default_value = "-")]
     file: PathBuf,
     /// The chip, such as sm_90 or gfx942 [default: the module's target, or that of the GPU to run on]
@@ -53,12 +53,18 @@ pub struct Input {
     /// Trade the last bits of floats for speed: approximate functions, regroup sums, drop rounding steps
     #[arg(long)]
     fast_math: bool,
-    /// The block of every mapped nest [default: inferred]
+    /// The block of every mapped nest, or of the kernels of LLVM IR [default: inferred]
     #[arg(long, value_name = "X,Y,Z", value_parser = parse_sizes)]
     pub block: Option<[u64; 3]>,
-    /// The grid of every mapped nest [default: inferred]
+    /// The grid of every mapped nest, or of the kernels of LLVM IR [default: inferred]
     #[arg(long, value_name = "X,Y,Z", value_parser = parse_sizes)]
     pub grid: Option<[u64; 3]>,
+    /// For LLVM IR: the most threads in a block. Several sizes stand for their product
+    #[arg(long, value_name = "THREADS", value_parser = parse_sizes)]
+    max_block: Option<[u64; 3]>,
+    /// The function or kernel to run, if there are several. For LLVM IR, the kernel that the sizes are for
+    #[arg(long, value_name = "NAME")]
+    pub entry: Option<String>,
     /// What to assume of each kernel's grid
     #[arg(long, value_enum, default_value = "declared")]
     grid_bounds: Grids,
@@ -115,6 +121,12 @@ impl Input {
         }
         if let Some(grid) = self.grid {
             options = options.grid(grid);
+        }
+        if let Some(sizes) = self.max_block {
+            options = options.max_block(sizes.into_iter().fold(1, u64::saturating_mul));
+        }
+        if let Some(entry) = &self.entry {
+            options = options.entry(entry);
         }
         options
     }

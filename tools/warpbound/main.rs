@@ -26,7 +26,7 @@ use warpbound::Target;
 #[command(
     name = "warpbound",
     version,
-    after_help = "Input is MLIR text or bytecode of at most 1 GiB and 1,000 levels of nesting.\n\
+    after_help = "Input is MLIR or LLVM IR, of at most 1 GiB and 1,000 levels of nesting.\n\
                   Exit status: 0 on success, 1 on bad input, 2 on bad usage."
 )]
 enum Command {

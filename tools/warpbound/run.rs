@@ -53,9 +53,6 @@ pub struct Args {
     /// Compare the results with FILE.npy, FILE.npz or FILE.npz:NAME; or only argument N or result rN
     #[arg(long, value_name = "[N=]FILE")]
     expect: Vec<OutputFile>,
-    /// The function or kernel to run, if there are several
-    #[arg(long, value_name = "NAME")]
-    entry: Option<String>,
     /// Chooses the random data
     #[arg(long, default_value_t = 0)]
     seed: u64,
@@ -160,7 +157,7 @@ impl Args {
         if self.time {
             runner = runner.timed_runs(TIMED_RUNS);
         }
-        if let Some(entry) = &self.entry {
+        if let Some(entry) = &self.input.entry {
             runner = runner.entry(entry);
         }
         if let Some(block) = self.input.block {

@@ -19,6 +19,13 @@ pub const FLAT_SIZES: [&str; 3] = [
     passthrough::FLAT_WORK_GROUP_SIZE,
 ];
 
+/// On a kernel of LLVM IR: what the caller says of its launches. Messages show these names, so they are the options'.
+pub const GIVEN_BLOCK: &str = "--block";
+/// Likewise, the most threads in a block.
+pub const GIVEN_MAX_BLOCK: &str = "--max-block";
+/// Likewise, its grid.
+pub const GIVEN_GRID: &str = "--grid";
+
 /// Every attribute that declares sizes, in the order that they are applied.
 const SPELLINGS: &[Spelling] = &[
     block(gpu::Func::KNOWN_BLOCK_SIZE, Form::Exact),
@@ -30,6 +37,9 @@ const SPELLINGS: &[Spelling] = &[
     block(attrs::rocdl::MAX_FLAT_WORK_GROUP_SIZE, Form::TotalAtMost),
     block(attrs::rocdl::FLAT_WORK_GROUP_SIZE, Form::TotalBetween),
     block(passthrough::FLAT_WORK_GROUP_SIZE, Form::TotalBetween),
+    block(GIVEN_MAX_BLOCK, Form::TotalAtMost),
+    block(GIVEN_BLOCK, Form::Exact),
+    grid(GIVEN_GRID, Form::Exact),
     grid(gpu::Func::KNOWN_GRID_SIZE, Form::Exact),
     grid(attrs::gpu::KNOWN_GRID_SIZE, Form::Exact),
     grid(passthrough::MAX_NUM_WORKGROUPS, Form::EachAtMost),

@@ -35,6 +35,7 @@ pub use amdgpu::infer_amdgpu_attributes;
 pub use analysis::Analysis;
 pub use annotate::{annotate_lowered, write_bounds};
 pub use bounds::Bounds;
+pub use declarations::{GIVEN_BLOCK, GIVEN_GRID, GIVEN_MAX_BLOCK};
 pub use launches::{Launch, LaunchSite, Launches};
 pub use options::{GridBounds, Options};
 pub use parameters::{PackedParameter, packed_parameters, parameter_problem};

@@ -75,6 +75,8 @@ pub struct PackedParameter<'a> {
     pub bytes: u64,
     /// Whether the vendor's tools are known to put it there.
     pub is_certain: bool,
+    /// Whether it is a pointer which stands for a value.
+    pub is_in_place: bool,
 }
 
 /// The parameters of a kernel that is an `llvm.func`.
@@ -89,7 +91,8 @@ pub fn packed_parameters(kernel: Op<'_>, target: Target) -> Vec<PackedParameter<
         let offset = end.checked_next_multiple_of(alignment).unwrap_or(u64::MAX);
         end = offset.saturating_add(bytes);
         let is_certain = known.is_some() && alignment <= packing.most_known_alignment;
-        parameters.push(PackedParameter { value, offset, bytes, is_certain });
+        let is_in_place = declared.get(position).is_some_and(|attrs| attrs.get(packing.in_place).is_some());
+        parameters.push(PackedParameter { value, offset, bytes, is_certain, is_in_place });
     }
     parameters
 }

@@ -19,4 +19,4 @@ mod signature;
 
 pub use function::{Argument, Buffer, Error, ErrorKind, Function, Memory, Returned, Value, View};
 pub use native::{Library, Native};
-pub use signature::{BufferType, Item, Number, Sign, Signature, Type};
+pub use signature::{BufferType, Item, Number, Sign, Signature, TAKES_BYTES, Type};

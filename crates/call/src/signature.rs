@@ -8,6 +8,9 @@ use warpbound_ir::{self as ir, DYNAMIC, Diagnostic, Op, Symbols};
 use warpbound_ops::{func, prelude::*};
 use warpbound_sim::Element;
 
+/// On a function whose memrefs are all of bytes: any array without gaps can be given for one, as for a pointer in C.
+pub const TAKES_BYTES: &str = "wb.takes_bytes";
+
 /// A public function.
 #[derive(Clone, Debug)]
 pub struct Signature {
@@ -19,6 +22,8 @@ pub struct Signature {
     pub lendings: Vec<Lending>,
     /// What it gives.
     pub results: Vec<Type>,
+    /// Whether it is marked with [`TAKES_BYTES`].
+    pub takes_bytes: bool,
 }
 
 /// The type of a parameter or a result.
@@ -104,6 +109,7 @@ impl Signature {
             name: export.name.clone(),
             parameters: declared.inputs.into_iter().map(read).collect::<Result<_, _>>()?,
             lendings: export.parameters.clone(),
+            takes_bytes: function.has(TAKES_BYTES),
             results: declared.results.into_iter().map(read).collect::<Result<_, _>>()?,
         })
     }

@@ -5,7 +5,7 @@
 //! Host code goes through [`compile_for_cpu`], and is then [`Loaded`] or linked as a library.
 //! `context`, `module`, `symbol`, `code` and `machine` wrap LLVM's C API, `fatal` survives its
 //! unrecoverable errors, `culprits` places those in the source, and `growth` bounds its time. The vendors'
-//! tools and libraries are in `toolchain`.
+//! tools and libraries are in `toolchain`, and [`foreign`] takes in the LLVM IR of other compilers.
 
 mod code;
 mod context;
@@ -13,6 +13,7 @@ mod cpu;
 mod culprits;
 mod fatal;
 mod features;
+pub mod foreign;
 mod generations;
 mod growth;
 mod image;

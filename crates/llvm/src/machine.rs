@@ -99,36 +99,18 @@ impl Machine {
         // `module-inline` takes the smallest callees first, and optimizes nothing in between.
         let passes =
             if growth::has_deep_chain(module) { c"module-inline,default<O3>" } else { c"default<O3>" };
-        self.run_passes(module, passes)
+        run_passes(module, passes, Some(self))
     }
 
     /// Merges the neighbouring accesses of an optimized module, by the passes that both GPUs' back ends
     /// begin with. All but the last bring addresses into the form of a common base and a constant.
     pub fn merge_accesses(&self, module: &mut Module) -> Result<(), Error> {
         growth::end_for_vectorizer(module);
-        self.run_passes(
+        run_passes(
             module,
             c"function(infer-address-spaces,separate-const-offset-from-gep,slsr,gvn,nary-reassociate,early-cse,load-store-vectorizer,dce)",
+ Some(self),
         )
-    }
-
-    /// The module must be valid.
-    fn run_passes(&self, module: &mut Module, passes: &CStr) -> Result<(), Error> {
-        // SAFETY: both are alive, the IR is verified, and the message is freed once.
-        unsafe {
-            let options = LLVMCreatePassBuilderOptions();
-            let error = growth::with_costly_passes_skipped(module, |module| {
-                LLVMRunPasses(module, passes.as_ptr(), self.raw, options)
-            });
-            LLVMDisposePassBuilderOptions(options);
-            if !error.is_null() {
-                let message = LLVMGetErrorMessage(error);
-                let text = CStr::from_ptr(message).to_string_lossy().into_owned();
-                LLVMDisposeErrorMessage(message);
-                return Err(Error::backend(text));
-            }
-        }
-        module.check_errors()
     }
 
     /// Generates code for an optimized module.
@@ -165,6 +147,26 @@ impl Drop for Machine {
         // SAFETY: the machine is ours.
         unsafe { LLVMDisposeTargetMachine(self.raw) }
     }
+}
+
+/// Runs passes on a valid module. Without a machine, they know nothing of its target.
+pub fn run_passes(module: &mut Module, passes: &CStr, machine: Option<&Machine>) -> Result<(), Error> {
+    let machine = machine.map_or(null_mut(), |machine| machine.raw);
+    // SAFETY: both are alive, the IR is verified, and the message is freed once.
+    unsafe {
+        let options = LLVMCreatePassBuilderOptions();
+        let error = growth::with_costly_passes_skipped(module, |module| {
+            LLVMRunPasses(module, passes.as_ptr(), machine, options)
+        });
+        LLVMDisposePassBuilderOptions(options);
+        if !error.is_null() {
+            let message = LLVMGetErrorMessage(error);
+            let text = CStr::from_ptr(message).to_string_lossy().into_owned();
+            LLVMDisposeErrorMessage(message);
+            return Err(Error::backend(text));
+        }
+    }
+    module.check_errors()
 }
 
 fn register_back_ends() {

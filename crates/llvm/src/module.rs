@@ -3,6 +3,7 @@
 use crate::{
     Error, Symbol,
     context::{Context, take_message},
+    foreign,
 };
 use llvm_sys::{bit_reader::LLVMParseBitcodeInContext2, core::*, linker::LLVMLinkModules2, prelude::*};
 use std::{fmt, iter::successors, ptr::null_mut, rc::Rc};
@@ -32,8 +33,14 @@ impl Module {
         Self { raw, context: self.context.clone() }
     }
 
-    /// Translates a lowered builtin or GPU module into this module's context.
+    /// Translates a lowered builtin or GPU module into this module's context. An outline gives the module that it
+    /// stands for.
     pub fn translate_sibling(&self, module: Op<'_>) -> Result<Self, Error> {
+        foreign::restore(self.translate_plainly(module)?, module, foreign::Lines::Own)
+    }
+
+    /// Translates just the ops that are there.
+    pub(crate) fn translate_plainly(&self, module: Op<'_>) -> Result<Self, Error> {
         // SAFETY: both the op and the context are alive, and the result is ours.
         let raw =
             unsafe { mlir_sys::mlirTranslateModuleToLLVMIR(module.to_raw(), self.context.to_raw().cast()) };

@@ -6,6 +6,7 @@ use crate::{
     Error, Module, Symbol,
     fatal::contained,
     features::Features,
+    foreign,
     generations::check_intrinsics,
     image, libraries,
     machine::{Form, Machine},
@@ -45,6 +46,9 @@ impl Program {
             let mut part = module.translate_sibling(device)?;
             machine.configure(&mut part);
             names.admit(&part);
+            if foreign::carries_llvm_ir(device) {
+                foreign::keep_source_name(&part, &module);
+            }
             parts.push(part);
         }
         if let Some(all) = link_in_pairs(parts)? {

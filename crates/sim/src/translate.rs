@@ -7,7 +7,7 @@ use crate::error::Error;
 use melior::ContextRef;
 use mlir_sys::*;
 use warpbound_ir::{Context, Failed, Location, Op, Position, capture, captured::Diagnostic};
-use warpbound_llvm::Module;
+use warpbound_llvm::{Module, foreign::translate_numbered};
 use warpbound_ops::{Dialect, llvm, prelude::*};
 
 /// Runs `work`, and turns what MLIR reports on the way into an error.
@@ -25,7 +25,7 @@ pub fn translate(
 ) -> Result<Module, Error> {
     diagnosed(context, || refuse_unlowered(module))?;
     number_positions(module, positions);
-    let mut captured = capture(context, || sibling.translate_sibling(module));
+    let mut captured = capture(context, || translate_numbered(sibling, module, positions));
     for diagnostic in &mut captured.diagnostics {
         restore_position(diagnostic, positions);
     }

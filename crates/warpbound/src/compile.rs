@@ -7,6 +7,7 @@ use crate::{
     Diagnostic, Emit, Error, ErrorKind, Options, Position, Target,
     copy::{Changed, on_copy},
     error::reported,
+    llvm_ir::{self, Purpose},
     manifest::Manifest,
 };
 use melior::ir::Module;
@@ -37,7 +38,10 @@ pub fn compile(module: &Module<'_>, options: impl Into<Options>) -> Result<Compi
     let mut lowered = lower_copy(module, &options)?;
     let mut manifest = lowered.value.manifest;
     let code = match options.emit {
-        Emit::Mlir => print(&mut lowered.module, &options),
+        Emit::Mlir => {
+            lowered.warnings.extend(llvm_ir::import_outlines(&mut lowered.module)?);
+            print(&mut lowered.module, &options)
+        }
         _ => backend::emit(&mut lowered.module, &options, &mut manifest)?,
     };
     Ok(Compiled { code, header: None, manifest, warnings: lowered.warnings })
@@ -57,14 +61,24 @@ pub fn compile(module: &Module<'_>, options: impl Into<Options>) -> Result<Compi
 /// # Ok::<(), warpbound::Error>(())
 /// ```
 pub fn lower(module: &mut Module<'_>, options: impl Into<Options>) -> Result<Vec<Diagnostic>, Error> {
-    let settings = options.into().settings();
+    let options = options.into();
+    if llvm_ir::is_carrier(module) {
+        let mut lowered = lower_copy(module, &options)?;
+        lowered.warnings.extend(llvm_ir::import_outlines(&mut lowered.module)?);
+        *module = lowered.module;
+        return Ok(lowered.warnings);
+    }
+    let settings = options.settings();
     let lowered = on_copy(module, |root| warpbound_driver::lower(root, &settings))?;
     *module = lowered.module;
     Ok(lowered.warnings)
 }
 
-/// The target that a module's first `gpu.module` has attached, if any.
+/// The target that a module's first `gpu.module` has attached, or that LLVM IR is for, if any.
 pub fn target_of(module: &Module<'_>) -> Result<Option<Target>, Error> {
+    if llvm_ir::is_carrier(module) {
+        return llvm_ir::target_of(module);
+    }
     let find = || inspect_op(&module.as_operation(), |op| Ok(TargetChoice::default().find(op)?));
     Ok(reported(module.context(), ErrorKind::InvalidInput, find)?.value)
 }
@@ -83,6 +97,9 @@ pub(crate) fn lower_copy<'c>(
     module: &Module<'c>,
     options: &Options,
 ) -> Result<Changed<'c, Description>, Error> {
+    if let Some(outlined) = llvm_ir::outline(module, options, Purpose::Compile)? {
+        return Ok(lower_copy(&outlined.module, options)?.after(outlined.warnings));
+    }
     let mut settings = options.clone().offload(false).settings();
     settings.mapping.reports = true;
     let offloads = inspect_op(&module.as_operation(), |op| options.offloads(op));

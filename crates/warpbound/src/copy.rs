@@ -12,6 +12,14 @@ pub(crate) struct Changed<'c, T> {
     pub warnings: Vec<Diagnostic>,
 }
 
+impl<T> Changed<'_, T> {
+    /// The same, with the warnings of earlier work first.
+    pub fn after(mut self, warnings: Vec<Diagnostic>) -> Self {
+        self.warnings.splice(0..0, warnings);
+        self
+    }
+}
+
 /// Runs `work` on a copy of `module`, which is verified before and after.
 pub(crate) fn on_copy<'c, T>(
     module: &Module<'c>,

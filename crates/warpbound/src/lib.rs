@@ -38,6 +38,7 @@ pub mod explain;
 pub mod forall;
 pub mod ids;
 pub mod launch;
+mod llvm_ir;
 pub mod manifest;
 mod options;
 pub mod passes;
@@ -86,7 +87,7 @@ pub mod internal {
     pub use crate::contexts::context_for_parsing;
     pub use warpbound_driver::passes::register as register_passes;
     pub use warpbound_ir::{LLVM_BIN, opt::Driver};
-    pub use warpbound_llvm::exit_on_fatal_error;
+    pub use warpbound_llvm::{exit_on_fatal_error, foreign::try_bitcode};
 
     /// Sends the ops that we would convert ourselves through stock's conversion, so that the two
     /// routes can be tested against each other.

@@ -38,11 +38,13 @@ pub struct Options {
     pub(crate) emit: Emit,
     /// `None` leaves it to the module.
     offload: Option<bool>,
-    block: Option<[u64; 3]>,
-    grid: Option<[u64; 3]>,
+    pub(crate) block: Option<[u64; 3]>,
+    pub(crate) grid: Option<[u64; 3]>,
+    pub(crate) max_block: Option<u64>,
+    pub(crate) entry: Option<String>,
     sync_after_distribute: bool,
     every_thread: bool,
-    grid_bounds: GridBounds,
+    pub(crate) grid_bounds: GridBounds,
     bare_pointers: bool,
     pub(crate) fast_math: bool,
     pub(crate) debug_locations: bool,
@@ -58,6 +60,8 @@ impl Options {
             offload: None,
             block: None,
             grid: None,
+            max_block: None,
+            entry: None,
             sync_after_distribute: true,
             every_thread: false,
             grid_bounds: GridBounds::default(),
@@ -87,13 +91,25 @@ impl Options {
     }
 
     /// The block of every mapped nest. Loops that do not match it idle or stride.
+    /// For LLVM IR, the only block that its kernels are launched with.
     pub fn block(self, threads: [u64; 3]) -> Self {
         Self { block: Some(threads), ..self }
     }
 
-    /// The grid of every mapped nest.
+    /// The grid of every mapped nest. For LLVM IR, the only grid that its kernels are launched with.
     pub fn grid(self, blocks: [u64; 3]) -> Self {
         Self { grid: Some(blocks), ..self }
+    }
+
+    /// For LLVM IR, the most threads in a block of any shape.
+    pub fn max_block(self, threads: u64) -> Self {
+        Self { max_block: Some(threads), ..self }
+    }
+
+    /// For LLVM IR, the one kernel that the block, the grid and the most threads hold for, by its symbol or its
+    /// name in C++. By default they hold for all.
+    pub fn entry(self, kernel: impl Into<String>) -> Self {
+        Self { entry: Some(kernel.into()), ..self }
     }
 
     /// With `false`, barriers for memory dependences are left to you.

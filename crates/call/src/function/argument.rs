@@ -50,6 +50,22 @@ impl View {
         Self { is_writable: false, ..self }
     }
 
+    /// The same memory as one row of bytes, or why it is no such row.
+    pub(super) fn as_bytes(&self) -> Result<Self, &'static str> {
+        let row_major = row_major_strides(&self.shape);
+        let is_dense = |dimension: usize| {
+            self.shape[dimension] <= 1 || self.strides.get(dimension) == Some(&row_major[dimension])
+        };
+        if !self.shape.contains(&0) && !(0..self.shape.len()).all(is_dense) {
+            return Err("it is given an array that is not row-major; pass a contiguous copy");
+        }
+        let bytes = self.shape.iter().fold(self.element.size(), |bytes, &size| bytes.saturating_mul(size));
+        Ok(Self {
+            is_writable: self.is_writable,
+            ..Self::new(Element::I8, self.memory, self.address, &[bytes])
+        })
+    }
+
     /// A copy of its elements.
     ///
     /// # Safety

@@ -170,9 +170,15 @@ impl Function {
         for (index, argument) in arguments.iter().enumerate() {
             let place = &mut words[self.frame.parameters[index].clone()];
             let ty = &self.signature.parameters[index];
+            let as_bytes = match (&argument.given, ty) {
+                (Given::View(view), Type::Buffer(_)) if self.signature.takes_bytes => {
+                    Some(Given::View(view.as_bytes().map_err(|problem| self.refuse(index, problem))?))
+                }
+                _ => None,
+            };
+            let given = as_bytes.as_ref().unwrap_or(&argument.given);
             // SAFETY: the promise of `call`.
-            let written =
-                unsafe { checks::write(&argument.given, ty, self.signature.lendings[index], place) };
+            let written = unsafe { checks::write(given, ty, self.signature.lendings[index], place) };
             written.map_err(|problem| self.refuse(index, &problem))?;
         }
         Ok(words)

@@ -1,12 +1,20 @@
 //! A whole program as a shared library.
 
 use super::{Compiled, backend, lower_copy, start_of};
-use crate::{Error, ErrorKind, Options, copy::on_copy};
+use crate::{
+    Error, ErrorKind, Options,
+    copy::on_copy,
+    llvm_ir::{self, Purpose},
+};
 use melior::ir::Module;
 use warpbound_call::{Library, Signature};
 use warpbound_ir::inspect_op;
 
 pub fn compile(module: &Module<'_>, options: &Options) -> Result<Compiled, Error> {
+    if let Some(outlined) = llvm_ir::outline(module, options, Purpose::Library)? {
+        let compiled = compile(&outlined.module, options)?;
+        return Ok(Compiled { warnings: [outlined.warnings, compiled.warnings].concat(), ..compiled });
+    }
     let offloaded = on_copy(module, |root| {
         if root.edit(|module| options.offloads(module)) {
             warpbound_schedule::offload(root, &options.scheduling())?;

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::Target;
 use std::collections::HashMap;
-use warpbound_bounds::{Launches, static_shared_bytes};
+use warpbound_bounds::{GIVEN_GRID, Launches, static_shared_bytes};
 use warpbound_driver::{ARENA_BYTES, KernelReport};
 use warpbound_ir::{Op, Symbols};
 use warpbound_ops::{attrs, builtin, func, gpu, prelude::*};
@@ -121,7 +121,8 @@ fn launched_grid(launches: &[Launch]) -> Option<[u64; 3]> {
 }
 
 fn declared_grid(function: Op<'_>) -> Option<[u64; 3]> {
-    unsigned(function.ints(attrs::gpu::KNOWN_GRID_SIZE)?.try_into().ok()?)
+    let sizes = function.ints(attrs::gpu::KNOWN_GRID_SIZE).or_else(|| function.ints(GIVEN_GRID))?;
+    unsigned(sizes.try_into().ok()?)
 }
 
 fn unsigned(sizes: [i64; 3]) -> Option<[u64; 3]> {

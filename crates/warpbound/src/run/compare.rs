@@ -4,7 +4,7 @@ use super::{
     Device, Error, Mismatch, Outcome, Output, Reference, Runner, load::Loaded, printed::first_mismatch,
     tolerance::Tolerance,
 };
-use crate::copy::on_copy;
+use crate::{copy::on_copy, llvm_ir};
 use melior::ir::Module;
 use warpbound_ir::{capture, captured::Diagnostic, inspect_op};
 use warpbound_ops::{gpu, prelude::*};
@@ -36,7 +36,10 @@ impl Runner {
     /// before LLVM's optimizer, and with its blocks and threads in reverse order.
     /// [`Outcome::checked`] says which it was.
     pub fn check(&self, module: &Module<'_>) -> Result<Outcome, Error> {
-        if let Some(reason) = warpbound_sim::why_not_sequential(module, self.entry.as_deref()) {
+        let of_llvm_ir = llvm_ir::is_carrier(module).then(|| "the entry is a kernel".to_owned());
+        if let Some(reason) =
+            of_llvm_ir.or_else(|| warpbound_sim::why_not_sequential(module, self.entry.as_deref()))
+        {
             let mut outcome = self.check_against_itself(module)?;
             outcome.checked = Some(Checked::AgainstItself { reason });
             return Ok(outcome);

@@ -2,9 +2,10 @@
 
 use super::{Device, Error, Outcome, Runner, error::translate};
 use crate::{
-    ErrorKind,
+    ErrorKind, Options,
     copy::{Changed, on_copy},
     error::reported,
+    llvm_ir::{self, Purpose},
 };
 use melior::ir::Module;
 use warpbound_host::Export;
@@ -65,16 +66,50 @@ impl Runner {
         mode: Mode,
         work: impl FnOnce(&Loaded<'_>) -> Result<Outcome, Error>,
     ) -> Result<Outcome, Error> {
-        let Prepared { module, entry, exports, warnings } = self.prepare(module, mode)?;
+        let Prepared { module, entry, exports, warnings } = self.prepare(module, mode, Purpose::Run)?;
         let arguments = entry.bind(&self.arguments, self.seed).map_err(translate)?;
         let program = Executable::new(module, entry, &exports, mode).map_err(translate)?;
         work(&Loaded { program, arguments, settings: &self.settings, warnings })
     }
 
-    /// Takes every step that comes before the lowering of host code.
-    pub(crate) fn prepare<'c>(&self, module: &Module<'c>, mode: Mode) -> Result<Prepared<'c>, Error> {
+    /// Takes every step that comes before the lowering of host code. The purpose matters only for LLVM IR.
+    pub(crate) fn prepare<'c>(
+        &self,
+        module: &Module<'c>,
+        mode: Mode,
+        purpose: Purpose,
+    ) -> Result<Prepared<'c>, Error> {
         self.device.check_vendor(self.options.target())?;
-        let entry_name = self.entry.clone().or_else(|| inspect_op(&module.as_operation(), obvious_function));
+        let Some(outlined) = llvm_ir::outline(module, &self.options_for_entry(), purpose)? else {
+            return self.prepare_mlir(module, mode, self.entry.clone());
+        };
+        if let (Some(assumed), Some(launch)) = (self.options.grid, self.settings.launch)
+            && assumed != launch.grid
+        {
+            return Err(Error::Input(format!(
+                "the code is for the grid {assumed:?}, but is launched with {:?}",
+                launch.grid
+            )));
+        }
+        let mut prepared = self.prepare_mlir(&outlined.module, mode, outlined.value)?;
+        prepared.warnings.splice(0..0, outlined.warnings);
+        Ok(prepared)
+    }
+
+    /// The options, whose sizes hold for the entry alone.
+    fn options_for_entry(&self) -> Options {
+        let mut options = self.options.clone();
+        options.entry = self.entry.clone().or(options.entry);
+        options
+    }
+
+    fn prepare_mlir<'c>(
+        &self,
+        module: &Module<'c>,
+        mode: Mode,
+        entry: Option<String>,
+    ) -> Result<Prepared<'c>, Error> {
+        let entry_name = entry.or_else(|| inspect_op(&module.as_operation(), obvious_function));
         let Changed { mut module, mut warnings, .. } = on_copy(module, |root| {
             root.edit(warpbound_driver::check_lowerable)?;
             self.replace_tensors(root, mode)

@@ -1,6 +1,6 @@
-//! Scans text for what MLIR's parser would crash on, or would report in words that do not help.
+//! Scans text for what a parser would crash on, or would report in words that do not help.
 
-use super::MOST_DEPTH;
+use super::{Language, MOST_DEPTH};
 use std::fmt;
 
 /// A problem, and the byte where it shows.
@@ -35,7 +35,7 @@ impl fmt::Display for Problem {
 }
 
 /// The first flaw of a text, if it has one.
-pub fn first_flaw(source: &[u8]) -> Option<Flaw> {
+pub fn first_flaw(source: &[u8], language: Language) -> Option<Flaw> {
     if is_utf16(source) {
         return Some(Flaw { offset: 0, problem: Problem::Utf16 });
     }
@@ -46,6 +46,11 @@ pub fn first_flaw(source: &[u8]) -> Option<Flaw> {
         let flaw = move |problem| Some(Flaw { offset, problem });
         match byte {
             b'/' if rest.starts_with(b"/") => offset += comment_length(rest),
+            b';' if language == Language::LlvmIr => offset += comment_length(rest),
+            // In LLVM IR a backslash does not hide a quote.
+            b'"' if language == Language::LlvmIr => {
+                offset += rest.iter().take_while(|&&byte| byte != b'"').count() + 1
+            }
             b'"' => offset += string_length(rest),
             b'<' if opens_index_array(&source[..offset], rest) => return flaw(Problem::IndexArray),
             // Neither `->` nor a comparison is a bracket.
