@@ -52,15 +52,27 @@ impl Instrumenter<'_> {
     /// Replaces the pointer through which an instruction touches a value of type `data`.
     fn redirect(&mut self, instruction: Value, pointer_operand: u32, data: Type, access: Access) {
         let pointer = instruction.operand(pointer_operand);
-        if self.side.checks_flags() {
+        let is_fat = self.is_fat(pointer);
+        if self.side.checks_flags() && !is_fat {
             self.check_steps(pointer);
         }
         // Only a GPU insists on alignment.
         let align = if self.side.is_host() { 1 } else { instruction.alignment().into() };
-        let space = Space::numbered(pointer.ty().address_space());
+        let space = if is_fat { Space::Global } else { Space::numbered(pointer.ty().address_space()) };
         let size = self.word(self.module.stored_size_of(data));
         let signal = signal_of(instruction);
-        let real = self.hook(hooks::ACCESS, Role::Access { access, align, space, signal }, &[pointer, size]);
+        let role = Role::Access { access, align, space, signal };
+        let real = if !is_fat {
+            self.hook(hooks::ACCESS, role, &[pointer, size])
+        } else if access != Access::WRITE {
+            self.hook(hooks::RESOURCE_ACCESS, role, &[pointer, size])
+        } else {
+            // Only a part of the value may be within bounds, so it goes through the registers.
+            self.builder.move_before(instruction.next());
+            self.hook(hooks::RESOURCE_STORE, role, &[pointer, size]);
+            self.builder.move_before(instruction);
+            self.hook(hooks::REGISTERS, Role::Plain, &[size])
+        };
         instruction.set_operand(pointer_operand, self.word_as(real, self.module.pointer()));
     }
 

@@ -42,6 +42,7 @@ impl Instrumenter<'_> {
             || self.try_gpu_call(call, &name)
             || self.try_approximation(call, &name)
             || self.try_matrix_call(call, &name)
+            || self.try_resource_call(call, &name)
             || self.try_narrow_fma(call, &name)
             || self.try_math_call(call, &name);
         if is_replaced || is_portable(callee, &name) {

@@ -15,7 +15,8 @@ impl Instrumenter<'_> {
     pub fn try_gpu_call(&mut self, call: Value, name: &str) -> bool {
         let Some(set) = self.instruction_set else { return false };
         let arguments = call.arguments();
-        let Some(intrinsic) = set.intrinsic(name).or_else(|| set.library_call(name, &arguments)) else {
+        let Some(intrinsic) = set.intrinsic(name).or_else(|| set.call_with_constants(name, &arguments))
+        else {
             return false;
         };
         if !arguments.iter().all(|&argument| self.fits_word(argument)) {

@@ -3,7 +3,7 @@
 //!
 //! An `instrumenter` goes through each function in the order of `flow`. `instructions` sends each
 //! instruction on to `accesses`, `arithmetic` or `calls`, and `calls` on to `library`, `launches`,
-//! `gpu`, `registers` or `math`. Only `ir` calls LLVM, and only `vendors` knows a vendor's intrinsics.
+//! `gpu`, `registers`, `resources` or `math`. Only `ir` calls LLVM, and only `vendors` knows a vendor's intrinsics.
 //!
 //! Device code goes through this twice: as it is lowered, and as `optimizing` leaves it. For a profile,
 //! that second form has its accesses `merged`, and gets `marks`.
@@ -33,6 +33,7 @@ mod merged;
 mod narrow_pointers;
 mod optimizing;
 mod registers;
+mod resources;
 mod thunks;
 mod vendors;
 

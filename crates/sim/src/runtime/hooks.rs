@@ -5,6 +5,7 @@ use super::{
     launch::launch,
     machine::{Machine, Step, cost},
     printf::NEW_MESSAGE,
+    resources::Descriptor,
     services::with_call,
     thread::State,
 };
@@ -44,6 +45,26 @@ hooks! {
     /// Gives the real address for a load, store or atomic.
     ACCESS(site, address, size) {
         with(|machine| machine.real_address(address, size, site))
+    }
+
+    /// Gives the handle of a new buffer resource.
+    MAKE_RESOURCE(site, base, stride, records, flags) {
+        with(|machine| machine.make_resource(Descriptor { base, stride, records, flags }, site))
+    }
+
+    /// Gives the handle of a buffer intrinsic's access.
+    RESOURCE_OFFSET(site, handle, of_lane, of_wave, size) {
+        with(|machine| machine.step_into_resource(handle, [of_lane, of_wave], size, site))
+    }
+
+    /// [`ACCESS`] for a load or an atomic through a handle.
+    RESOURCE_ACCESS(site, handle, size) {
+        with(|machine| machine.real_address_in_resource(handle, size, site))
+    }
+
+    /// Stores the start of the thread's registers through a handle.
+    RESOURCE_STORE(site, handle, size) {
+        perform(|machine| machine.store_in_resource(handle, size, site))
     }
 
     /// Executes the site's fence.

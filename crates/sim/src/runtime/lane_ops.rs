@@ -8,7 +8,7 @@ const MOST_LANES: usize = 64;
 /// The bit of a lane's number that says which half of such a warp it is in.
 const UPPER_HALF: usize = 32;
 /// What reading a lane that takes no part gives here; on hardware it is undefined.
-const UNDEFINED: u64 = 0xCDCD_CDCD;
+pub const UNDEFINED: u64 = 0xCDCD_CDCD;
 /// Set above the value that a shuffle gives, if its source was in range.
 const IN_RANGE: u64 = 1 << 32;
 /// A permute names a lane by the address of its 32-bit register.
@@ -54,6 +54,7 @@ impl Group<'_> {
             LaneOp::Shuffle(kind) => self.for_each_lane(|lane| self.shuffle(kind, lane)),
             LaneOp::ReadLane => self.for_each_lane(|lane| self.read_lane(lane)),
             LaneOp::Permute => self.for_each_lane(|lane| self.permute(lane)),
+            LaneOp::Exchange(exchange) => self.for_each_lane(|lane| self.exchange(exchange, lane)),
             LaneOp::OtherHalf => {
                 self.for_each_lane(|lane| self.value_of((lane ^ UPPER_HALF) % self.warp_size))
             }
@@ -123,11 +124,11 @@ impl Group<'_> {
         value
     }
 
-    fn takes_part(&self, lane: usize) -> bool {
+    pub(super) fn takes_part(&self, lane: usize) -> bool {
         self.present & (1 << lane) != 0
     }
 
-    fn operands<const N: usize>(&self, lane: usize) -> [u64; N] {
+    pub(super) fn operands<const N: usize>(&self, lane: usize) -> [u64; N] {
         let operands = &self.warp[lane].operands;
         std::array::from_fn(|index| operands[self.first_operand + index])
     }

@@ -2,7 +2,7 @@
 
 use super::{
     asynchronous::Asynchronous, grid::Grid, packets::Packets, profiler::Profiler, races::Races,
-    thread::Thread,
+    resources::Resources, thread::Thread,
 };
 use crate::{
     error::{Error, Fault, FaultKind},
@@ -49,6 +49,7 @@ pub struct Machine {
     /// Of host and device code alike.
     pub memory: Memory,
     pub(super) races: Races,
+    pub(super) resources: Resources,
     pub(super) asynchronous: Asynchronous,
     /// Only a profiled run has one.
     pub(super) profiler: Option<Box<Profiler>>,
@@ -108,6 +109,7 @@ impl Machine {
             warp_size: warp_size as usize,
             memory,
             races: Races::new(warp_size),
+            resources: Resources::default(),
             asynchronous: Asynchronous::default(),
             profiler: None,
             host: Thread::default(),

@@ -8,9 +8,9 @@
 //! |---|---|
 //! | Serving host code | `services`, `sides` |
 //! | Launching | `launch`, `legality`, `packets`, `simulator`, `workers` |
-//! | Memory | `access`, `buffers`, `copies`, `races` |
+//! | Memory | `access`, `buffers`, `copies`, `races`, `resources` |
 //! | Copies and products that go on by themselves | `asynchronous` |
-//! | Waiting | `meetings`, `barriers`, `lanes`, `lane_ops`, `matrices`, `stalls` |
+//! | Waiting | `meetings`, `barriers`, `lanes`, `lane_ops`, `exchanges`, `matrices`, `stalls` |
 //! | The rest | `registers`, `promises`, `printf`, `profiler` |
 
 mod access;
@@ -19,6 +19,7 @@ mod barriers;
 mod buffers;
 mod control;
 mod copies;
+mod exchanges;
 mod grid;
 pub mod hooks;
 mod lane_ops;
@@ -34,6 +35,7 @@ mod profiler;
 mod promises;
 mod races;
 mod registers;
+mod resources;
 mod services;
 mod sides;
 mod simulator;

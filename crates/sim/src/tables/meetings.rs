@@ -1,5 +1,7 @@
 //! The operations at which a thread waits for others.
 
+use super::Exchange;
+
 /// How many words a thread brings to a meeting. Those that the operation does not have are zero.
 pub const MEETING_OPERANDS: usize = 4;
 
@@ -50,6 +52,8 @@ pub enum LaneOp {
     Permute,
     /// Takes a value, and gives that of the same lane in the other half of a wave of 64.
     OtherHalf,
+    /// One of AMD's, which says what it takes.
+    Exchange(Exchange),
     /// Takes an index in [`super::Tables::matrix_ops`]. It waits until every lane of the warp takes part.
     Matrix,
     /// Ends every lane of the wave, whether it takes part or not.

@@ -1,6 +1,7 @@
 //! What the instrumenter tells the runtime about a program.
 
 mod asynchronous;
+mod exchanges;
 mod fences;
 mod marks;
 mod matrices;
@@ -9,6 +10,7 @@ mod promises;
 mod registers;
 
 pub use asynchronous::{ASYNC_OPERANDS, AsyncOp, Queue};
+pub use exchanges::{Exchange, Missing, Pattern};
 pub use fences::{Fence, Scope, Signal};
 pub use marks::{Mark, Work};
 pub use matrices::{Factor, Fragment, Holder, MatrixArithmetic, MatrixOp, Numbers, Product, Rows, Transfer};

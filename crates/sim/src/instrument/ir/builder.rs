@@ -7,6 +7,8 @@ use super::{
     value::{Block, Value},
 };
 use llvm_sys::{
+    LLVMAtomicOrdering::LLVMAtomicOrderingMonotonic as RELAXED,
+    LLVMAtomicRMWBinOp,
     LLVMIntPredicate::{LLVMIntEQ, LLVMIntNE},
     prelude::LLVMBuilderRef,
 };
@@ -71,8 +73,38 @@ impl Builder {
         load
     }
 
-    pub fn store_unaligned(&self, value: Value, pointer: Value) {
-        Value::new(llvm!(LLVMBuildStore(self.raw, value.raw, pointer.raw))).set_alignment(1);
+    pub fn store_unaligned(&self, value: Value, pointer: Value) -> Value {
+        let store = Value::new(llvm!(LLVMBuildStore(self.raw, value.raw, pointer.raw)));
+        store.set_alignment(1);
+        store
+    }
+
+    /// An `atomicrmw` that orders nothing else.
+    pub fn atomic_update(&self, operation: LLVMAtomicRMWBinOp, pointer: Value, value: Value) -> Value {
+        let is_for_one_thread = false.into();
+        Value::new(llvm!(LLVMBuildAtomicRMW(
+            self.raw,
+            operation,
+            pointer.raw,
+            value.raw,
+            RELAXED,
+            is_for_one_thread
+        )))
+    }
+
+    /// A `cmpxchg` that orders nothing else.
+    pub fn compare_and_swap(&self, pointer: Value, expected: Value, value: Value) -> Value {
+        let is_for_one_thread = false.into();
+        let [pointer, expected, value] = [pointer.raw, expected.raw, value.raw];
+        Value::new(llvm!(LLVMBuildAtomicCmpXchg(
+            self.raw,
+            pointer,
+            expected,
+            value,
+            RELAXED,
+            RELAXED,
+            is_for_one_thread
+        )))
     }
 
     /// A `getelementptr` with one index.

@@ -96,7 +96,11 @@ impl Module {
 
     /// In the default address space.
     pub fn pointer(self) -> Type {
-        Type::new(llvm!(LLVMPointerTypeInContext(self.context, 0)))
+        self.pointer_in(0)
+    }
+
+    pub fn pointer_in(self, address_space: u32) -> Type {
+        Type::new(llvm!(LLVMPointerTypeInContext(self.context, address_space)))
     }
 
     /// The bytes from one array element to the next; zero for a type that has no size.

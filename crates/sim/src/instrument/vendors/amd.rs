@@ -1,14 +1,15 @@
 //! AMDGPU's intrinsics, and the queries of its device library.
 
 use super::{
-    amd_matrices,
-    intrinsic::{BarrierOperands, InstructionSet, Intrinsic, id_register},
+    amd_exchanges, amd_matrices,
+    intrinsic::{BarrierOperands, InstructionSet, Intrinsic, ResourceOp, id_register},
     signature::Signature,
 };
 use crate::{
     instrument::ir::Value,
     tables::{LaneOp, MatrixOp, Meeting, Register, Vote},
 };
+use llvm_sys::LLVMAtomicRMWBinOp;
 use warpbound_target::{AXES, Target};
 
 pub struct Amdgcn;
@@ -25,7 +26,9 @@ impl InstructionSet for Amdgcn {
                 Intrinsic::Barrier { vote: Vote::Count, operands: BarrierOperands::Implied }
             }
             ["s", "barrier", "signal"] => Intrinsic::Nothing,
-            ["s", "waitcnt" | "setprio" | "nop"] | ["s", "wait", _] | ["sched", ..] => Intrinsic::Nothing,
+            ["s", "waitcnt" | "setprio" | "nop"] | ["s", "wait", _] | ["sched" | "iglp", ..] => {
+                Intrinsic::Nothing
+            }
             ["wave", "barrier"] => convergent(LaneOp::Sync),
             ["ballot", _type] => convergent(LaneOp::Ballot),
             ["readfirstlane", ..] => convergent(LaneOp::ReadFirst),
@@ -44,20 +47,31 @@ impl InstructionSet for Amdgcn {
     }
 
     fn convergent_prefixes(&self) -> &'static [&'static str] {
-        &["llvm.amdgcn.mfma.", "llvm.amdgcn.wmma."]
+        &[
+            "llvm.amdgcn.mfma.",
+            "llvm.amdgcn.wmma.",
+            "llvm.amdgcn.update.dpp.",
+            "llvm.amdgcn.ds.swizzle",
+            "llvm.amdgcn.permlane",
+        ]
     }
 
-    /// The queries of sizes and ids, whose argument is the axis.
-    fn library_call(&self, name: &str, arguments: &[Value]) -> Option<Intrinsic> {
-        let register = match name {
-            "__ockl_get_local_size" => Register::BlockSize,
-            "__ockl_get_num_groups" => Register::GridSize,
-            "__ockl_get_local_id" => Register::ThreadId,
-            "__ockl_get_group_id" => Register::BlockId,
+    fn resource_op(&self, name: &str) -> Option<ResourceOp> {
+        let parts: Vec<_> = name.strip_prefix("llvm.amdgcn.")?.split('.').collect();
+        Some(match parts[..] {
+            ["make", "buffer", "rsrc", ..] => ResourceOp::Make,
+            ["raw", "ptr", "buffer", "load", ty] if ty != "lds" => ResourceOp::Load,
+            ["raw", "ptr", "buffer", "store", _type] => ResourceOp::Store,
+            ["raw", "ptr", "buffer", "atomic", "cmpswap", _type] => ResourceOp::CompareAndSwap,
+            ["raw", "ptr", "buffer", "atomic", operation, _type] => ResourceOp::Update(atomic(operation)?),
             _ => return None,
-        };
-        let axis = usize::try_from(arguments.first()?.constant()?).ok()?;
-        (axis < AXES.len()).then(|| Intrinsic::Register(register(axis)))
+        })
+    }
+
+    fn call_with_constants(&self, name: &str, arguments: &[Value]) -> Option<Intrinsic> {
+        let Some(rest) = name.strip_prefix("llvm.amdgcn.") else { return library_query(name, arguments) };
+        let exchange = amd_exchanges::exchange(&rest.split('.').collect::<Vec<_>>(), arguments)?;
+        Some(Intrinsic::Lanes(Meeting::Convergent(LaneOp::Exchange(exchange))))
     }
 
     /// Stock lowers `amdgpu.lds_barrier` to a barrier among comments and waits.
@@ -79,6 +93,39 @@ fn other_register(parts: &[&str]) -> Option<Register> {
         ["wave", "id"] => Register::WarpId,
         ["dispatch", "ptr"] => Register::DispatchPacket,
         ["implicitarg", "ptr"] => Register::ImplicitArguments,
+        _ => return None,
+    })
+}
+
+/// The queries of sizes and ids, whose argument is the axis.
+fn library_query(name: &str, arguments: &[Value]) -> Option<Intrinsic> {
+    let register = match name {
+        "__ockl_get_local_size" => Register::BlockSize,
+        "__ockl_get_num_groups" => Register::GridSize,
+        "__ockl_get_local_id" => Register::ThreadId,
+        "__ockl_get_group_id" => Register::BlockId,
+        _ => return None,
+    };
+    let axis = usize::try_from(arguments.first()?.constant()?).ok()?;
+    (axis < AXES.len()).then(|| Intrinsic::Register(register(axis)))
+}
+
+fn atomic(operation: &str) -> Option<LLVMAtomicRMWBinOp> {
+    use LLVMAtomicRMWBinOp::*;
+    Some(match operation {
+        "swap" => LLVMAtomicRMWBinOpXchg,
+        "add" => LLVMAtomicRMWBinOpAdd,
+        "sub" => LLVMAtomicRMWBinOpSub,
+        "and" => LLVMAtomicRMWBinOpAnd,
+        "or" => LLVMAtomicRMWBinOpOr,
+        "xor" => LLVMAtomicRMWBinOpXor,
+        "smin" => LLVMAtomicRMWBinOpMin,
+        "smax" => LLVMAtomicRMWBinOpMax,
+        "umin" => LLVMAtomicRMWBinOpUMin,
+        "umax" => LLVMAtomicRMWBinOpUMax,
+        "fadd" => LLVMAtomicRMWBinOpFAdd,
+        "fmin" => LLVMAtomicRMWBinOpFMin,
+        "fmax" => LLVMAtomicRMWBinOpFMax,
         _ => return None,
     })
 }

@@ -6,6 +6,7 @@ use crate::{
     instrument::ir::Value,
     tables::{MatrixOp, Meeting, Register, Scope, Vote},
 };
+use llvm_sys::LLVMAtomicRMWBinOp;
 use warpbound_ops::{Id, IdKind};
 use warpbound_target::Target;
 
@@ -25,8 +26,13 @@ pub trait InstructionSet {
     /// How the names start of the convergent operations that [`Self::intrinsic`] does not know.
     fn convergent_prefixes(&self) -> &'static [&'static str];
 
-    /// A call of a function of the vendor's device library, other than its math.
-    fn library_call(&self, _name: &str, _arguments: &[Value]) -> Option<Intrinsic> {
+    /// The intrinsic of this full name, if it makes or uses a buffer resource.
+    fn resource_op(&self, _name: &str) -> Option<ResourceOp> {
+        None
+    }
+
+    /// A call whose constant arguments say what it does: of an intrinsic, or of the vendor's device library.
+    fn call_with_constants(&self, _name: &str, _arguments: &[Value]) -> Option<Intrinsic> {
         None
     }
 
@@ -62,6 +68,16 @@ pub enum Intrinsic {
     Fence(Scope),
     /// A hint or a wait, which means nothing when one thread runs at a time.
     Nothing,
+}
+
+/// What a call does with a buffer resource.
+#[derive(Clone, Copy)]
+pub enum ResourceOp {
+    Make,
+    Load,
+    Store,
+    Update(LLVMAtomicRMWBinOp),
+    CompareAndSwap,
 }
 
 /// What a barrier's arguments are, before any predicate.

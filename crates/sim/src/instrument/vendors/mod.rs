@@ -1,6 +1,7 @@
 //! What each vendor's intrinsics mean.
 
 mod amd;
+mod amd_exchanges;
 mod amd_matrices;
 mod asynchronous;
 mod intrinsic;
@@ -9,7 +10,7 @@ mod nvidia_matrices;
 mod signature;
 
 pub use asynchronous::{AsyncCall, Operand};
-pub use intrinsic::{BarrierOperands, InstructionSet, Intrinsic};
+pub use intrinsic::{BarrierOperands, InstructionSet, Intrinsic, ResourceOp};
 pub use signature::{Argument, Signature};
 
 use crate::tables::Meeting;
