@@ -11,13 +11,27 @@ use crate::{
     features::Features,
     generations::check_intrinsics,
     machine::{Form, Machine, verify},
-    probes::suspects,
+    probes::{Suspect, suspects},
     ptx,
 };
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 use warpbound_ir::{Op, Position};
 use warpbound_target::Target;
+
+/// The chips at which each vendor's instructions have changed, in order.
+const LANDMARKS: &[&str] = &[
+    "sm_30", "sm_32", "sm_50", "sm_53", "sm_60", "sm_61", "sm_70", "sm_72", "sm_75", "sm_80", "sm_86",
+    "sm_89", "sm_90", "sm_90a", "sm_100", "sm_100a", "sm_103a", "sm_110a", "sm_120a", "gfx801", "gfx900",
+    "gfx906", "gfx908", "gfx90a", "gfx942", "gfx950", "gfx1010", "gfx1011", "gfx1030", "gfx1100", "gfx1200",
+    "gfx1250",
+];
+
+/// Each probe that fails leaks its memory, so other chips are tried for only this many instructions.
+const MOST_SEARCHES: usize = 3;
+
+/// LLVM's reason when a chip lacks an instruction, in our words.
+const NO_INSTRUCTION: &str = "LLVM has no instruction for it on this chip";
 
 /// An op that cannot be compiled for a chip.
 #[derive(PartialEq)]
@@ -37,8 +51,12 @@ pub fn find_culprits(devices: &[Op<'_>], target: Target) -> Vec<Culprit> {
     for module in devices.iter().filter_map(|&device| as_compiled(device, &machine)) {
         for suspect in suspects(&module) {
             let probe = suspect.isolate(target);
-            let reason =
-                reasons.entry(probe.to_string()).or_insert_with(|| why_it_fails(probe, &machine, target));
+            let reason = reasons.entry(probe.to_string()).or_insert_with(|| {
+                let reason = why_it_fails(probe, &machine, target)?;
+                let is_worth_a_search = reason == NO_INSTRUCTION && culprits.len() < MOST_SEARCHES;
+                let first = is_worth_a_search.then(|| first_chip_for(suspect, target)).flatten();
+                Some(first.map_or(reason, |first| format!("the first chip to have it is {first}")))
+            });
             let Some(reason) = reason else { continue };
             let name = suspect.intrinsic().map_or("this op".into(), |intrinsic| intrinsic.name());
             let message = format!("{name} cannot be compiled for {target}: {reason}");
@@ -49,6 +67,16 @@ pub fn find_culprits(devices: &[Op<'_>], target: Target) -> Vec<Culprit> {
         }
     }
     culprits
+}
+
+/// The first of a vendor's other chips for which an instruction compiles.
+fn first_chip_for(suspect: Suspect<'_>, lacking: Target) -> Option<Target> {
+    let chips = LANDMARKS.iter().filter_map(|name| Target::new(name).ok());
+    let mut others = chips.filter(|chip| chip.vendor() == lacking.vendor() && chip.chip() != lacking.chip());
+    others.find(|&chip| {
+        let machine = most_able_machine(&[], chip).map(Rc::new);
+        machine.is_ok_and(|machine| why_it_fails(suspect.isolate(chip), &machine, chip).is_none())
+    })
 }
 
 /// Code gets a later version of PTX if it needs one, so only what the latest lacks is missing.
@@ -86,7 +114,7 @@ fn why_it_fails(mut probe: Module, machine: &Rc<Machine>, target: Target) -> Opt
 fn in_brief(message: &str) -> &str {
     let line = message.lines().next().unwrap_or_default().trim_start_matches(GAVE_UP);
     if line.starts_with("Cannot select") {
-        return "LLVM has no instruction for it on this chip";
+        return NO_INSTRUCTION;
     }
     line.rsplit("): ").next().unwrap_or(line)
 }

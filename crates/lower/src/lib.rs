@@ -22,6 +22,7 @@ mod library;
 mod lines;
 mod lowering;
 mod math;
+mod missing;
 mod nvvm;
 mod rocdl;
 mod stock;

@@ -57,3 +57,20 @@ pub fn struct_of<'a>(context: Context<'a>, fields: &[Type<'a>]) -> Type<'a> {
     let fields: Vec<_> = fields.iter().map(Type::to_string).collect();
     context.parse_type(&format!("!llvm.struct<({})>", fields.join(", ")))
 }
+
+/// Whether the elements of a type are such as `ui8`.
+pub fn is_unsigned(ty: Type<'_>) -> bool {
+    ty.scalar().to_string().starts_with("ui")
+}
+
+/// How many elements a vector has. A scalar has one.
+pub fn length_of(ty: Type<'_>) -> i64 {
+    ty.vector().map_or(1, |vector| vector.shape.iter().product())
+}
+
+/// A scalar or vector type, with signless integers for any that have a sign.
+pub fn without_sign(ty: Type<'_>) -> Type<'_> {
+    let Some(bits) = ty.scalar().int_bits() else { return ty };
+    let signless = ty.context().int(bits);
+    ty.vector().map_or(signless, |vector| signless.vector_of(&vector.shape))
+}

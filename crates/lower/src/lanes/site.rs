@@ -104,29 +104,36 @@ impl<'a> Site<'a> {
         value: Value<'a>,
         transfer: impl Fn(Value<'a>) -> Value<'a>,
     ) -> Result<Value<'a>, Diagnostic<'a>> {
-        let at = self.at;
-        let form = self.integer_form(value.ty())?;
-        let retype =
-            if value.ty().scalar().is_index() { OpKind::ArithIndexCast } else { OpKind::ArithBitcast };
-        let integers = at.convert(retype, value, form.elementwise);
-        let bits = at.convert(OpKind::LlvmBitcast, integers, at.context.int(form.total_bits));
-
-        let mut joined = self.move_word(bits, 0, &transfer);
-        for start in (WORD_BITS..form.total_bits).step_by(WORD_BITS as usize) {
-            joined = at.binary(OpKind::ArithOri, joined, self.move_word(bits, start, &transfer));
-        }
-        let integers = at.convert(OpKind::LlvmBitcast, joined, form.elementwise);
-        Ok(at.convert(retype, integers, value.ty()))
+        let moved: Vec<_> = self.words_of(value)?.into_iter().map(transfer).collect();
+        self.join_words(&moved, value.ty())
     }
 
-    /// Transfers the word of `bits` at `start`, and puts it in the same place among zeros.
-    fn move_word(self, bits: Value<'a>, start: u32, transfer: impl Fn(Value<'a>) -> Value<'a>) -> Value<'a> {
+    /// The bits of a scalar or a vector, from the lowest word.
+    pub fn words_of(self, value: Value<'a>) -> Result<Vec<Value<'a>>, Diagnostic<'a>> {
         let at = self.at;
-        let shift =
-            |kind, value| if start == 0 { value } else { at.with_constant(kind, value, start.into()) };
-        let word = at.resize_unsigned(shift(OpKind::ArithShrui, bits), self.word());
-        let moved = at.resize_unsigned(transfer(word), bits.ty());
-        shift(OpKind::ArithShli, moved)
+        let form = self.integer_form(value.ty())?;
+        let integers = at.convert(retyping(value.ty()), value, form.elementwise);
+        let bits = at.convert(OpKind::LlvmBitcast, integers, at.context.int(form.total_bits));
+        let word_at = |start| at.resize_unsigned(self.shift(OpKind::ArithShrui, bits, start), self.word());
+        Ok((0..form.total_bits.max(1)).step_by(WORD_BITS as usize).map(word_at).collect())
+    }
+
+    /// Undoes [`Self::words_of`] for a value of this type.
+    pub fn join_words(self, words: &[Value<'a>], ty: Type<'a>) -> Result<Value<'a>, Diagnostic<'a>> {
+        let at = self.at;
+        let form = self.integer_form(ty)?;
+        let widened = |word| at.resize_unsigned(word, at.context.int(form.total_bits));
+        let mut joined = widened(words[0]);
+        for (index, &word) in (1..).zip(&words[1..]) {
+            let in_place = self.shift(OpKind::ArithShli, widened(word), index * WORD_BITS);
+            joined = at.binary(OpKind::ArithOri, joined, in_place);
+        }
+        let integers = at.convert(OpKind::LlvmBitcast, joined, form.elementwise);
+        Ok(at.convert(retyping(ty), integers, ty))
+    }
+
+    fn shift(self, kind: OpKind, value: Value<'a>, bits: u32) -> Value<'a> {
+        if bits == 0 { value } else { self.at.with_constant(kind, value, bits.into()) }
     }
 
     fn integer_form(self, ty: Type<'a>) -> Result<IntegerForm<'a>, Diagnostic<'a>> {
@@ -145,6 +152,11 @@ impl<'a> Site<'a> {
             total_bits: element_bits * length as u32,
         })
     }
+}
+
+/// The op that goes between a type and its [`IntegerForm`].
+fn retyping(ty: Type<'_>) -> OpKind {
+    if ty.scalar().is_index() { OpKind::ArithIndexCast } else { OpKind::ArithBitcast }
 }
 
 /// A type, seen as integers.

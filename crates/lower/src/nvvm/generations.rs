@@ -33,7 +33,10 @@ fn check(op: Op<'_>, target: Target) -> Result<(), Diagnostic<'_>> {
 fn chips_with(op: Op<'_>) -> Option<Chips> {
     use OpKind::*;
     Some(match op.kind() {
-        NvvmConvertF32x2ToBf16x2 | NvvmConvertF32x2ToF16x2 | NvgpuMmaSpSync => Chips::From(80),
+        NvvmWmmaLoad | NvvmWmmaMma | NvvmWmmaStore => Chips::From(70),
+        NvvmLdmatrix | NvgpuLdmatrix => Chips::From(75),
+        NvvmStmatrix => Chips::From(90),
+        NvvmConvertF32x2ToBf16x2 | NvvmConvertF32x2ToF16x2 => Chips::From(80),
         NvvmMbarrierInit | NvgpuMbarrierInit => Chips::From(80),
         NvvmMbarrierArriveExpectTx | NvgpuMbarrierArriveExpectTx => Chips::From(90),
         NvvmMbarrierTryWaitParity | NvgpuMbarrierTryWaitParity => Chips::From(90),

@@ -8,6 +8,7 @@ mod lanes;
 mod matrices;
 mod orderings;
 mod private_atomics;
+mod products;
 
 use crate::{
     backend::{Backend, Profile},
@@ -42,6 +43,7 @@ impl Backend for Nvvm {
 
     fn legalize(&self, device: Op<'_>, target: Target) -> Result<(), Failed> {
         generations::refuse_missing(device, target)?;
+        products::legalize(device, target)?;
         if target.generation() >= FIRST_WITH_INDEPENDENT_LANES {
             warpbound_legalize::derive_lane_masks(device, target.warp_size());
         }

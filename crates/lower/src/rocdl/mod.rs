@@ -1,9 +1,12 @@
 //! AMD's backend.
 
 mod approximations;
+mod exchanges;
 mod generations;
 mod ids;
 mod lanes;
+mod operands;
+mod products;
 mod sizes;
 mod spaces;
 
@@ -37,7 +40,10 @@ impl Backend for Rocdl {
             device.find_all::<vector::Fma>().into_iter().for_each(warpbound_legalize::keep_fused);
         }
         spaces::refuse_unknown(device, target)?;
-        generations::refuse_missing(device, target)
+        generations::refuse_missing(device, target)?;
+        operands::refuse_unfit(device)?;
+        products::legalize(device, target)?;
+        exchanges::split_into_words(device, target)
     }
 
     fn mend(&self, _: Op<'_>, _: Target) {}
@@ -79,9 +85,9 @@ impl Backend for Rocdl {
     }
 }
 
-/// Stock cannot parse the names of generic chips.
+/// Stock cannot parse the names of generic chips, and knows the instructions of gfx1251 only as gfx1250's.
 fn stock_chipset(target: Target) -> String {
-    if target.chip().ends_with("generic") {
+    if target.chip().ends_with("generic") || target.chip() == "gfx1251" {
         format!("gfx{}0", target.generation())
     } else {
         target.chip().into()
