@@ -1,12 +1,13 @@
 //! Internal to Warpbound, with no stable API: LLVM IR, assembly and binaries from lowered device
 //! modules.
 //!
-//! [`Program`] is the way in, and [`Preview`] the simulator's.
+//! [`Program`] is the way in, [`Batches`] a faster one to PTX, and [`Preview`] the simulator's.
 //! Host code goes through [`compile_for_cpu`], and is then [`Loaded`] or linked as a library.
 //! `context`, `module`, `symbol`, `code` and `machine` wrap LLVM's C API, `fatal` survives its
 //! unrecoverable errors, `culprits` places those in the source, and `growth` bounds its time. The vendors'
 //! tools and libraries are in `toolchain`, and [`foreign`] takes in the LLVM IR of other compilers.
 
+mod batches;
 mod code;
 mod context;
 mod cpu;
@@ -31,6 +32,7 @@ mod shared_library;
 mod symbol;
 mod toolchain;
 
+pub use batches::Batches;
 pub use cpu::{Data, Exposed, Object, compile_for_cpu};
 pub use culprits::{Culprit, find_culprits};
 pub use fatal::exit_on_fatal_error;

@@ -63,7 +63,7 @@ fn check_needed(module: &Module, target: Target, unlinked: &[Library]) -> Result
 fn read_library(module: &Module, path: &Path) -> Result<Module, Error> {
     let unreadable = |cause: &dyn Display| Error::missing(format!("cannot read {}: {cause}", path.display()));
     let bitcode = fs::read(path).map_err(|error| unreadable(&error))?;
-    module.parse_sibling(&bitcode).map_err(|error| unreadable(&error))
+    module.open_sibling(&bitcode).map_err(|error| unreadable(&error))
 }
 
 /// LLVM would link a call of the wrong type, which is undefined.

@@ -5,7 +5,12 @@ use crate::{
     context::{Context, take_message},
     foreign,
 };
-use llvm_sys::{bit_reader::LLVMParseBitcodeInContext2, core::*, linker::LLVMLinkModules2, prelude::*};
+use llvm_sys::{
+    bit_reader::{LLVMGetBitcodeModuleInContext2, LLVMParseBitcodeInContext2},
+    core::*,
+    linker::LLVMLinkModules2,
+    prelude::*,
+};
 use std::{fmt, iter::successors, ptr::null_mut, rc::Rc};
 use warpbound_ir::Op;
 
@@ -66,6 +71,22 @@ impl Module {
             let status = LLVMParseBitcodeInContext2(self.context.to_raw(), buffer, &mut raw);
             LLVMDisposeMemoryBuffer(buffer);
             status
+        };
+        self.check_status(status)?;
+        Ok(Self { raw, context: self.context.clone() })
+    }
+
+    /// [`Self::parse_sibling`], but a function's body is only read if a link takes it.
+    pub(crate) fn open_sibling(&self, bitcode: &[u8]) -> Result<Self, Error> {
+        let mut raw = null_mut();
+        // SAFETY: the context is alive, LLVM copies that many bytes, and the module takes the copy over.
+        let status = unsafe {
+            let buffer = LLVMCreateMemoryBufferWithMemoryRangeCopy(
+                bitcode.as_ptr().cast(),
+                bitcode.len(),
+                c"".as_ptr(),
+            );
+            LLVMGetBitcodeModuleInContext2(self.context.to_raw(), buffer, &mut raw)
         };
         self.check_status(status)?;
         Ok(Self { raw, context: self.context.clone() })

@@ -32,15 +32,26 @@ pub struct Program {
     pub kernel_symbols: Vec<String>,
 }
 
-impl Program {
-    /// Translates and links lowered `gpu.module`s, and the device libraries that they need.
-    pub fn link(devices: &[Op<'_>], target: Target) -> Result<Self, Error> {
-        let features = Features::of(target, devices)?;
+/// Device modules as one LLVM module, without the device libraries.
+pub(crate) struct Unoptimized {
+    pub module: Module,
+    machine: Machine,
+    features: Features,
+    target: Target,
+}
+
+impl Unoptimized {
+    /// Translates and links lowered `gpu.module`s, in a context of their own.
+    pub fn translate(
+        devices: &[Op<'_>],
+        target: Target,
+        features: Features,
+        names: &mut Names,
+    ) -> Result<Self, Error> {
         let machine = Machine::with_features(target, &features)?;
         let mut module = Module::empty();
         machine.configure(&mut module);
 
-        let mut names = Names::new(toolchain::of(target));
         let mut parts = Vec::new();
         for &device in devices {
             let mut part = module.translate_sibling(device)?;
@@ -54,13 +65,31 @@ impl Program {
         if let Some(all) = link_in_pairs(parts)? {
             module.link(all)?;
         }
-        libraries::link_needed(&mut module, target)?;
+        Ok(Self { module, machine, features, target })
+    }
 
+    /// Links the device libraries that it needs, and optimizes. The program's list of kernels is left empty.
+    pub fn optimize(self) -> Result<Program, Error> {
+        let Self { mut module, machine, features, target } = self;
+        libraries::link_needed(&mut module, target)?;
         contained(move || {
             machine.optimize(&mut module)?;
             libraries::check_resolved(&module, target)?;
-            Ok(Self { module, machine, features, target, kernel_symbols: names.into_kernel_symbols() })
+            Ok(Program { module, machine, features, target, kernel_symbols: Vec::new() })
         })
+    }
+}
+
+impl Program {
+    /// Translates and links lowered `gpu.module`s, and the device libraries that they need.
+    pub fn link(devices: &[Op<'_>], target: Target) -> Result<Self, Error> {
+        let mut names = Names::new(toolchain::of(target));
+        let code = Unoptimized::translate(devices, target, Features::of(target, devices)?, &mut names)?;
+        Ok(Self { kernel_symbols: names.into_kernel_symbols(), ..code.optimize()? })
+    }
+
+    pub(crate) fn module(&self) -> &Module {
+        &self.module
     }
 
     /// LLVM IR as text.

@@ -27,6 +27,7 @@ const EVERYDAY_INTRINSICS: &[&str] = &[
     "rsqrt.",
     "rcp.",
     "div.",
+    "fma.rn.sat.f",
 ];
 
 /// The most bytes of a kernel's parameters before [`FIRST_WITH_LONG_PARAMETERS`].

@@ -60,7 +60,7 @@ impl Symbol<'_> {
         matches!(self.linkage(), LLVMLinkage::LLVMInternalLinkage | LLVMLinkage::LLVMPrivateLinkage)
     }
 
-    fn is_declaration(self) -> bool {
+    pub(crate) fn is_declaration(self) -> bool {
         // SAFETY: the symbol is alive.
         unsafe { LLVMIsDeclaration(self.raw) != 0 }
     }

@@ -1,19 +1,28 @@
 //! Handing a lowered module to LLVM, and placing LLVM's errors in the source.
 
 use super::start_of;
-use crate::{Emit, Error, ErrorKind, Options, manifest::Manifest};
+use crate::{Emit, Error, ErrorKind, Options, Target, manifest::Manifest};
 use melior::ir::Module;
 use warpbound_ir::{Op, Root, capture, captured, inspect_op};
-use warpbound_llvm::{self as llvm, Program};
+use warpbound_llvm::{self as llvm, Batches, Program};
 use warpbound_ops::prelude::*;
 use warpbound_runtime::Image;
 
 /// The code of all kernels. The manifest gets the names that they have there.
 pub fn emit(module: &mut Module<'_>, options: &Options, manifest: &mut Manifest) -> Result<Vec<u8>, Error> {
-    let program = link(module, options)?;
-    for (kernel, symbol) in manifest.kernels.iter_mut().zip(&program.kernel_symbols) {
-        kernel.name.clone_from(symbol);
+    let mut name_kernels = |symbols: &[String]| {
+        manifest.kernels.iter_mut().zip(symbols).for_each(|(kernel, symbol)| kernel.name.clone_from(symbol));
+    };
+    if matches!(options.emit, Emit::Assembly | Emit::Binary)
+        && !options.debug_locations
+        && let Some(batches) = translated(module, options, Batches::translate)?
+    {
+        name_kernels(&batches.kernel_symbols);
+        let code = if options.emit == Emit::Binary { batches.binary() } else { batches.assembly() };
+        return code.map_err(|error| explained(module, options, &error));
     }
+    let program = translated(module, options, Program::link)?;
+    name_kernels(&program.kernel_symbols);
     let code = match options.emit {
         Emit::Assembly => program.assembly(),
         Emit::Binary => program.binary(),
@@ -24,7 +33,7 @@ pub fn emit(module: &mut Module<'_>, options: &Options, manifest: &mut Manifest)
 
 /// The kernels as the runtime loads them.
 pub fn image(module: &mut Module<'_>, options: &Options) -> Result<Image, Error> {
-    link(module, options)?.image().map_err(|error| explained(module, options, &error))
+    translated(module, options, Program::link)?.image().map_err(|error| explained(module, options, &error))
 }
 
 /// Lets `work` use up a placed module for its host code. `source` is what that was made from.
@@ -47,13 +56,18 @@ pub fn with_host_code<T>(
     })
 }
 
-fn link(module: &mut Module<'_>, options: &Options) -> Result<Program, Error> {
+/// Has `translate` take all device modules to LLVM.
+fn translated<T>(
+    module: &mut Module<'_>,
+    options: &Options,
+    translate: fn(&[Op<'_>], Target) -> Result<T, llvm::Error>,
+) -> Result<T, Error> {
     let linked = capture(module.context(), || {
         let mut root = Root::of(module);
         if options.debug_locations {
             root.edit(warpbound_driver::add_line_tables);
         }
-        root.edit(|op| Program::link(&op.device_modules(), options.target()))
+        root.edit(|op| translate(&op.device_modules(), options.target()))
     });
     linked.result.map_err(|error| match error {
         llvm::Error::Translation => Error::of(ErrorKind::Backend, linked.diagnostics),
