@@ -37,6 +37,9 @@ pub fn tests() -> Vec<Trial> {
             compiles(chip, Emit::Assembly)
         }));
     }
+    for chip in ["sm_90", "gfx803", "gfx942", "gfx1100", "gfx1100:64"] {
+        tests.push(trial(format!("lanes::butterflies_on_{chip}"), move || butterflies(chip)));
+    }
     tests.push(
         trial("lanes::every_op_passes_ptxas", || compiles("sm_90", Emit::Binary))
             .with_ignored_flag(!has_ptxas()),
@@ -50,6 +53,42 @@ pub fn tests() -> Vec<Trial> {
         Ok(())
     }));
     tests
+}
+
+/// A constant xor has an instruction of its own, which differs by chip and distance.
+fn butterflies(chip: &str) -> Result<()> {
+    let lanes = target(chip).warp_size() as i32;
+    for width in [8, lanes] {
+        let ty = format!("memref<{width}x{lanes}xi32>");
+        let shuffle = |distance| {
+            format!(
+                "%d{distance} = arith.constant {distance} : i32
+                %row{distance} = arith.constant {distance} : index
+                %v{distance}, %ok{distance} = gpu.shuffle xor %own, %d{distance}, %width : i32
+                memref.store %v{distance}, %out[%row{distance}, %lane] : {ty}\n"
+            )
+        };
+        let source = format!(
+            "gpu.module @m {{ gpu.func @k(%out: {ty}) kernel {{
+                %lane = gpu.thread_id x
+                %own = arith.index_cast %lane : index to i32
+                %width = arith.constant {width} : i32
+                {}
+                gpu.return
+            }} }}",
+            (0..width).map(shuffle).collect::<String>()
+        );
+        let context = warpbound::context();
+        let module = warpbound::parse(&context, source, "butterflies.mlir")?;
+        let outcome =
+            Runner::new(target(chip)).launch([1; 3], [lanes as u64, 1, 1]).argument("=0").run(&module)?;
+        let partners = (0..width).flat_map(|distance| (0..lanes).map(move |lane| lane ^ distance));
+        ensure!(outcome.arguments[0].to_vec() == Some(partners.collect()), "at width {width}");
+
+        let code = String::from_utf8(warpbound::compile(&module, target(chip))?.code)?;
+        ensure!(!code.contains("shfl.sync.idx") && (width > 32 || !code.contains("ds_bpermute")), "{code}");
+    }
+    Ok(())
 }
 
 fn examples(chip: &str) -> Result<()> {

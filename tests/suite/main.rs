@@ -5,6 +5,7 @@
 
 mod architecture;
 mod attributes;
+mod batches;
 mod builders;
 mod calling;
 mod conformance;
@@ -12,6 +13,7 @@ mod corpus;
 mod cuda;
 mod differential;
 mod docs;
+mod exponential;
 mod files;
 mod finish;
 mod generator;
@@ -53,11 +55,13 @@ fn main() -> ExitCode {
         finish::tests,
         routes::tests,
         lanes::tests,
+        exponential::tests,
         library::tests,
         calling::tests,
         libraries::tests,
         builders::tests,
         growth::tests,
+        batches::tests,
         handles::tests,
         mutation::tests,
         docs::tests,

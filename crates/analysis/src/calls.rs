@@ -46,8 +46,8 @@ pub fn addressed_symbol(pointer: Value<'_>) -> Option<&str> {
 }
 
 /// Whether a function's callers promise that a parameter overlaps no other buffer.
-pub fn is_unaliased(function: func::Func<'_>, parameter: usize) -> bool {
-    let marks = function.arg_attrs().and_then(|list| list.items().get(parameter).copied());
+pub fn is_unaliased(function: Op<'_>, parameter: usize) -> bool {
+    let marks = function.attr(func::Func::ARG_ATTRS).and_then(|list| list.items().get(parameter).copied());
     marks.is_some_and(|marks| marks.get(attrs::llvm::NOALIAS).is_some())
 }
 

@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod aliases;
 pub mod branches;
 pub mod calls;
 pub mod combiners;

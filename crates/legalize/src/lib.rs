@@ -46,7 +46,7 @@ mod vectors;
 mod views;
 
 pub use atomics::{repair_swap_loops, update_small_floats_as_integers};
-pub use collectives::derive_lane_masks;
+pub use collectives::{BUTTERFLY, derive_lane_masks};
 pub use expand::{expand_own, prepare_for_cpu};
 pub use numbers::multiply_add_in_doubles;
 pub use screen::{check_dynamic_shared, check_lowerable, check_types};

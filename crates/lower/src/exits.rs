@@ -5,13 +5,10 @@
 
 use warpbound_ir::{Builder, Op};
 use warpbound_ops::{
-    llvm,
+    attrs, llvm,
     meaning::{meaning, meaning_of_intrinsic},
     prelude::*,
 };
-
-/// On a parameter: nothing reads its memory but through it.
-const NO_ALIAS: &str = "llvm.noalias";
 
 /// Whether `op` ends the thread, as an op, a call of an intrinsic or a call of its declaration.
 fn is_exit(op: Op<'_>) -> bool {
@@ -43,7 +40,7 @@ fn allow_aliases(function: llvm::Func<'_>) {
     let mut kept = Vec::new();
     for attrs in parameters.items() {
         let mut entries = attrs.entries();
-        entries.retain(|entry| entry.name != NO_ALIAS);
+        entries.retain(|entry| entry.name != attrs::llvm::NOALIAS);
         kept.push(context.dictionary(&entries));
     }
     function.set_arg_attrs(context.array(&kept));

@@ -11,6 +11,8 @@
 #![forbid(unsafe_code)]
 
 mod abi;
+mod aliases;
+mod assertions;
 mod backend;
 mod direct;
 mod emit;
@@ -29,6 +31,7 @@ mod stock;
 mod types;
 
 pub use abi::{ARENA_BYTES, Arena, align_viewed_buffers, make_arenas};
+pub use aliases::{erase_promises, mark_isolated};
 pub use lines::add_line_tables;
 pub use lowering::{Conversion, Lowering, Options, Route, all_stock_passes};
 pub use stock::{PRELIMINARY_PASSES, Preliminary};

@@ -2,6 +2,7 @@
 
 use crate::{
     abi::{self, Convention, SharedBuffers},
+    aliases, assertions,
     backend::Backend,
     direct, finish, ids, lanes, library, math,
     nvvm::Nvvm,
@@ -90,6 +91,7 @@ impl Lowering {
 
     /// Rewrites the ops that are lowered in terms of simpler ones, and overlaps shared buffers if they need it.
     pub fn expand(&self, device: Op<'_>) -> Result<(), Failed> {
+        aliases::mark_parameters(device);
         math::make_portable(device, self.backend);
         warpbound_legalize::expand_own(device, self.target.warp_size())?;
         math::expand_missing_fma(device, self.backend, self.target);
@@ -108,6 +110,7 @@ impl Lowering {
     pub fn convert(&self, device: Op<'_>, launches: &[Launch]) -> Result<Route, Failed> {
         self.refuse_other_vendors(device)?;
         let has_vendor_ops = device.any(|op| op.dialect() == self.backend.profile().dialect);
+        aliases::keep_accesses_between_barriers(device);
         // Shuffles read the lane's id, so they are lowered before the ids are bounded.
         lanes::lower(device, self.target, self.backend)?;
         let analysis = self.analyse(device, launches)?;
@@ -117,7 +120,8 @@ impl Lowering {
         if has_vendor_ops && !device.is_valid() {
             return Err(Failed);
         }
-        self.loosen_math(device);
+        self.select_math(device);
+        assertions::share_branches(device);
         library::avoid_calls(device, self.backend);
         self.lower_ids_and_functions(device, &analysis)?;
 
@@ -153,7 +157,7 @@ impl Lowering {
         self.backend.infer_attributes(device, self.target)
     }
 
-    fn loosen_math(&self, device: Op<'_>) {
+    fn select_math(&self, device: Op<'_>) {
         let fast_math = self.options.fast_math;
         math::Approximator { backend: self.backend, target: self.target, fast_math }.rewrite(device);
         if fast_math {

@@ -72,10 +72,13 @@ impl<'a> Replacement<'_, 'a> {
 
         let warnings = kernels.iter().filter_map(|kernel| warning_if_sequential(&program, kernel)).collect();
         match guard {
-            Some(guard) => ops.into_iter().for_each(|op| {
-                op.set_attr(SEQUENTIAL, op.context().unit());
-                guard.otherwise.take(op);
-            }),
+            Some(guard) => {
+                guard.pass_on_outcome(&overlaps);
+                for op in ops {
+                    op.set_attr(SEQUENTIAL, op.context().unit());
+                    guard.otherwise.take(op);
+                }
+            }
             // Each op's remaining users come after it. A view may still have some.
             None => ops.into_iter().rev().for_each(erase_if_unused),
         }

@@ -1,59 +1,25 @@
-//! Whether two memrefs share memory: what can be known beforehand, and a test for the rest.
+//! A test at run time of whether two memrefs share memory, and the promise that follows from it.
 
-use warpbound_analysis::calls::is_unaliased;
-use warpbound_ir::{Builder, DYNAMIC, Value};
-use warpbound_ops::{OpKind, Predicate, Typed, func, memref, prelude::*};
+use rustc_hash::FxHashMap;
+use warpbound_ir::{Builder, DYNAMIC, Op, Value};
+use warpbound_ops::{OpKind, Predicate, memref, prelude::*};
 
-/// What a memref is a view of.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Storage<'a> {
-    /// An allocation of this function, or a parameter that is marked as overlapping nothing.
-    Exclusive(Value<'a>),
-    /// A global, by its name.
-    Global(&'a str),
-    /// Any other parameter.
-    Parameter,
-    /// Anything.
-    Unknown,
-}
-
-impl<'a> Storage<'a> {
-    fn of(root: Value<'a>) -> Self {
-        let Some(producer) = root.producer() else { return Self::of_argument(root) };
-        match producer.typed() {
-            Typed::MemrefAlloc(_) | Typed::MemrefAlloca(_) | Typed::GpuAlloc(_) => Self::Exclusive(root),
-            Typed::MemrefGetGlobal(global) => Self::Global(global.name()),
-            Typed::MemrefDistinctObjects(_) => Self::of(viewed(producer.operand(root.position()))),
-            _ => Self::Unknown,
+/// Tells the kernels in `ops` that each of these pairs is apart. The promises go to `at`, which must come before
+/// those. Each names one pair, since the memrefs that are only read may overlap each other.
+pub(crate) fn promise_apart<'a>(at: Builder<'a>, pairs: &[[Value<'a>; 2]], ops: &[Op<'a>]) {
+    let mut names = FxHashMap::default();
+    for pair in pairs {
+        let operands = pair.map(|buffer| *names.get(&buffer).unwrap_or(&buffer));
+        let promise = at.of_kind(OpKind::MemrefDistinctObjects, &operands).results(operands.map(Value::ty));
+        names.extend(pair.iter().copied().zip(promise.build().results()));
+    }
+    // A size stays that of the original, of which more may be known.
+    for user in ops.iter().flat_map(|op| op.find(|inner| !inner.is::<memref::Dim>())) {
+        for (position, operand) in user.operands().iter().enumerate() {
+            if let Some(&name) = names.get(operand) {
+                user.set_operand(position, name);
+            }
         }
-    }
-
-    fn of_argument(argument: Value<'a>) -> Self {
-        let entry = argument.block().filter(|&block| block.region().entry() == Some(block));
-        let Some(function) = entry.and_then(|block| block.parent()?.cast::<func::Func>()) else {
-            return Self::Unknown;
-        };
-        if is_unaliased(function, argument.position()) { Self::Exclusive(argument) } else { Self::Parameter }
-    }
-}
-
-/// The buffer at the end of a chain of views. `memref.transpose` is one, but lacks the interface.
-pub(crate) fn viewed(buffer: Value<'_>) -> Value<'_> {
-    let root = buffer.viewed();
-    root.produced_by::<memref::Transpose>().map_or(root, |transpose| viewed(transpose.in_()))
-}
-
-/// Whether two memrefs of one function may have a byte in common.
-pub(crate) fn may_overlap<'a>(first: Value<'a>, second: Value<'a>) -> bool {
-    use Storage::*;
-    let (first, second) = (viewed(first), viewed(second));
-    let promise = |root: Value<'a>| root.produced_by::<memref::DistinctObjects>().map(|op| op.untyped());
-    if first != second && promise(first).is_some() && promise(first) == promise(second) {
-        return false;
-    }
-    match [Storage::of(first), Storage::of(second)] {
-        [Unknown, _] | [_, Unknown] | [Parameter, Parameter | Global(_)] | [Global(_), Parameter] => true,
-        [first, second] => first == second,
     }
 }
 

@@ -33,7 +33,7 @@ mod tables;
 mod translate;
 
 pub use data::{Array, ArrayError, Difference, Element, Native, type_name};
-pub use entry::{Argument, Bound, Entry, choose};
+pub use entry::{Argument, Bound, Entry, choose, overlapping_arguments};
 pub use error::{Error, Fault, FaultKind};
 pub use exact_sums::make_sums_exact;
 pub use executable::{Executable, Passed};

@@ -36,6 +36,7 @@ mod error;
 mod expectation;
 mod load;
 mod printed;
+mod promises;
 mod tolerance;
 
 pub use archive::Archive;

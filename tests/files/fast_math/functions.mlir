@@ -9,7 +9,7 @@
 // RUN: warpbound compile %s --chip sm_90 --fast-math | FileCheck %s --check-prefix=PTX --implicit-check-not=div.rn.f32
 // RUN: warpbound compile %s --chip gfx942 --fast-math | FileCheck %s --check-prefix=GCN --implicit-check-not=v_div_fixup_f32
 // RUN: warpbound-opt %s --wb-lower="chip=sm_90 fast-math" | FileCheck %s --check-prefix=ON --implicit-check-not=__nv_
-// RUN: warpbound-opt %s --wb-lower=chip=sm_90 | FileCheck %s --check-prefix=OFF --implicit-check-not=approx
+// RUN: warpbound-opt %s --wb-lower=chip=sm_90 | FileCheck %s --check-prefix=OFF --implicit-check-not=div.approx
 // PTX-DAG: ex2.approx.ftz.f32
 // PTX-DAG: lg2.approx.ftz.f32
 // PTX-DAG: sin.approx.ftz.f32
@@ -23,7 +23,7 @@
 // GCN-DAG: v_rcp_f32
 // GCN-DAG: v_div_fixup_f64
 // ON: llvm.nvvm.ex2.approx
-// OFF: __nv_expf
+// OFF: __nv_logf
 
 // The numbers are NumPy's. Each argument after the first gets the function that it is named for.
 // CHECK: argument 1: 6xf32 [1.6487{{[0-9]*}}, 20.0855{{[0-9]*}}, 1.0, inf, 0.0, NaN]

@@ -1,5 +1,6 @@
 //! Makes the `gpu.func` for a launch.
 
+use super::isolation::Isolations;
 use rustc_hash::FxHashMap;
 use warpbound_analysis::ranges::{Facts, LaunchSizes, Range, WARP_SIZE, assume_range};
 use warpbound_bounds::GridBounds;
@@ -16,12 +17,13 @@ pub struct Host<'a> {
     op: Op<'a>,
     /// What is known of its values, from when that is first needed.
     facts: Option<Facts<'a>>,
+    isolations: Isolations<'a>,
 }
 
 impl<'a> Host<'a> {
     /// A member of a builtin module.
-    pub fn new(op: Op<'a>) -> Self {
-        Self { op, facts: None }
+    pub fn new(op: Op<'a>, isolations: Isolations<'a>) -> Self {
+        Self { op, facts: None, isolations }
     }
 
     /// For a launch that names neither its module nor its kernel.
@@ -105,6 +107,7 @@ pub fn create<'a>(
     for &value in captured {
         host.pass_facts(inside, value, parameters[&value]);
     }
+    host.isolations.mark(kernel, launch, captured);
     replace_ids_with_ops(launch, inside);
     move_code(launch, entry);
     adapt_code(kernel, &parameters);

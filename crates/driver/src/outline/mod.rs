@@ -1,12 +1,15 @@
 //! Moves the body of each `gpu.launch` into a kernel in a `gpu.module`.
 
 mod captures;
+mod isolation;
 mod kernel;
 mod symbols;
 mod unranked;
 
+use isolation::Isolations;
 use kernel::Host;
 use symbols::{HostSymbols, is_launch, nested_launch};
+use warpbound_analysis::effects::Summaries;
 use warpbound_bounds::GridBounds;
 use warpbound_ir::{Attr, Builder, Diagnostic, Op, Symbols, Value};
 use warpbound_ops::{OpKind, attrs, gpu, prelude::*};
@@ -44,8 +47,12 @@ pub fn outline(module: Op<'_>, grid_bounds: GridBounds, constants: Constants) ->
     let front = (count > MOST_SINGLE_MODULES).then(|| Builder::at_start(module.body(), module.location()));
     let mut outliner =
         Outliner { symbols: HostSymbols::of(module), errors, grid_bounds, constants, front, batch: None };
-    for host in hosts {
-        outliner.outline_all(host);
+    // Calls are followed before outlining changes the module.
+    let mut summaries = Summaries::default();
+    let isolations: Vec<_> =
+        hosts.iter().map(|host| Isolations::take(host.op, &host.launches, &mut summaries)).collect();
+    for (host, isolations) in hosts.into_iter().zip(isolations) {
+        outliner.outline_all(host, isolations);
     }
     module.set_attr(attrs::gpu::CONTAINER_MODULE, module.context().unit());
     outliner.symbols.erase_unused_originals();
@@ -98,9 +105,9 @@ struct Outliner<'a> {
 }
 
 impl<'a> Outliner<'a> {
-    fn outline_all(&mut self, HostLaunches { op, launches }: HostLaunches<'a>) {
+    fn outline_all(&mut self, HostLaunches { op, launches }: HostLaunches<'a>, isolations: Isolations<'a>) {
         let beside_host = if op.is_function() { Builder::after(op) } else { Builder::before(op) };
-        let mut host = Host::new(op);
+        let mut host = Host::new(op, isolations);
         for launch in launches {
             unranked::hoist_reads(launch);
             let captured = captures::gather(launch, &mut host, &self.symbols, self.constants);

@@ -15,3 +15,4 @@ pub use first_lane::run_on_first_lane;
 pub use reaching::derive_lane_masks;
 pub use reductions::{all_reduce, subgroup_reduce};
 pub use shuffles::{broadcast, rotate, shuffle};
+pub use warp::BUTTERFLY;

@@ -94,8 +94,9 @@ impl<'a> Reduction<'a> {
         let mask = warp.mask_of_first(lane_count);
         let mut total = value;
         for level in 0..cluster.size.ilog2() {
-            let partner = at.with_constant(OpKind::ArithXori, warp.lane, cluster.stride << level);
-            let of_partner = warp.read_lane(mask, total, partner, cluster.span());
+            let distance = cluster.stride << level;
+            let partner = at.with_constant(OpKind::ArithXori, warp.lane, distance);
+            let of_partner = warp.read_partner(mask, total, distance, cluster.span());
             let of_both = combiner.combine(at, total, of_partner);
             let partner_exists = at.compare(Predicate::Ult, partner, lane_count);
             total = at.select(partner_exists, of_both, total);

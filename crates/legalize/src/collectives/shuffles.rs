@@ -36,7 +36,14 @@ pub fn shuffle(shuffle: gpu::Shuffle<'_>, warp_size: u32) -> Result<(), Diagnost
     let is_valid = at.compare(Predicate::Ult, wanted, width);
     let source = at.select(is_valid, wanted, place);
     let mask = participants(warp, width);
-    let received = warp.read_lane(mask, shuffle.value(), source, size);
+    // Within a whole segment, every partner of a butterfly is in range.
+    let is_butterfly = shuffle.mode() == ShuffleMode::Xor && known_width == Some(size);
+    let received = match shuffle.offset().constant() {
+        Some(distance) if is_butterfly && (0..size).contains(&distance) => {
+            warp.read_partner(mask, shuffle.value(), distance, size)
+        }
+        _ => warp.read_lane(mask, shuffle.value(), source, size),
+    };
     shuffle.replace_with(&[received, is_valid]);
     Ok(())
 }

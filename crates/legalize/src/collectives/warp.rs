@@ -12,6 +12,9 @@ const MASK_BITS: u32 = 64;
 /// On a `simt.lane_mask` that stands for all lanes that come its way, even if they run apart.
 pub const REACHING: &str = "wb.reaching";
 
+/// On a `simt.shuffle_idx`: each lane reads the one whose id is its own, xor this number.
+pub const BUTTERFLY: &str = "wb.butterfly";
+
 /// The mask of the lanes that come this way.
 pub fn reaching_mask(at: Builder<'_>) -> Value<'_> {
     simt::LaneMask::new(at).attr(REACHING, at.context.unit()).value()
@@ -87,12 +90,23 @@ impl<'a> Warp<'a> {
     /// What `value` is in lane `source` of this lane's segment. The warp is cut into segments of
     /// `width` lanes, and the lanes of `mask` take part.
     pub fn read_lane(self, mask: Value<'a>, value: Value<'a>, source: Value<'a>, width: i64) -> Value<'a> {
+        self.at.resize_unsigned(self.shuffle(mask, value, source, width).result(0), value.ty())
+    }
+
+    /// [`Self::read_lane`] of the lane whose id is this one's xor a `distance`, which is below `width`.
+    pub fn read_partner(self, mask: Value<'a>, value: Value<'a>, distance: i64, width: i64) -> Value<'a> {
+        let partner = self.at.with_constant(OpKind::ArithXori, self.lane, distance);
+        let shuffle = self.shuffle(mask, value, partner, width);
+        shuffle.set_attr(BUTTERFLY, self.at.context.i64(distance));
+        self.at.resize_unsigned(shuffle.result(0), value.ty())
+    }
+
+    fn shuffle(self, mask: Value<'a>, value: Value<'a>, source: Value<'a>, width: i64) -> Op<'a> {
         let at = self.at;
         // `simt` does not shuffle a single bit.
         let is_bit = value.ty().int_bits() == Some(1);
         let sent = if is_bit { at.resize_unsigned(value, self.lane.ty()) } else { value };
-        let received = simt::ShuffleIdx::new(at, sent.ty(), mask, sent, source, self.lanes(width)).value();
-        at.resize_unsigned(received, value.ty())
+        *simt::ShuffleIdx::new(at, sent.ty(), mask, sent, source, self.lanes(width)).build()
     }
 
     fn mask_type(self) -> Type<'a> {

@@ -72,6 +72,11 @@ impl<'a> Site<'a> {
         self.in_words(op.value(), |word| at.select(is_in_mask, fetch(word, source), self.int(0)))
     }
 
+    /// If this op is a shuffle that only flips some bits of the lane's id, those bits.
+    pub fn butterfly(self) -> Option<i64> {
+        self.op.int(warpbound_legalize::BUTTERFLY)
+    }
+
     fn check_width(self, width: Value<'a>) -> Result<(), Diagnostic<'a>> {
         let lanes = self.target.warp_size();
         match width.constant() {

@@ -1,9 +1,9 @@
 //! Functions and divisions by the chips' approximate instructions, where `afn` or fast math allows that.
 //!
 //! All compute in `f32`, and a denormal counts as zero. Infinities and NaNs come out as the exact functions
-//! give them.
+//! give them. The exact exponential is made of the same instructions, so it is written here too.
 
-use super::{flattened, float_constant, has_flag, table::Twins};
+use super::{exponential::exponential, flattened, float_constant, has_flag, table::Twins};
 use crate::{backend::Backend, types::is_plain};
 use std::f64::consts::{LN_2, LOG2_E, LOG10_2};
 use warpbound_ir::{Builder, Op, Value};
@@ -28,6 +28,9 @@ pub trait Approximations {
 
     /// The dividend times the divisor's reciprocal.
     fn divide<'a>(&self, at: Builder<'a>, dividend: Value<'a>, divisor: Value<'a>) -> Value<'a>;
+
+    /// A fused multiply-add that is clamped between 0 and 1. It is exact, unless an operand is a NaN.
+    fn saturated_fma<'a>(&self, at: Builder<'a>, operands: [Value<'a>; 3]) -> Value<'a>;
 }
 
 /// How an op is made of those.
@@ -40,6 +43,8 @@ enum Formula {
     Logarithm(f64),
     Tanh,
     Quotient,
+    /// The one formula that needs no leave.
+    ExactExponential,
 }
 
 impl Formula {
@@ -73,19 +78,26 @@ pub struct Approximator<'b> {
 }
 
 impl Approximator<'_> {
-    /// Replaces each op that may be approximated, and has an approximation.
+    /// Replaces each op that has a formula.
     pub fn rewrite(&self, device: Op<'_>) {
-        for op in device.find(|op| Formula::of(op).is_some() && self.may_approximate(op)) {
-            if let Some(formula) = Formula::of(op) {
+        for op in device.find(|op| Formula::of(op).is_some()) {
+            if let Some(formula) = self.formula_for(op) {
                 op.replace_with(&[self.each_element(op, formula)]);
             }
         }
     }
 
-    fn may_approximate(&self, op: Op<'_>) -> bool {
+    fn formula_for(&self, op: Op<'_>) -> Option<Formula> {
         let ty = op.result(0).ty();
-        let fits = matches!(ty.scalar().float_bits(), Some(16 | 32)) && is_plain(flattened(ty));
-        fits && (self.fast_math || has_flag(op, FastMathFlags::AFN))
+        let bits =
+            ty.scalar().float_bits().filter(|bits| matches!(bits, 16 | 32) && is_plain(flattened(ty)))?;
+        if self.fast_math || has_flag(op, FastMathFlags::AFN) {
+            return Formula::of(op);
+        }
+        // A back end that has an exponential of its own takes a shorter way for 16 bits.
+        let is_ours =
+            op.kind() == OpKind::MathExp && (bits == 32 || !self.backend.has_exp_and_log(ty.scalar()));
+        is_ours.then_some(Formula::ExactExponential)
     }
 
     /// The instructions take no vectors.
@@ -126,6 +138,7 @@ impl Approximator<'_> {
             }
             Formula::Logarithm(factor) => at.binary(OpKind::ArithMulf, basic(Basic::Log2, x), number(factor)),
             Formula::Quotient => self.backend.divide(at, x, operands[1]),
+            Formula::ExactExponential => exponential(at, x, self.backend, self.target),
             // 1 - 2 / (exp(2x) + 1). NVIDIA's own instruction has only 11 good bits.
             Formula::Tanh => {
                 let power = self.compute(at, Formula::Exponential(2.0 * LOG2_E), &[x]);

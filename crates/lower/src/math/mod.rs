@@ -1,6 +1,7 @@
 //! Math that the chips have instructions for, which stock would send to a device library.
 
 mod approximate;
+mod exponential;
 mod intrinsics;
 mod liberties;
 mod table;

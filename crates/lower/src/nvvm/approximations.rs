@@ -24,4 +24,8 @@ impl Approximations for Nvvm {
     fn divide<'a>(&self, at: Builder<'a>, dividend: Value<'a>, divisor: Value<'a>) -> Value<'a> {
         intrinsic(at, "llvm.nvvm.div.approx.ftz.f", &[dividend, divisor]).results_type(dividend.ty()).value()
     }
+
+    fn saturated_fma<'a>(&self, at: Builder<'a>, operands: [Value<'a>; 3]) -> Value<'a> {
+        intrinsic(at, "llvm.nvvm.fma.rn.sat.f", &operands).results_type(operands[0].ty()).value()
+    }
 }

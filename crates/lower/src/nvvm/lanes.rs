@@ -35,7 +35,11 @@ impl LaneOps for Nvvm {
     fn shuffle<'a>(&self, site: Site<'a>, op: simt::ShuffleIdx<'a>) -> Lowered<'a> {
         check_chip(site)?;
         let mask = site.narrow(op.mask());
-        site.shuffle(op, |word, lane| fetch(site, mask, word, lane))
+        site.shuffle(op, |word, lane| match site.butterfly() {
+            Some(distance) => site
+                .call("llvm.nvvm.shfl.sync.bfly.i32", &[mask, word, site.int(distance), site.int(LAST_LANE)]),
+            None => fetch(site, mask, word, lane),
+        })
     }
 
     fn sync_lanes<'a>(&self, site: Site<'a>, op: simt::SyncLanes<'a>) -> Lowered<'a, ()> {

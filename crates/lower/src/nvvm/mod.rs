@@ -7,6 +7,7 @@ mod ids;
 mod lanes;
 mod matrices;
 mod orderings;
+mod parameters;
 mod private_atomics;
 mod products;
 
@@ -54,6 +55,7 @@ impl Backend for Nvvm {
 
     fn mend(&self, device: Op<'_>, target: Target) {
         orderings::keep_for_memrefs(device, target);
+        parameters::declare_global(device);
     }
 
     fn has_exp_and_log(&self, _: Type<'_>) -> bool {

@@ -28,6 +28,14 @@ impl Approximations for Rocdl {
     fn divide<'a>(&self, at: Builder<'a>, dividend: Value<'a>, divisor: Value<'a>) -> Value<'a> {
         at.binary(OpKind::ArithMulf, dividend, unary(at, "llvm.amdgcn.rcp", divisor))
     }
+
+    /// The back end makes the clamp a modifier of the instruction before.
+    fn saturated_fma<'a>(&self, at: Builder<'a>, operands: [Value<'a>; 3]) -> Value<'a> {
+        let ty = operands[0].ty();
+        let sum = at.of_kind(OpKind::MathFma, &operands).value(ty);
+        let positive = at.binary(OpKind::ArithMaxnumf, sum, float_constant(at, ty, 0.0));
+        at.binary(OpKind::ArithMinnumf, positive, float_constant(at, ty, 1.0))
+    }
 }
 
 fn in_turns<'a>(at: Builder<'a>, radians: Value<'a>, target: Target) -> Value<'a> {

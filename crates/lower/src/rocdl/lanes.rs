@@ -1,6 +1,6 @@
 //! AMD's lane ops. Its instructions take no mask: they act on all the lanes that are active.
 
-use super::Rocdl;
+use super::{Rocdl, butterflies::read_partner};
 use crate::{
     emit::intrinsic,
     lanes::{LaneOps, Lowered, Site},
@@ -39,12 +39,15 @@ impl LaneOps for Rocdl {
         let reach = site.target.permute_reach();
         let may_cross_halves =
             i64::from(site.target.warp_size()) > HALF_WAVE && width.is_none_or(|width| width > HALF_WAVE);
+        let butterfly = site.butterfly().filter(|&distance| distance < HALF_WAVE);
         if may_cross_halves && reach == PermuteReach::Half {
             let width = width.map_or("not a constant".into(), |width| width.to_string());
             Err(site.op.error(format!(
                 "shuffle width is {width}, but {} in wave64 can only shuffle within {HALF_WAVE} lanes",
                 site.target
             )))
+        } else if let Some(distance) = butterfly {
+            site.shuffle(op, |word, _| read_partner(site, word, distance))
         } else if may_cross_halves && reach == PermuteReach::HalfWithSwap {
             site.shuffle(op, |word, lane| site.call("llvm.amdgcn.wave.shuffle", &[word, lane]))
         } else {

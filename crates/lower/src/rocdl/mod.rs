@@ -1,6 +1,7 @@
 //! AMD's backend.
 
 mod approximations;
+mod butterflies;
 mod exchanges;
 mod generations;
 mod ids;

@@ -2,9 +2,12 @@
 
 use crate::forall::{ConstantDim, Forall};
 use rustc_hash::FxHashMap;
-use warpbound_analysis::effects::is_allocation;
+use warpbound_analysis::{
+    aliases::{Origin, without_promises},
+    effects::is_allocation,
+};
 use warpbound_ir::{Block, DYNAMIC, Op, Value};
-use warpbound_ops::{Space, Typed, prelude::*};
+use warpbound_ops::{Space, Typed, memref, prelude::*};
 use warpbound_plan::{Actor, Mapping, Memory, NodeId};
 
 /// Names the memories of one site to the planner.
@@ -14,6 +17,8 @@ pub struct Memories<'a> {
     roots: FxHashMap<Value<'a>, Value<'a>>,
     /// By the buffer at the root of a chain of views. `None` for one that only one thread sees.
     by_root: FxHashMap<Value<'a>, Option<Memory>>,
+    /// The roots of all memrefs that the site names, from when that is first needed.
+    origins: Option<FxHashMap<Value<'a>, Origin<'a>>>,
     /// The shared memory that several ops may name.
     scratch: FxHashMap<Scratch<'a>, u32>,
     /// The number of each rule.
@@ -48,6 +53,7 @@ impl<'a> Memories<'a> {
             site,
             roots: FxHashMap::default(),
             by_root: FxHashMap::default(),
+            origins: None,
             scratch: FxHashMap::default(),
             owners: FxHashMap::default(),
             next_number: 0,
@@ -76,11 +82,36 @@ impl<'a> Memories<'a> {
             return known;
         }
         let memory = match root.producer() {
+            Some(op) if op.is::<memref::DistinctObjects>() => self.memory_of(without_promises(root))?,
             Some(op) => self.memory_of_result(root, op),
             None => self.memory_of_argument(root),
         };
+        let is_distinct = memory == Memory::Argument && self.overlaps_no_other(root);
+        let memory = if is_distinct { Memory::Distinct(self.fresh_number()) } else { memory };
         self.by_root.insert(root, Some(memory));
         Some(memory)
+    }
+
+    /// Whether the site names `root`, and promises keep that apart from all other buffers that it names.
+    fn overlaps_no_other(&mut self, root: Value<'a>) -> bool {
+        if self.origins.is_none() {
+            self.origins = Some(self.find_origins());
+        }
+        let Some(origins) = &self.origins else { return false };
+        let Some(own) = origins.get(&root) else { return false };
+        origins.iter().all(|(&other, origin)| other == root || !own.may_overlap(origin))
+    }
+
+    fn find_origins(&mut self) -> FxHashMap<Value<'a>, Origin<'a>> {
+        let site = self.site;
+        let mut origins = FxHashMap::default();
+        for op in site.find(|op| !op.is::<memref::DistinctObjects>() && !op.is::<memref::Dim>()) {
+            for buffer in op.operands().into_iter().filter(|operand| operand.ty().is_memref()) {
+                let root = self.root_of(buffer);
+                origins.entry(root).or_insert_with(|| Origin::throughout(root, site));
+            }
+        }
+        origins
     }
 
     /// [`Value::viewed`], remembered.

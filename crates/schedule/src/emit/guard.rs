@@ -1,6 +1,10 @@
 //! The run-time test that a segment's memrefs are apart.
 
-use crate::{numbers::Arithmetic, overlap::Extent, read::Overlap};
+use crate::{
+    numbers::Arithmetic,
+    overlap::{Extent, promise_apart},
+    read::Overlap,
+};
 use rustc_hash::FxHashMap;
 use warpbound_analysis::views::Mixed;
 use warpbound_ir::{Builder, Value};
@@ -27,6 +31,16 @@ impl<'a> Guard<'a> {
             Builder::before(*scf::Yield::new(Builder::at_end(region.add_block(), at.location), &[]).build())
         });
         Some(Self { apart, otherwise })
+    }
+
+    /// Tells the kernels that have been written at [`Self::apart`] which memrefs the test has found to be so.
+    pub fn pass_on_outcome(&self, overlaps: &[Overlap<'a>]) {
+        let Some(branch) = self.apart.parent() else { return };
+        let are_apart = |overlap: &&Overlap<'a>| overlap.written != overlap.other && !overlap.may_coincide;
+        let pairs: Vec<_> =
+            overlaps.iter().filter(are_apart).map(|overlap| [overlap.written, overlap.other]).collect();
+        let ops = branch.body().ops();
+        promise_apart(Builder::before(ops[0]), &pairs, &ops);
     }
 }
 

@@ -6,8 +6,8 @@
 //! is tested at run time where it is not known.
 
 use super::piece::{Part, Piece};
-use crate::overlap::{may_overlap, viewed};
 use std::rc::Rc;
+use warpbound_analysis::aliases::{may_overlap, viewed};
 use warpbound_ir::Value;
 
 /// The tests grow with the square of this.

@@ -8,6 +8,7 @@ mod results;
 
 pub use argument::Argument;
 pub use choice::choose;
+pub use overlap::overlapping_arguments;
 pub use parameter::MemRefType;
 pub use results::Returned;
 

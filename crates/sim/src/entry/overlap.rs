@@ -58,3 +58,22 @@ impl Overlap {
         Ok(Bound { array, passing: Passing::Within { owner: argument, first_byte: first * size } })
     }
 }
+
+/// The positions of each two arguments that have a byte in common, the earlier first.
+pub fn overlapping_arguments(arguments: &[Bound]) -> Vec<[usize; 2]> {
+    let place = |position: usize| match arguments[position].passing {
+        Passing::Within { owner, first_byte } => (owner, first_byte),
+        _ => (position, 0),
+    };
+    let mut pairs = Vec::new();
+    for (second, later) in arguments.iter().enumerate() {
+        for (first, earlier) in arguments[..second].iter().enumerate() {
+            let ((owner, start), (later_owner, later_start)) = (place(first), place(second));
+            let end = (start + earlier.array.bytes.len()).min(later_start + later.array.bytes.len());
+            if owner == later_owner && start.max(later_start) < end {
+                pairs.push([first, second]);
+            }
+        }
+    }
+    pairs
+}

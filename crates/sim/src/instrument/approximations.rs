@@ -5,36 +5,44 @@ use super::{instrumenter::Instrumenter, ir::Value};
 use crate::jit::APPROXIMATE;
 use std::f64::consts::TAU;
 
+const MOST_OPERANDS: usize = 3;
+
 /// What an intrinsic computes.
 struct Approximation {
     /// Its name, without `llvm.`, `.ftz` and a type.
     name: &'static str,
     operands: usize,
-    exact: fn(f64, f64) -> f64,
+    exact: fn([f64; MOST_OPERANDS]) -> f64,
 }
 
-const fn unary(name: &'static str, exact: fn(f64, f64) -> f64) -> Approximation {
+const fn unary(name: &'static str, exact: fn([f64; MOST_OPERANDS]) -> f64) -> Approximation {
     Approximation { name, operands: 1, exact }
 }
 
 static ALL: &[Approximation] = &[
-    unary("nvvm.ex2.approx", |x, _| x.exp2()),
-    unary("nvvm.lg2.approx", |x, _| x.log2()),
-    unary("nvvm.sin.approx", |x, _| x.sin()),
-    unary("nvvm.cos.approx", |x, _| x.cos()),
-    unary("nvvm.sqrt.approx", |x, _| x.sqrt()),
-    unary("nvvm.rsqrt.approx", |x, _| x.sqrt().recip()),
-    unary("nvvm.rcp.approx", |x, _| x.recip()),
-    Approximation { name: "nvvm.div.approx", operands: 2, exact: |x, y| x * flushed(y.recip()) },
-    Approximation { name: "nvvm.div.full", operands: 2, exact: |x, y| x / y },
-    unary("amdgcn.exp2", |x, _| x.exp2()),
-    unary("amdgcn.log", |x, _| x.log2()),
-    unary("amdgcn.sin", |turns, _| (turns.fract() * TAU).sin()),
-    unary("amdgcn.cos", |turns, _| (turns.fract() * TAU).cos()),
-    unary("amdgcn.sqrt", |x, _| x.sqrt()),
-    unary("amdgcn.rsq", |x, _| x.sqrt().recip()),
-    unary("amdgcn.rcp", |x, _| x.recip()),
-    unary("amdgcn.fract", |x, _| x - x.floor()),
+    unary("nvvm.ex2.approx", |[x, ..]| x.exp2()),
+    unary("nvvm.lg2.approx", |[x, ..]| x.log2()),
+    unary("nvvm.sin.approx", |[x, ..]| x.sin()),
+    unary("nvvm.cos.approx", |[x, ..]| x.cos()),
+    unary("nvvm.sqrt.approx", |[x, ..]| x.sqrt()),
+    unary("nvvm.rsqrt.approx", |[x, ..]| x.sqrt().recip()),
+    unary("nvvm.rcp.approx", |[x, ..]| x.recip()),
+    Approximation { name: "nvvm.div.approx", operands: 2, exact: |[x, y, _]| x * flushed(y.recip()) },
+    Approximation { name: "nvvm.div.full", operands: 2, exact: |[x, y, _]| x / y },
+    // Unlike `clamp`, these make 0 of a NaN.
+    Approximation {
+        name: "nvvm.fma.rn.sat",
+        operands: 3,
+        exact: |[x, y, z]| 1f64.min(x.mul_add(y, z).max(0.0)),
+    },
+    unary("amdgcn.exp2", |[x, ..]| x.exp2()),
+    unary("amdgcn.log", |[x, ..]| x.log2()),
+    unary("amdgcn.sin", |[turns, ..]| (turns.fract() * TAU).sin()),
+    unary("amdgcn.cos", |[turns, ..]| (turns.fract() * TAU).cos()),
+    unary("amdgcn.sqrt", |[x, ..]| x.sqrt()),
+    unary("amdgcn.rsq", |[x, ..]| x.sqrt().recip()),
+    unary("amdgcn.rcp", |[x, ..]| x.recip()),
+    unary("amdgcn.fract", |[x, ..]| x - x.floor()),
 ];
 
 impl Instrumenter<'_> {
@@ -50,8 +58,9 @@ impl Instrumenter<'_> {
         if self.side.is_host() || !are_floats || operands.len() != ALL[row].operands {
             return false;
         }
+        let operand = |position: usize| *operands.get(position).unwrap_or(&operands[0]);
         let arguments =
-            [self.word(row as u64), self.word(flushes.into()), operands[0], operands[operands.len() - 1]];
+            [self.word(row as u64), self.word(flushes.into()), operand(0), operand(1), operand(2)];
         let signature = float.function(&arguments.map(Value::ty));
         let function = self.module.function_named(&APPROXIMATE.to_string_lossy(), signature);
         call.replace_with(self.builder.call(function, float, &arguments));
@@ -60,10 +69,10 @@ impl Instrumenter<'_> {
 }
 
 /// What the code calls in place of the intrinsic in this row of the table.
-pub extern "C" fn approximate(row: u64, flushes: u64, x: f32, y: f32) -> f32 {
+pub extern "C" fn approximate(row: u64, flushes: u64, x: f32, y: f32, z: f32) -> f32 {
     let flush = |number: f64| if flushes != 0 { flushed(number) } else { number };
     let Some(approximation) = ALL.get(row as usize) else { return f32::NAN };
-    flush((approximation.exact)(flush(x.into()), flush(y.into()))) as f32
+    flush((approximation.exact)([x, y, z].map(|operand| flush(operand.into())))) as f32
 }
 
 fn flushed(number: f64) -> f64 {

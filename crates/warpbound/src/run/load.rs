@@ -1,6 +1,6 @@
 //! Takes a module to a program that can be run any number of times.
 
-use super::{Device, Error, Outcome, Runner, error::translate};
+use super::{Device, Error, Outcome, Runner, error::translate, promises::warn_of_overlaps};
 use crate::{
     ErrorKind, Options,
     copy::{Changed, on_copy},
@@ -66,8 +66,10 @@ impl Runner {
         mode: Mode,
         work: impl FnOnce(&Loaded<'_>) -> Result<Outcome, Error>,
     ) -> Result<Outcome, Error> {
-        let Prepared { module, entry, exports, warnings } = self.prepare(module, mode, Purpose::Run)?;
+        let source = module;
+        let Prepared { module, entry, exports, mut warnings } = self.prepare(source, mode, Purpose::Run)?;
         let arguments = entry.bind(&self.arguments, self.seed).map_err(translate)?;
+        warnings.extend(warn_of_overlaps(source, self.entry.as_deref(), &arguments));
         let program = Executable::new(module, entry, &exports, mode).map_err(translate)?;
         work(&Loaded { program, arguments, settings: &self.settings, warnings })
     }

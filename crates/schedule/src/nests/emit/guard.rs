@@ -1,8 +1,12 @@
 //! The test at run time of what a schedule assumes, and the way out if it fails.
 
-use crate::{SEQUENTIAL, nests::read::Source, overlap::Extent};
+use crate::{
+    SEQUENTIAL,
+    nests::read::Source,
+    overlap::{Extent, promise_apart},
+};
 use rustc_hash::FxHashMap;
-use warpbound_ir::{Builder, Op, Value};
+use warpbound_ir::{Block, Builder, Op, Value};
 use warpbound_nests::{Assumption, Assumptions, BufferId, Nest};
 use warpbound_ops::{OpKind, prelude::*};
 
@@ -36,6 +40,25 @@ pub(super) fn choose_at_run_time<'a>(
     users.into_iter().for_each(|user| user.set(results[user.value().position()]));
 }
 
+/// Tells the kernels in the arm that holds them which buffers the test has found to be apart.
+pub(super) fn pass_on_outcome<'a>(arm: Block<'a>, source: &Source<'a>, assumptions: &Assumptions) {
+    let mut pairs = Vec::new();
+    for &assumption in assumptions {
+        let (Assumption::Apart(both) | Assumption::ApartOrSame(both)) = assumption else { continue };
+        let pair = both.map(|buffer| source.buffers[buffer]);
+        if !admits_sameness(assumption, source) && !pairs.contains(&pair) {
+            pairs.push(pair);
+        }
+    }
+    let ops = arm.ops();
+    promise_apart(Builder::before(ops[0]), &pairs, &ops);
+}
+
+/// Whether the test lets two buffers be the same. Those of different types must always be apart.
+fn admits_sameness(assumption: Assumption, source: &Source<'_>) -> bool {
+    matches!(assumption, Assumption::ApartOrSame([one, other]) if source.buffers[one].ty() == source.buffers[other].ty())
+}
+
 struct Tester<'a, 's> {
     at: Builder<'a>,
     nest: &'s Nest,
@@ -57,10 +80,9 @@ impl<'a> Tester<'a, '_> {
             self.extents.entry(buffer).or_insert_with(measure);
         }
         let [first, second] = [&self.extents[&one], &self.extents[&other]];
-        let have_one_type = self.source.buffers[one].ty() == self.source.buffers[other].ty();
         match assumption {
             Assumption::NoRepeats(_) => first.has_distinct_elements(at),
-            Assumption::ApartOrSame(_) if have_one_type => {
+            Assumption::ApartOrSame(_) if admits_sameness(assumption, self.source) => {
                 let mut are_same = first.has_layout_of(at, second);
                 if self.nest.buffers[one].may_repeat {
                     // Either may be the larger.

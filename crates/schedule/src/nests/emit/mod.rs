@@ -21,10 +21,14 @@ pub(super) fn replace<'a>(draft: Draft<'a>, nest: &Nest, source: &Source<'a>, sc
     original.results().into_iter().zip(holder.results()).for_each(|(old, new)| old.replace_with(new));
     if schedule.assumptions.is_empty() {
         original.erase();
+        write_part(&schedule.plan, source);
     } else {
-        guard::choose_at_run_time(draft.root(), original, nest, source, &schedule.assumptions);
+        let scheduled = draft.root();
+        guard::choose_at_run_time(scheduled, original, nest, source, &schedule.assumptions);
+        let arm = scheduled.block().expect("the arm that holds the loops");
+        write_part(&schedule.plan, source);
+        guard::pass_on_outcome(arm, source, &schedule.assumptions);
     }
-    write_part(&schedule.plan, source);
     holder.erase_dead_code();
     gather_index_constants(holder);
     holder.replace_with(&Builder::before(holder).take_code(holder.body()));

@@ -1,8 +1,9 @@
 //! Reads what ops do to memory, through the views that they do it by.
 
 use super::Reader;
-use crate::overlap::{Extent, may_overlap};
+use crate::overlap::Extent;
 use warpbound_analysis::{
+    aliases::may_overlap,
     effects::{AccessKind, accesses, is_allocation},
     views::{Mixed, Slice, View, ViewKind},
 };
