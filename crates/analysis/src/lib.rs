@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 pub mod aliases;
+pub mod alignment;
 pub mod branches;
 pub mod calls;
 pub mod combiners;

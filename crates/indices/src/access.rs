@@ -16,19 +16,20 @@ use warpbound_ops::{
 const LLVM_FLOATS: [&str; 4] = ["f32", "f16", "f64", "bf16"];
 
 /// What an op of `memref` or `vector` does to one element, or to a vector that starts at one.
-struct Access<'a> {
-    memref: Value<'a>,
-    indices: Vec<Value<'a>>,
-    action: Action<'a>,
+#[derive(Clone)]
+pub struct Access<'a> {
+    pub memref: Value<'a>,
+    pub indices: Vec<Value<'a>>,
+    pub action: Action<'a>,
     /// In bytes, if the op says.
     alignment: Option<i64>,
-    is_nontemporal: bool,
+    pub is_nontemporal: bool,
     /// Where its first element lies.
     bounds: Bounds,
 }
 
 #[derive(Clone, Copy)]
-enum Action<'a> {
+pub enum Action<'a> {
     /// Loads a value of this type.
     Load(Type<'a>),
     /// Stores this value.
@@ -37,53 +38,53 @@ enum Action<'a> {
     Update { operator: AtomicBinOp, operand: Value<'a> },
 }
 
+/// The types of an access, as the LLVM dialect has them.
+pub struct Types<'a> {
+    /// Of its memref.
+    pub element: Element<'a>,
+    /// What it loads or stores.
+    pub moved: Type<'a>,
+}
+
 impl<'a> Emitter<'a> {
-    /// Replaces a load, store or atomic update by LLVM's, and returns that. Does nothing to another
+    /// Replaces a load, store or atomic update by LLVM's, and returns whether it did. Does nothing to another
     /// op, without a target, or if the types do not allow it.
-    pub fn rewrite_access(&mut self, op: Op<'a>) -> Option<Op<'a>> {
-        self.tuning?;
-        let access = Access::of(op)?;
-        let held = access.memref.ty().memref()?.element;
-        let element = if held.is_index() { op.context().int(64) } else { held };
-        let value_type = access.action.value_type();
-        let moved = if value_type.is_index() { element } else { value_type };
-        if !is_plain(element) || !is_plain(moved) {
-            return None;
-        }
-        let layout = element.layout()?;
-        let element = Element { ty: element, bytes: layout.bytes.into() };
-        let pointer = self.pointer_to(access.memref, &access.indices, element, access.bounds)?;
+    pub fn rewrite_access(&mut self, op: Op<'a>) -> bool {
+        let Some(access) = Access::of(op) else { return false };
+        let Some(Types { element, moved }) = access.types() else { return false };
+        let Some(pointer) = self.address_of(&access) else { return false };
+        self.state_alignment(access.memref, element);
 
         let at = Builder::before(op);
-        let alignment = access.alignment.unwrap_or(layout.alignment as i64);
-        let replacement = match access.action {
+        let alignment = access.alignment_for(element) as i64;
+        match access.action {
             Action::Load(_) => {
                 let load = llvm::Load::new(at, moved, pointer);
-                *load.alignment(alignment).nontemporal(access.is_nontemporal).build()
+                self.replace_load(op, load.alignment(alignment).nontemporal(access.is_nontemporal).value());
             }
             Action::Store(value) => {
                 let store = llvm::Store::new(at, self.operand_as(value, moved), pointer);
-                *store.alignment(alignment).nontemporal(access.is_nontemporal).build()
+                store.alignment(alignment).nontemporal(access.is_nontemporal).build();
+                op.erase();
             }
             Action::Update { operator, operand } => {
                 let operand = self.operand_as(operand, moved);
                 let update =
                     llvm::Atomicrmw::new(at, moved, pointer, operand, operator, AtomicOrdering::AcqRel);
-                *update.alignment(alignment).build()
+                self.replace_load(op, update.alignment(alignment).value());
             }
-        };
-        self.replace_access(op, replacement);
-        Some(replacement)
+        }
+        true
     }
 
-    fn replace_access(&mut self, op: Op<'a>, replacement: Op<'a>) {
-        self.places.advance(replacement);
-        if op.result_count() == 0 {
-            op.erase();
-            return;
-        }
+    /// The pointer to the first element of an access.
+    pub fn address_of(&mut self, access: &Access<'a>) -> Option<Value<'a>> {
+        self.pointer_to(access.memref, &access.indices, access.types()?.element, access.bounds)
+    }
+
+    /// Replaces an op that reads memory by what was read.
+    pub fn replace_load(&mut self, op: Op<'a>, loaded: Value<'a>) {
         let original = op.result(0);
-        let loaded = replacement.result(0);
         // Users of an integer are rewritten from its leaf; the cast keeps any others well typed.
         let result = Builder::before(op).convert(OpKind::ArithIndexCast, loaded, original.ty());
         if original.ty().is_signless() {
@@ -95,7 +96,25 @@ impl<'a> Emitter<'a> {
 }
 
 impl<'a> Access<'a> {
-    fn of(op: Op<'a>) -> Option<Self> {
+    /// `None` if LLVM does not take them as they are.
+    pub fn types(&self) -> Option<Types<'a>> {
+        let held = self.memref.ty().memref()?.element;
+        let element = if held.is_index() { held.context().int(64) } else { held };
+        let value_type = self.action.value_type();
+        let moved = if value_type.is_index() { element } else { value_type };
+        if !is_plain(element) || !is_plain(moved) {
+            return None;
+        }
+        Some(Types { element: Element { ty: element, bytes: element.layout()?.bytes.into() }, moved })
+    }
+
+    /// In bytes: what the op says, or else what any such element has.
+    pub fn alignment_for(&self, element: Element<'a>) -> u64 {
+        let natural = || element.ty.layout().map_or(1, |layout| layout.alignment);
+        self.alignment.map_or_else(natural, |bytes| bytes as u64)
+    }
+
+    pub fn of(op: Op<'a>) -> Option<Self> {
         Some(match op.typed() {
             Typed::MemrefLoad(load) => Self {
                 memref: load.memref(),

@@ -83,8 +83,9 @@ impl<'a> Emitter<'a> {
         element: Element<'a>,
         bounds: Bounds,
     ) -> Option<Value<'a>> {
+        self.tuning?;
         let layout = self.layouts.of(memref, &mut self.facts)?;
-        let space = Space::numbered(tuned_address_space(&layout.root.ty().memref()?, self.tuning?)?);
+        let space = self.space_of(&layout)?;
         let mut pointer = self.base_pointer(&layout)?;
         let mut offset = self.offset_of(&layout, indices, bounds);
         // Shared memory's pointers are 32-bit themselves.
@@ -96,25 +97,71 @@ impl<'a> Emitter<'a> {
         Some(pointer)
     }
 
+    /// The memory space of a layout's root, as the target numbers it.
+    pub fn space_of(&self, layout: &RootedLayout<'a>) -> Option<Space> {
+        Some(Space::numbered(tuned_address_space(&layout.root.ty().memref()?, self.tuning?)?))
+    }
+
+    /// The pointer in a memref's descriptor.
+    pub fn root_pointer(&mut self, root: Value<'a>) -> Option<Value<'a>> {
+        let pointer = self.field(root, Field::Aligned);
+        // The host can only pass device memory.
+        if is_kernel_parameter(root) && root.ty().memref()?.memory_space.is_none() {
+            let global = self.context().pointer(Space::Global.number()?);
+            return Some(self.cast(OpKind::LlvmAddrspacecast, pointer, global));
+        }
+        Some(pointer)
+    }
+
     /// The pointer that a layout's offset counts from.
     fn base_pointer(&mut self, layout: &RootedLayout<'a>) -> Option<Value<'a>> {
-        let mut pointer = self.field(layout.root, Field::Aligned);
-        // The host can only pass device memory.
-        if is_kernel_parameter(layout.root) && layout.root.ty().memref()?.memory_space.is_none() {
-            let global = self.context().pointer(Space::Global.number()?);
-            pointer = self.cast(OpKind::LlvmAddrspacecast, pointer, global);
-        }
+        let pointer = self.root_pointer(layout.root)?;
         let shift = Offset { expr: layout.shift, range: self.range(layout.shift), bounds: Bounds::Unknown };
         Some(self.advance(pointer, shift, self.byte()))
     }
 
-    fn offset_of(&mut self, layout: &RootedLayout<'a>, indices: &[Value<'a>], bounds: Bounds) -> Offset {
+    /// Tells LLVM what a memref's pointer is a multiple of, if that is more than its elements need. LLVM can then
+    /// join the accesses of the loops that it unrolls. It knows the alignment of a kernel's own buffers.
+    pub fn state_alignment(&mut self, memref: Value<'a>, element: Element<'a>) -> Option<Value<'a>> {
+        let alignment = i128::from(self.alignments.of(memref));
+        if alignment <= element.bytes || self.counters.is_empty() {
+            return None;
+        }
+        let layout = self.layouts.of(memref, &mut self.facts)?;
+        if !is_kernel_parameter(layout.root) {
+            return None;
+        }
+        let pointer = self.base_pointer(&layout)?;
+        let context = self.context();
+        let holds = self.constant(context.int(1), 1);
+        let bytes = self.constant(context.int(64), alignment);
+        Some(self.places.make(Key::Aligned { pointer, bytes }, &[pointer, memref], |at| {
+            let assume = llvm::IntrAssume::new(at, holds, &[pointer, bytes]).op_bundle_sizes(&[2][..]);
+            assume.op_bundle_tags(context.array(&[context.string("align")])).build();
+            pointer
+        }))
+    }
+
+    /// How many elements past a layout's base pointer one lies.
+    pub fn element_offset(&mut self, layout: &RootedLayout<'a>, indices: &[Value<'a>]) -> Expr {
         let mut expr = layout.offset;
         for (&index, &stride) in indices.iter().zip(&layout.strides) {
             let index = self.facts.expr(index);
             let skipped = self.facts.algebra.mul(index, stride);
             expr = self.facts.algebra.add(expr, skipped);
         }
+        expr
+    }
+
+    /// Moves a pointer by a constant.
+    pub fn step_by_bytes(&mut self, pointer: Value<'a>, bytes: i64) -> Value<'a> {
+        let expr = self.facts.algebra.constant(bytes);
+        let offset = Offset { expr, range: Range::exactly(bytes), bounds: Bounds::Unknown };
+        self.advance(pointer, offset, self.byte())
+    }
+
+    fn offset_of(&mut self, layout: &RootedLayout<'a>, indices: &[Value<'a>], bounds: Bounds) -> Offset {
+        let expr = self.element_offset(layout, indices);
         let range = match bounds {
             Bounds::Inside => self.range(expr).refined(layout.extent),
             Bounds::Unknown => self.range(expr),

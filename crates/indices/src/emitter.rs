@@ -5,10 +5,14 @@ use crate::{
     places::{Key, Places},
     registers::{Register, bits_of, no_wrap_flags},
     report::Wide,
+    runs::Runs,
     tuning::Tuning,
 };
 use rustc_hash::FxHashMap;
-use warpbound_analysis::ranges::{Expr, Facts, Range};
+use warpbound_analysis::{
+    alignment::Alignments,
+    ranges::{Expr, Facts, Range},
+};
 use warpbound_ir::{Context, Type, Value};
 use warpbound_ops::{
     OpKind,
@@ -26,6 +30,10 @@ pub struct Emitter<'a> {
     pub leaves: FxHashMap<Value<'a>, Value<'a>>,
     /// Where the elements of each memref lie.
     pub layouts: Layouts<'a>,
+    /// What their pointers are multiples of.
+    pub alignments: Alignments<'a>,
+    /// The accesses that are joined into wider ones.
+    pub runs: Runs<'a>,
     /// Sums that are computed anyway, by their first atom.
     pub offered: FxHashMap<Expr, Vec<Expr>>,
     /// The counters of the enclosing `scf.for` loops, outermost first.
@@ -43,6 +51,8 @@ impl<'a> Emitter<'a> {
             places: Places::default(),
             leaves: FxHashMap::default(),
             layouts: Layouts::default(),
+            alignments: Alignments::default(),
+            runs: Runs::default(),
             offered: FxHashMap::default(),
             counters: Vec::new(),
             tuning,

@@ -24,7 +24,7 @@ impl<'a> Layouts<'a> {
         let mut next = Some(memref);
         while let Some(link) = next.filter(|link| !self.known.contains_key(link)) {
             chain.push(link);
-            next = transparent_view(link).map(|view| view.source);
+            next = link.producer().and_then(View::of).map(|view| view.source);
         }
         for link in chain.into_iter().rev() {
             let layout = self.work_out(link, facts);
@@ -36,7 +36,7 @@ impl<'a> Layouts<'a> {
     /// The layout of its source is known. A memref that cannot be seen through is its own root.
     fn work_out(&self, memref: Value<'a>, facts: &mut Facts<'a>) -> Option<RootedLayout<'a>> {
         let ty = memref.ty().memref()?;
-        if let Some(view) = transparent_view(memref)
+        if let Some(view) = memref.producer().and_then(View::of)
             && let Some(source) = self.known[&view.source].clone()
             && let Some(layout) = source.viewed(&view.kind, &ty, facts)
             && layout.is_small(facts)
@@ -45,11 +45,6 @@ impl<'a> Layouts<'a> {
         }
         RootedLayout::of_root(memref, &ty, facts)
     }
-}
-
-/// The view that makes a memref, unless that is a promise of alignment, which its pointer must keep.
-fn transparent_view(memref: Value<'_>) -> Option<View<'_>> {
-    memref.producer().and_then(View::of).filter(|view| !matches!(view.kind, ViewKind::Aligned))
 }
 
 /// Element `i` is `offset + i . strides` elements past `shift` bytes past the root's base.

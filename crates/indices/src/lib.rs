@@ -7,6 +7,7 @@
 //! One `Emitter` does the work, and each file adds a part of it. From the top down:
 //!
 //! - `rewrite` walks the function; `narrow` and `access` rewrite single ops.
+//! - `runs` joins accesses to neighbouring elements, and `pairs` packs the 16-bit math on what they load.
 //! - `address` computes the pointer of an access, from a `layout` and a `descriptor`.
 //! - `emit` gives code for an expression, with `sums`, `remainders` and `divide`.
 //! - `emitter` creates single ops, and `places` decides where each goes.
@@ -25,11 +26,13 @@ mod emitter;
 mod field;
 mod layout;
 mod narrow;
+mod pairs;
 mod places;
 mod registers;
 mod remainders;
 mod report;
 mod rewrite;
+mod runs;
 mod sums;
 mod terms;
 mod tuning;
@@ -60,11 +63,16 @@ pub struct Options {
 
 /// Optimizes one function. Returns what stayed wide, if the options ask for that.
 pub fn optimize_function(function: Op<'_>, options: Options) -> Vec<Wide> {
+    let tuning = options.target.map(Tuning::of);
+    if let Some(tuning) = tuning {
+        runs::unroll_short_loops(function, tuning);
+    }
     assumptions::localize(function);
     let facts = if options.any_grid { Facts::for_any_grid(function) } else { Facts::of(function) };
-    let mut emitter = Emitter::new(facts, options.target.map(Tuning::of), options.reports.then(Vec::new));
+    let mut emitter = Emitter::new(facts, tuning, options.reports.then(Vec::new));
     emitter.offer_compared_sums(function);
     emitter.rewrite_regions(function);
+    pairs::pack(&emitter.runs.loaded);
     function.erase_dead_code();
     emitter.wide.unwrap_or_default()
 }

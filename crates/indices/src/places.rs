@@ -22,6 +22,10 @@ pub enum Key<'a> {
     Field { descriptor: Value<'a>, field: Field },
     /// An `llvm.getelementptr`.
     Step { pointer: Value<'a>, index: Value<'a>, element: Type<'a>, flags: Option<GEPNoWrapFlags> },
+    /// A comparison with zero.
+    IsZero { value: Value<'a> },
+    /// A pointer, once its alignment has been stated.
+    Aligned { pointer: Value<'a>, bytes: Value<'a> },
     /// Whichever value holds the low bits of an expression.
     Expr { expr: Expr, width: Width },
 }

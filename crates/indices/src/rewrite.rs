@@ -24,7 +24,9 @@ impl<'a> Emitter<'a> {
             for block in region.blocks_in_flow_order() {
                 let Some(first) = block.first() else { continue };
                 self.places.enter(parent, region, first);
-                for op in block.ops() {
+                let ops = block.ops();
+                self.plan_runs(&ops);
+                for op in ops {
                     self.places.advance(op);
                     self.rewrite(op);
                 }
@@ -38,7 +40,7 @@ impl<'a> Emitter<'a> {
         if self.dissolve(op) && op.only_computes() {
             return;
         }
-        if self.rewrite_access(op).is_some() {
+        if self.rewrite_in_run(op) || self.rewrite_access(op) {
             return;
         }
         if let Some(result) = self.narrow(op) {

@@ -16,6 +16,8 @@ pub struct Tuning {
     pub fast_multiply_bits: Option<u32>,
     /// If a long loop whose counter is an index must stay 64-bit, the most turns of a short one.
     pub most_narrow_turns: Option<i128>,
+    /// Whether a wide access to global memory needs only the alignment of its elements.
+    pub has_unaligned_wide_accesses: bool,
     /// LLVM's address space for `#gpu.address_space<private>`, as stock's conversions choose it.
     pub private_space: u32,
 }
@@ -39,6 +41,7 @@ const NVIDIA: Tuning = Tuning {
     // LLVM folds a narrow counter into the 64-bit pointers that step with it, and ptxas then no
     // longer sees how long the loop is and stops unrolling it.
     most_narrow_turns: Some(32),
+    has_unaligned_wide_accesses: false,
     private_space: 0,
 };
 
@@ -49,6 +52,7 @@ const AMD: Tuning = Tuning {
     shared_immediate_bytes: MOST_IMMEDIATE_BYTES,
     fast_multiply_bits: Some(24),
     most_narrow_turns: None,
+    has_unaligned_wide_accesses: true,
     private_space: 5,
 };
 

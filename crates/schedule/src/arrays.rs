@@ -63,7 +63,7 @@ impl<'a> Replacement<'_, 'a> {
         let kernels = fusion::kernels(&program.graph);
         let at = Builder::before(ops[ops.len() - 1]);
         let guard = Guard::write(at, &overlaps);
-        let at = guard.as_ref().map_or(at, |guard| guard.apart);
+        let at = guard.as_ref().map_or(at, |guard| guard.holds);
         let launches: Vec<Written<'_, 'a>> =
             Emitter::new(&program, &reading.sizes, at, self.options).write(&kernels);
         for launch in &launches {

@@ -10,6 +10,8 @@ pub(crate) trait Arithmetic<'a>: Copy {
     fn quotient(self, dividend: Value<'a>, divisor: Value<'a>) -> Value<'a>;
     fn remainder(self, dividend: Value<'a>, divisor: Value<'a>) -> Value<'a>;
     fn least(self, left: Value<'a>, right: Value<'a>) -> Value<'a>;
+    /// The same where the left one may have any bits.
+    fn least_unsigned(self, left: Value<'a>, right: Value<'a>) -> Value<'a>;
     /// How many parts of a size it takes to cover a count.
     fn parts(self, count: Value<'a>, size: i64) -> Value<'a>;
     /// The zero of any type that [`is_number`].
@@ -46,6 +48,7 @@ impl<'a> Arithmetic<'a> for Builder<'a> {
     fn remainder(self, dividend: Value<'a>, divisor: Value<'a>) -> Value<'a> {
         match (dividend.constant(), divisor.constant()) {
             (_, Some(1)) | (Some(0), _) => self.index(0),
+            (Some(dividend), Some(divisor @ 1..)) => self.index(dividend % divisor),
             _ => self.binary(OpKind::ArithRemui, dividend, divisor),
         }
     }
@@ -54,6 +57,13 @@ impl<'a> Arithmetic<'a> for Builder<'a> {
         match (left.constant(), right.constant()) {
             (Some(left), Some(right)) => self.index(left.min(right)),
             _ => self.binary(OpKind::ArithMinsi, left, right),
+        }
+    }
+
+    fn least_unsigned(self, left: Value<'a>, right: Value<'a>) -> Value<'a> {
+        match left.constant() {
+            Some(_) => self.least(left, right),
+            None => self.binary(OpKind::ArithMinui, left, right),
         }
     }
 

@@ -1,7 +1,7 @@
 //! What scheduling decided, as plain data for `explain`.
 
 use crate::{
-    emit::Written,
+    emit::{Version, Written},
     fusion::{Cause, Parting},
     graph::NodeId,
     numbers::bytes_of,
@@ -161,6 +161,15 @@ fn fused_ops<'a>(program: &Program<'a>, written: &Written<'_, 'a>) -> Vec<FusedO
 }
 
 fn schedule_of(written: &Written<'_, '_>) -> String {
+    let version = match written.version {
+        Some(Version::Fast) => "; the fast version, if a test of the sizes and strides allows it",
+        Some(Version::General) => "; the general version",
+        None => "",
+    };
+    work_of(written) + version
+}
+
+fn work_of(written: &Written<'_, '_>) -> String {
     let (rows, columns, schedule) = (&written.kernel.rows, &written.kernel.columns, &written.schedule);
     match written.kernel.pattern {
         _ if written.is_second => format!("joins the partial results of {rows} rows"),

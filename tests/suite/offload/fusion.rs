@@ -175,8 +175,8 @@ fn teams_are_whole_warps() -> Result<()> {
             let sums = model.reduce(&[rows], &[columns], &[(input, loops)]);
             let kernel = model.only_kernel(sums)?;
             match Schedule::of(&model.graph, &kernel, &on(if warp_size == 32 { "sm_90" } else { "gfx942" })) {
-                Schedule::Teams(teams) if teams.threads() % warp_size == 0 && teams.threads() <= 256 => {}
-                Schedule::Threads { .. } if columns <= 32 || rows >= 1 << 16 => {}
+                Schedule::Teams(teams) if teams.threads() % warp_size == 0 && teams.threads() <= 512 => {}
+                Schedule::Threads(_) if columns <= 32 || rows >= 1 << 16 => {}
                 other => bail!("{rows} rows of {columns} get {other:?}"),
             }
         }

@@ -25,6 +25,8 @@ pub struct Facts<'a> {
     definitions: FxHashMap<Value<'a>, Expr>,
     /// Ranges that leaves will be narrowed to when they are made.
     assumed: FxHashMap<Atom<'a>, Range>,
+    /// For each leaf that is always even, how many of its low bits are zero.
+    pub(super) leaf_zero_bits: FxHashMap<Value<'a>, u32>,
 }
 
 /// What is known of a value that is an atom of its own.
@@ -107,6 +109,7 @@ impl<'a> Facts<'a> {
             self.algebra.sum(expr).terms.len() > MOST_TERMS || self.algebra.depth(expr) > MOST_DEPTH;
         if is_refined || is_large {
             self.definitions.insert(value, expr);
+            self.set_zero_bits(value, self.zero_bits(expr));
             self.define_leaf(value, Leaf { range, varies: self.algebra.varies(expr) });
         } else {
             self.exprs.insert(value, expr);

@@ -61,6 +61,7 @@ mod affine;
 mod buffers;
 mod facts;
 mod local;
+mod multiples;
 mod transfer;
 mod walk;
 

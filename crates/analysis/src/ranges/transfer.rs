@@ -56,7 +56,15 @@ impl<'a> Facts<'a> {
             Typed::MathCtpop(_) | Typed::MathCtlz(_) | Typed::MathCttz(_) => {
                 Some(Known::Within(Range::new(0, bits.into())))
             }
-            _ => Some(self.binary(Binary::of(op)?, bits)),
+            _ => {
+                let binary = Binary::of(op)?;
+                let known = self.binary(binary, bits);
+                if let Known::Within(_) = known {
+                    let zero_bits = self.zero_bits_of_result(binary);
+                    self.set_zero_bits(result, zero_bits);
+                }
+                Some(known)
+            }
         }
     }
 

@@ -206,6 +206,8 @@ impl<'a> Walk<'a> {
         }
         let leaf = Leaf { range: Range::new(lower.lo, last), varies: algebra.varies(bounds.lower) };
         self.facts.define_leaf(counter, leaf);
+        let zero_bits = self.facts.zero_bits(bounds.lower).min(self.facts.zero_bits(bounds.step));
+        self.facts.set_zero_bits(counter, zero_bits);
     }
 }
 

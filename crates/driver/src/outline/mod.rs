@@ -1,5 +1,6 @@
 //! Moves the body of each `gpu.launch` into a kernel in a `gpu.module`.
 
+mod alignment;
 mod captures;
 mod isolation;
 mod kernel;
@@ -9,7 +10,7 @@ mod unranked;
 use isolation::Isolations;
 use kernel::Host;
 use symbols::{HostSymbols, is_launch, nested_launch};
-use warpbound_analysis::effects::Summaries;
+use warpbound_analysis::{alignment::Alignments, effects::Summaries};
 use warpbound_bounds::GridBounds;
 use warpbound_ir::{Attr, Builder, Diagnostic, Op, Symbols, Value};
 use warpbound_ops::{OpKind, attrs, gpu, prelude::*};
@@ -45,8 +46,15 @@ pub fn outline(module: Op<'_>, grid_bounds: GridBounds, constants: Constants) ->
 
     let count: usize = hosts.iter().map(|host| host.launches.len()).sum();
     let front = (count > MOST_SINGLE_MODULES).then(|| Builder::at_start(module.body(), module.location()));
-    let mut outliner =
-        Outliner { symbols: HostSymbols::of(module), errors, grid_bounds, constants, front, batch: None };
+    let mut outliner = Outliner {
+        symbols: HostSymbols::of(module),
+        alignments: Alignments::default(),
+        errors,
+        grid_bounds,
+        constants,
+        front,
+        batch: None,
+    };
     // Calls are followed before outlining changes the module.
     let mut summaries = Summaries::default();
     let isolations: Vec<_> =
@@ -95,6 +103,7 @@ impl<'a> Destination<'a> {
 /// Outlines the launches of one builtin module.
 struct Outliner<'a> {
     symbols: HostSymbols<'a>,
+    alignments: Alignments<'a>,
     errors: Vec<Diagnostic<'a>>,
     grid_bounds: GridBounds,
     constants: Constants,
@@ -161,6 +170,7 @@ impl<'a> Outliner<'a> {
     ) {
         let at = Builder::at_end(destination.module.body(), launch.location());
         let kernel = kernel::create(at, launch, captured, host, self.grid_bounds);
+        alignment::declare(kernel, captured, &mut self.alignments);
         self.errors.extend(self.symbols.copy_those_named_by(*kernel, at));
 
         // Unless the launch names it, the first kernel of a module has the module's name.

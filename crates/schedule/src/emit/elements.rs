@@ -2,7 +2,7 @@
 
 use super::{
     copies::{Copies, allow_contraction, drop_promises},
-    writer::{Key, Writer},
+    writer::{Key, Step, Writer},
 };
 use crate::{
     fusion::{Level, Member},
@@ -36,7 +36,7 @@ impl<'s, 'a> Writer<'s, 'a> {
         self.element(node, read.tensor, read.subscripts_at(iteration))
     }
 
-    fn element(&mut self, reader: NodeId, tensor: TensorId, mut subscripts: Vec<Index>) -> Value<'a> {
+    pub fn element(&mut self, reader: NodeId, tensor: TensorId, mut subscripts: Vec<Index>) -> Value<'a> {
         // Fusion has made sure that a member is only read at the thread's own row or element.
         if let Some(member) = self.source.kernel.member_of(self.graph, tensor) {
             return self.result_of(member, tensor);
@@ -52,7 +52,7 @@ impl<'s, 'a> Writer<'s, 'a> {
         if let Some(known) = self.recall(&key) {
             return known;
         }
-        let subscripts = self.indices(&subscripts);
+        let subscripts = self.place_of(tensor, &subscripts);
         let at = self.at.located(self.source.program.origins[reader].op.location());
         let ty = self.source.program.arrays[tensor].element;
         let loaded = match buffer.ty().is_tensor() {
@@ -63,8 +63,12 @@ impl<'s, 'a> Writer<'s, 'a> {
         loaded
     }
 
-    fn indices(&mut self, subscripts: &[Index]) -> Vec<Value<'a>> {
-        subscripts.iter().map(|subscript| self.index(subscript)).collect()
+    /// The subscripts of an element in the buffer that holds it.
+    fn place_of(&mut self, tensor: TensorId, subscripts: &[Index]) -> Vec<Value<'a>> {
+        match self.source.fast.and_then(|fast| fast.flattened.get(&tensor)) {
+            Some(shape) => vec![self.index(&Index::position(subscripts, shape))],
+            None => subscripts.iter().map(|subscript| self.index(subscript)).collect(),
+        }
     }
 
     /// One result of a member, at the thread's row and column.
@@ -82,15 +86,10 @@ impl<'s, 'a> Writer<'s, 'a> {
             Level::Row => self.row.clone(),
             Level::Element => self.row.times(&self.source.kernel.columns).plus(&self.column),
         };
-        let in_order = position.subscripts(&member.ordered_shape(self.graph));
-        let mut subscripts = vec![Index::default(); member.order.len()];
-        for (&dimension, subscript) in member.order.iter().zip(in_order) {
-            subscripts[dimension] = subscript;
-        }
-        subscripts
+        member.subscripts_at(&position, &member.ordered_shape(self.graph))
     }
 
-    /// Of a member that reduces, at the thread's row and column.
+    /// The counters of a member's node, at the thread's row and column.
     pub fn iteration_of(&self, member: &Member) -> Vec<Index> {
         [self.subscripts_of(member), self.column.subscripts(&self.graph.nodes[member.node].reduced)].concat()
     }
@@ -105,31 +104,21 @@ impl<'s, 'a> Writer<'s, 'a> {
         }
     }
 
-    /// Computes a member, and stores those of its results that are needed in memory if `is_real` holds.
-    pub fn store(&mut self, member: &Member, is_real: Option<Value<'a>>) {
-        self.compute(member);
-        let mut results = self.graph.nodes[member.node].results.clone();
-        results.retain(|result| self.source.kernel.outputs.contains(result));
-        if results.is_empty() {
-            return;
+    /// Stores one result of a member, at the thread's row and column.
+    pub fn store(&mut self, member: &Member, result: TensorId) {
+        let mut subscripts = self.subscripts_of(member);
+        if let Array { home: Home::Destination(_), corner: Some(corner), .. } =
+            &self.source.program.arrays[result]
+        {
+            subscripts
+                .iter_mut()
+                .zip(corner)
+                .for_each(|(own, &first)| *own = own.plus(&Index::constant(first)));
         }
-        self.when(is_real, |writer| {
-            let at = writer.at.located(writer.source.program.origins[member.node].op.location());
-            for result in results {
-                let mut subscripts = writer.subscripts_of(member);
-                if let Array { home: Home::Destination(_), corner: Some(corner), .. } =
-                    &writer.source.program.arrays[result]
-                {
-                    subscripts
-                        .iter_mut()
-                        .zip(corner)
-                        .for_each(|(own, &first)| *own = own.plus(&Index::constant(first)));
-                }
-                let subscripts = writer.indices(&subscripts);
-                let buffer = writer.source.buffers[result].expect("an output has a buffer");
-                memref::Store::new(at, writer.result_of(member, result), buffer, &subscripts).build();
-            }
-        });
+        let subscripts = self.place_of(result, &subscripts);
+        let buffer = self.source.buffers[result].expect("an output has a buffer");
+        let at = self.at.located(self.source.program.origins[member.node].op.location());
+        memref::Store::new(at, self.result_of(member, result), buffer, &subscripts).build();
     }
 
     /// An element of a node that reduces nothing.
@@ -216,9 +205,20 @@ impl<'s, 'a> Writer<'s, 'a> {
                 copies.set(step.result(0), self.gather(node, read, &subscripts, iteration));
                 continue;
             }
+            // What does not differ between a thread's elements is computed, or asserted, once.
+            let is_update = updates.is_some_and(|updates| updates.contains(&step));
+            let is_shareable = !is_update && step.region_count() == 0 && step.result_count() <= 1;
+            let same = is_shareable.then(|| Step { original: step, operands: copies.all(&step.operands()) });
+            if let Some(known) = same.as_ref().and_then(|same| self.recall_step(same)) {
+                step.results().into_iter().for_each(|result| copies.set(result, known));
+                continue;
+            }
             let copy = copies.copy(self.at, step);
+            if let (Some(same), Some(&value)) = (same, [copy.results(), copy.operands()].concat().first()) {
+                self.remember_step(same, value);
+            }
             for (inner, inner_copy) in step.all().into_iter().zip(copy.all()) {
-                if updates.is_some_and(|updates| updates.contains(&step)) {
+                if is_update {
                     drop_promises(inner_copy);
                 }
                 if body.contracted.contains(&inner) {
@@ -236,7 +236,7 @@ impl<'s, 'a> Writer<'s, 'a> {
             let read = &self.graph.nodes[node].reads[read];
             let buffer =
                 self.source.buffers[read.tensor].expect("a node that stores is alone in its segment");
-            let subscripts = self.indices(&read.subscripts_at(iteration));
+            let subscripts = self.place_of(read.tensor, &read.subscripts_at(iteration));
             memref::Store::new(self.at, copies.of(value), buffer, &subscripts).build();
         }
         copies

@@ -10,11 +10,11 @@ use warpbound_analysis::views::Mixed;
 use warpbound_ir::{Builder, Value};
 use warpbound_ops::{OpKind, Predicate, memref, prelude::*, scf};
 
-/// An `scf.if` on that test.
+/// An `scf.if` on that test, or on another.
 pub struct Guard<'a> {
-    /// Inserts where none of the overlaps happens.
-    pub apart: Builder<'a>,
-    /// Inserts where one may.
+    /// Inserts where the test holds.
+    pub holds: Builder<'a>,
+    /// Inserts where it does not.
     pub otherwise: Builder<'a>,
 }
 
@@ -26,11 +26,16 @@ impl<'a> Guard<'a> {
 
     /// `None` if there is nothing to test.
     pub fn write(at: Builder<'a>, overlaps: &[Overlap<'a>]) -> Option<Self> {
-        let branch = scf::If::new(at, condition(at, overlaps)?).build();
-        let [apart, otherwise] = [branch.then_region(), branch.else_region()].map(|region| {
+        Some(Self::on(at, condition(at, overlaps)?))
+    }
+
+    /// One for any condition.
+    pub fn on(at: Builder<'a>, condition: Value<'a>) -> Self {
+        let branch = scf::If::new(at, condition).build();
+        let [holds, otherwise] = [branch.then_region(), branch.else_region()].map(|region| {
             Builder::before(*scf::Yield::new(Builder::at_end(region.add_block(), at.location), &[]).build())
         });
-        Some(Self { apart, otherwise })
+        Self { holds, otherwise }
     }
 
     /// Tells the kernels that have been written at [`Self::apart`] which memrefs the test has found to be so.

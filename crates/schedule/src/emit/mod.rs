@@ -3,15 +3,21 @@
 //! They store into buffers, of which those that are new stand in for the results as tensors. They read a
 //! tensor with `tensor.extract`, so that bufferization still decides where every other tensor lives.
 
+mod ahead;
 mod copies;
 mod elements;
 mod guard;
 mod launch;
 mod partials;
+mod positions;
+mod rows;
+mod shares;
+mod shortcut;
 mod team;
 mod teams;
 mod threads;
 mod tiles;
+mod transposes;
 mod writer;
 
 pub use guard::Guard;
@@ -21,9 +27,10 @@ use crate::{
     fusion::Kernel,
     graph::TensorId,
     read::{Gather, Home, Program, Sizes, shaped},
-    schedules::Schedule,
+    schedules::{Schedule, Shortcut},
 };
 use rustc_hash::FxHashSet;
+use shortcut::{Tester, Versions};
 use warpbound_ir::{Builder, DYNAMIC, Op, Value};
 use warpbound_ops::{bufferization, memref, prelude::*};
 use writer::Source;
@@ -36,9 +43,18 @@ pub struct Written<'k, 'a> {
     pub schedule: Schedule,
     /// Whether all it does is to join the partial results of the launch before it, and to finish the kernel.
     pub is_second: bool,
+    /// Which of its kernel's versions it belongs to, if there are two.
+    pub version: Option<Version>,
     /// The tensors and memrefs that it reads, as other segments know them.
     pub reads: Vec<Value<'a>>,
     pub writes: Vec<Value<'a>>,
+}
+
+/// One of the two versions of a kernel on run-time shapes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Version {
+    Fast,
+    General,
 }
 
 /// Writes a program's kernels, in order.
@@ -104,26 +120,56 @@ impl<'p, 'a> Emitter<'p, 'a> {
 
     fn write_kernel<'k>(&self, at: Builder<'a>, kernel: &'k Kernel) -> Vec<Written<'k, 'a>> {
         let Self { program, sizes, options, .. } = *self;
-        let source =
-            Source { program, sizes, kernel, buffers: &self.buffers, warp_size: options.warp_size() };
+        let buffers = &self.buffers;
+        let source = Source { program, sizes, kernel, buffers, warp_size: options.warp_size(), fast: None };
         let schedule = Schedule::of(&program.graph, kernel, options);
+        let Some(shortcut) = Shortcut::of(&program.graph, kernel, &schedule, options) else {
+            return self.write_version(source, kernel, at, schedule);
+        };
+        let Versions { fast, test } =
+            Tester { program, sizes, kernel, buffers, shortcut: &shortcut }.write(at);
+        let fast_source = Source { buffers: &fast.buffers, fast: Some(&fast), ..source };
+        let mut fast = self.write_version(fast_source, kernel, test.holds, schedule);
+        let mut general = self.write_version(source, kernel, test.otherwise, shortcut.general);
+        fast.iter_mut().for_each(|launch| launch.version = Some(Version::Fast));
+        general.iter_mut().for_each(|launch| launch.version = Some(Version::General));
+        fast.into_iter().chain(general).collect()
+    }
+
+    fn write_version<'k>(
+        &self,
+        source: Source<'_, 'a>,
+        kernel: &'k Kernel,
+        at: Builder<'a>,
+        schedule: Schedule,
+    ) -> Vec<Written<'k, 'a>> {
+        let written = |op, schedule| self.written(op, kernel, schedule, source.buffers);
         let op = match &schedule {
-            Schedule::Threads { threads } => threads::write(source, at, *threads),
+            Schedule::Threads(threads) => threads::write(source, at, threads),
+            Schedule::Sweeps(sweeps) => threads::write_sweeps(source, at, sweeps),
+            Schedule::Transposes(transposes) => transposes::write(source, at, transposes),
             Schedule::Tiles(tiles) => tiles::write(source, at, tiles),
             Schedule::Teams(teams) if teams.parts == 1 => teams::write_whole(source, at, teams),
             Schedule::Teams(teams) => {
                 let split = teams::write_split(source, at, teams);
-                let mut first = self.written(split.first, kernel, schedule.clone());
-                let mut second = Written { is_second: true, ..self.written(split.second, kernel, schedule) };
+                let mut first = written(split.first, schedule.clone());
+                let mut second = Written { is_second: true, ..written(split.second, schedule) };
                 first.writes.extend(&split.buffers);
                 second.reads.extend(&split.buffers);
                 return vec![first, second];
             }
         };
-        vec![self.written(op, kernel, schedule)]
+        vec![written(op, schedule)]
     }
 
-    fn written<'k>(&self, op: Op<'a>, kernel: &'k Kernel, schedule: Schedule) -> Written<'k, 'a> {
+    /// `accessed` has the buffer, or the view of it, through which the launch reaches each tensor.
+    fn written<'k>(
+        &self,
+        op: Op<'a>,
+        kernel: &'k Kernel,
+        schedule: Schedule,
+        accessed: &[Option<Value<'a>>],
+    ) -> Written<'k, 'a> {
         let (mut loaded, mut stored) = (FxHashSet::default(), FxHashSet::default());
         for inner in op.all() {
             loaded.extend(Gather::of(inner).map(|gather| gather.source));
@@ -133,9 +179,8 @@ impl<'p, 'a> Emitter<'p, 'a> {
             let tensors = kernel.inputs.iter().chain(&kernel.outputs);
             let mut values = Vec::new();
             for &tensor in tensors {
-                let Some(buffer) = self.buffers[tensor].filter(|buffer| buffers.contains(buffer)) else {
-                    continue;
-                };
+                let is_among = accessed[tensor].is_some_and(|view| buffers.contains(&view));
+                let Some(buffer) = self.buffers[tensor].filter(|_| is_among) else { continue };
                 let value =
                     if let Home::Result(result) = self.program.arrays[tensor].home { result } else { buffer };
                 if !values.contains(&value) {
@@ -144,7 +189,15 @@ impl<'p, 'a> Emitter<'p, 'a> {
             }
             values
         };
-        Written { op, kernel, schedule, is_second: false, reads: among(loaded), writes: among(stored) }
+        Written {
+            op,
+            kernel,
+            schedule,
+            is_second: false,
+            version: None,
+            reads: among(loaded),
+            writes: among(stored),
+        }
     }
 
     fn replace_results(&self) {

@@ -7,7 +7,7 @@
 use super::{
     copies::{Copies, drop_promises},
     elements::Given,
-    threads::Pass,
+    rows::Pass,
     writer::Writer,
 };
 use crate::{
@@ -142,8 +142,9 @@ impl<'s, 'a> Writer<'s, 'a> {
                 or_is_among(at, regrouping.exceptions, met_exception, value)
             });
             let alone = Pass { reductions: vec![member], ..Pass::default() };
-            totals =
-                self.choose(met_exception, |writer| writer.go_along_row(&alone).concat(), |_| totals.clone());
+            let row = [self.row.clone()];
+            let in_order = |writer: &mut Self| writer.go_along_rows(&alone, &row).concat();
+            totals = self.choose(met_exception, in_order, |_| totals.clone());
         }
         self.set_totals(member, &totals);
     }

@@ -1,19 +1,14 @@
-//! The threads that share a row: which columns each takes, and how they join their partial results.
+//! The threads that share some rows, and how they join their partial results.
 //!
 //! The grouping depends only on the schedule, so every run gives the same result.
 
 use super::{
     launch::Launch,
     partials::Partial,
-    threads::cut_like,
-    writer::{Clamped, Source, Turns, Writer},
+    rows::cut_like,
+    writer::{Source, Turns, Writer},
 };
-use crate::{
-    fusion::Member,
-    graph::Size,
-    numbers::Arithmetic,
-    schedules::{Teams, parts_of},
-};
+use crate::{fusion::Member, graph::Index, numbers::Arithmetic, schedules::Teams};
 use warpbound_ir::{Builder, Type, Value};
 use warpbound_ops::{
     OpKind, Predicate, complex,
@@ -22,98 +17,139 @@ use warpbound_ops::{
     prelude::*,
 };
 
+/// With more partial results than this in shared memory, each lane of a warp reads one.
+const MOST_READ_BY_ONE: i64 = 4;
+
 /// One thread's view of its team.
 pub struct Team<'t, 'a> {
     pub launch: Launch<'a>,
-    teams: &'t Teams,
-    /// Whether each thread takes a run of columns, and no partial result passes one of later columns.
-    keeps_order: bool,
+    pub teams: &'t Teams,
+    /// Whether each thread takes columns that follow each other, and no partial result passes one of later columns.
+    pub keeps_order: bool,
     /// The team's number in its block.
     slot: Value<'a>,
     /// The thread's number in its team.
-    lane: Value<'a>,
-    /// The block's number among those that share the row.
+    pub lane: Value<'a>,
+    /// The block's number among those that share the rows.
     pub part: Value<'a>,
-    pub row: Clamped<'a>,
+    /// A team past the end repeats the work of the last one, and stores nothing.
+    pub rows: Vec<Index>,
+    /// Whether its rows lie before the end; `None` if those of all teams do.
+    pub is_real: Option<Value<'a>>,
+}
+
+/// The partial results of the warps of each team, in shared memory.
+struct Stored<'a> {
+    /// One for each value of a row's partial results.
+    buffers: Vec<Value<'a>>,
+    /// How many each row has.
+    groups: i64,
 }
 
 impl<'t, 'a> Team<'t, 'a> {
-    /// Writes the loops of a launch. Gives a writer inside them that is at the team's row.
+    /// Writes the loops of a launch. Gives a writer inside them.
     pub fn launch<'s>(source: Source<'s, 'a>, at: Builder<'a>, teams: &'t Teams) -> (Self, Writer<'s, 'a>) {
-        let rows = &source.kernel.rows;
-        let blocks = at.times(at.parts(source.sizes.write(at, rows), teams.rows), at.index(teams.parts));
+        let run = teams.run_of_rows();
+        let count = source.sizes.write(at, &source.kernel.rows);
+        let runs = at.quotient(count, at.index(run.length));
+        let blocks = at.times(at.parts(runs, teams.in_block), at.index(teams.parts));
         let launch = Launch::of_whole_blocks(at, blocks, teams.threads());
         let at = launch.inside;
         let mut writer = Writer::new(source, at);
 
-        let fastest = at.index(if teams.are_neighbours { teams.lanes } else { teams.rows });
+        let fastest = at.index(if teams.are_neighbours { teams.lanes } else { teams.in_block });
         let (fast, slow) = (at.remainder(launch.thread, fastest), at.quotient(launch.thread, fastest));
         let (lane, slot) = if teams.are_neighbours { (fast, slow) } else { (slow, fast) };
         let part = at.remainder(launch.block, at.index(teams.parts));
-        let first_row = at.times(at.quotient(launch.block, at.index(teams.parts)), at.index(teams.rows));
-        let row = writer.clamp(at.plus(first_row, slot), rows, teams.rows);
-        writer.row = row.index.clone();
+        let first = at.times(at.quotient(launch.block, at.index(teams.parts)), at.index(teams.in_block));
+        let mut number = at.plus(first, slot);
+        let mut is_real = None;
+        if teams.in_block > 1 && source.kernel.rows.factor() % teams.rows() != 0 {
+            is_real = Some(at.compare(Predicate::Slt, number, runs));
+            number = at.least(number, at.plus(runs, at.index(-1)));
+        }
+        let rows = writer.bind_run(number, &run, &source.kernel.rows);
 
         let graph = writer.graph;
         let keeps_order = source.kernel.reductions(graph).any(|member| graph.nodes[member.node].keeps_order);
-        (Self { launch, teams, keeps_order, slot, lane, part, row }, writer)
+        (Self { launch, teams, keeps_order, slot, lane, part, rows, is_real }, writer)
     }
 
-    /// Whether this is the thread that stores the results of a row.
-    pub fn is_leader(&self, writer: &Writer<'_, 'a>) -> Option<Value<'a>> {
-        let at = writer.at;
-        writer.both(Some(at.compare(Predicate::Eq, self.lane, at.index(0))), self.row.is_real)
-    }
-
-    /// The thread's share of a number of columns.
-    pub fn share(&self, at: Builder<'a>, columns: Value<'a>) -> Turns<'a> {
-        let sharers = self.teams.parts * self.teams.lanes;
-        let sharer = at.plus(at.times(self.part, at.index(self.teams.lanes)), self.lane);
-        if !self.keeps_order {
-            return Turns { first: sharer, end: columns, step: sharers };
-        }
-        let length = at.parts(columns, sharers);
-        let first = at.times(sharer, length);
-        Turns { first, end: at.least(at.plus(first, length), columns), step: 1 }
-    }
-
-    /// The same one by one, if the schedule unrolls them.
-    pub fn kept_columns(&self, writer: &mut Writer<'_, 'a>, columns: &Size) -> Option<Vec<Clamped<'a>>> {
-        let count = columns.known().filter(|_| self.teams.keeps_row)?;
-        let at = writer.at;
-        let lanes = self.teams.lanes;
-        let each = parts_of(count, lanes);
-        let (lane_stride, turn_stride) = if self.keeps_order { (each, 1) } else { (1, lanes) };
-        let first = at.times(self.lane, at.index(lane_stride));
-        let column = |turn: i64| {
-            let position = at.plus(first, at.index(turn * turn_stride));
-            let of_last_lane = (lanes - 1) * lane_stride + turn * turn_stride;
-            match of_last_lane < count {
-                true => Clamped { index: writer.bind(position, columns), is_real: None },
-                false => writer.clamp(position, columns, each * lanes),
-            }
-        };
-        Some((0..each).map(column).collect())
-    }
-
-    /// Gives every thread the partial results of its whole team.
+    /// Gives every thread the partial results of its whole team. There is one for each member, for one row
+    /// after the other.
     pub fn join(
         &self,
         writer: &mut Writer<'_, 'a>,
         members: &[&Member],
-        mut own: Vec<Partial<'a>>,
+        own: Vec<Partial<'a>>,
     ) -> Vec<Partial<'a>> {
-        if members.is_empty() {
-            return own;
+        let members = members.repeat(self.rows.len());
+        let (own, stored) = self.join_in_warps(writer, &members, own);
+        match stored {
+            Some(stored) if self.reads_by_lanes(writer, &stored, &own) => {
+                self.read_by_lanes(writer, &members, &stored, &own)
+            }
+            Some(stored) => self.read_all(writer, &members, &stored, &own),
+            None => own,
         }
+    }
+
+    /// [`Self::join`] where only the thread that stores the results of the rows goes on.
+    pub fn join_for_leader(
+        &self,
+        writer: &mut Writer<'_, 'a>,
+        members: &[&Member],
+        own: Vec<Partial<'a>>,
+        go_on: impl FnOnce(&mut Writer<'_, 'a>, &[Partial<'a>]),
+    ) {
+        let at = writer.at;
+        let members = members.repeat(self.rows.len());
+        let (own, stored) = self.join_in_warps(writer, &members, own);
+        let is_leader = writer.both(Some(at.compare(Predicate::Eq, self.lane, at.index(0))), self.is_real);
+        writer.when(is_leader, |writer| match stored {
+            Some(stored) => {
+                let totals = self.read_all(writer, &members, &stored, &own);
+                go_on(writer, &totals);
+            }
+            None => go_on(writer, &own),
+        });
+    }
+
+    /// Joins by shuffles. If a team has several warps, each then stores its results.
+    fn join_in_warps(
+        &self,
+        writer: &mut Writer<'_, 'a>,
+        members: &[&Member],
+        own: Vec<Partial<'a>>,
+    ) -> (Vec<Partial<'a>>, Option<Stored<'a>>) {
+        if members.is_empty() {
+            return (own, None);
+        }
+        let can_shuffle = own.iter().flatten().all(|value| can_shuffle(value.ty()));
+        let lanes = self.teams.lanes;
+        let in_a_warp =
+            if can_shuffle { (writer.source.warp_size / self.stride()).clamp(1, lanes) } else { 1 };
+        let own = self.join_lanes(writer, members, own, in_a_warp);
+        let stored = (in_a_warp < lanes).then(|| self.store(writer.at, &own, in_a_warp));
+        (own, stored)
+    }
+
+    /// From one lane of a team to the next, in threads.
+    fn stride(&self) -> i64 {
+        if self.teams.are_neighbours { 1 } else { self.teams.in_block }
+    }
+
+    /// Gives each of every `count` lanes the partial results of them all.
+    fn join_lanes(
+        &self,
+        writer: &mut Writer<'_, 'a>,
+        members: &[&Member],
+        mut own: Vec<Partial<'a>>,
+        count: i64,
+    ) -> Vec<Partial<'a>> {
         let at = writer.at;
         let warp_size = writer.source.warp_size;
-        // From one lane of a team to the next, in threads.
-        let stride = if self.teams.are_neighbours { 1 } else { self.teams.rows };
-        let can_shuffle = own.iter().flatten().all(|value| can_shuffle(value.ty()));
-        let in_a_warp = if can_shuffle { (warp_size / stride).clamp(1, self.teams.lanes) } else { 1 };
-
-        for distance in (0..in_a_warp.ilog2()).map(|level| 1 << level) {
+        for distance in (0..count.ilog2()).map(|level| 1 << level) {
             let is_earlier = self.keeps_order.then(|| {
                 at.compare(
                     Predicate::Eq,
@@ -122,8 +158,10 @@ impl<'t, 'a> Team<'t, 'a> {
                 )
             });
             for (member, own) in members.iter().zip(&mut own) {
-                let other: Vec<_> =
-                    own.iter().map(|&value| shuffle(at, value, distance * stride, warp_size)).collect();
+                let other: Vec<_> = own
+                    .iter()
+                    .map(|&value| shuffle(at, value, distance * self.stride(), warp_size))
+                    .collect();
                 *own = match is_earlier {
                     Some(is_earlier) => {
                         let (earlier, later) =
@@ -134,40 +172,80 @@ impl<'t, 'a> Team<'t, 'a> {
                 };
             }
         }
-        if in_a_warp == self.teams.lanes { own } else { self.join_warps(writer, members, &own, in_a_warp) }
+        own
     }
 
-    /// Each `group` lanes have one partial result. The first of them stores it, and then all read them all.
-    fn join_warps(
-        &self,
-        writer: &mut Writer<'_, 'a>,
-        members: &[&Member],
-        own: &[Partial<'a>],
-        group: i64,
-    ) -> Vec<Partial<'a>> {
-        let at = writer.at;
+    /// Each `group` lanes have the same partial results, which the first of them stores.
+    fn store(&self, at: Builder<'a>, own: &[Partial<'a>], group: i64) -> Stored<'a> {
         let groups = self.teams.lanes / group;
         let values = own.concat();
-        let buffer = |value: &Value<'a>| self.launch.shared_buffer(value.ty(), &[groups, self.teams.rows]);
-        let buffers: Vec<_> = values.iter().map(buffer).collect();
+        let of_row = &values[..values.len() / self.rows.len()];
+        let shape = self.in_order(groups, self.teams.rows());
+        let buffers = of_row.iter().map(|value| self.launch.shared_buffer(value.ty(), &shape)).collect();
+        let stored = Stored { buffers, groups };
 
         let by_first =
             at.when(at.compare(Predicate::Eq, at.remainder(self.lane, at.index(group)), at.index(0)));
-        store_each(
-            by_first,
-            &values,
-            &buffers,
-            &[by_first.quotient(self.lane, by_first.index(group)), self.slot],
-        );
+        let group = by_first.quotient(self.lane, by_first.index(group));
+        for (place, values) in self.places(by_first, group).iter().zip(values.chunks(of_row.len())) {
+            store_each(by_first, values, &stored.buffers, place);
+        }
         gpu::Barrier::new(at).build();
+        stored
+    }
 
-        let first = load_each(at, &buffers, &[at.index(0), self.slot]);
-        let others = Turns { first: at.index(1), end: at.index(groups), step: 1 };
+    /// The dimensions of a shared buffer. What one thread reads together lies together.
+    fn in_order<T>(&self, group: T, row: T) -> [T; 2] {
+        if self.teams.are_neighbours { [row, group] } else { [group, row] }
+    }
+
+    /// Where a group's results are, for each of the team's rows.
+    fn places(&self, at: Builder<'a>, group: Value<'a>) -> Vec<[Value<'a>; 2]> {
+        let count = self.rows.len() as i64;
+        let first = at.times(self.slot, at.index(count));
+        (0..count).map(|row| self.in_order(group, at.plus(first, at.index(row)))).collect()
+    }
+
+    fn load(&self, at: Builder<'a>, stored: &Stored<'a>, group: Value<'a>) -> Vec<Value<'a>> {
+        self.places(at, group).iter().flat_map(|place| load_each(at, &stored.buffers, place)).collect()
+    }
+
+    /// The thread reads the results of all groups, and joins them in order.
+    fn read_all(
+        &self,
+        writer: &mut Writer<'_, 'a>,
+        members: &[&Member],
+        stored: &Stored<'a>,
+        like: &[Partial<'a>],
+    ) -> Vec<Partial<'a>> {
+        let at = writer.at;
+        let first = self.load(at, stored, at.index(0));
+        let others = Turns { first: at.index(1), end: at.index(stored.groups), step: at.index(1) };
         let totals = writer.repeat(others, &first, |writer, group, carried| {
-            let next = load_each(writer.at, &buffers, &[group, self.slot]);
-            writer.all_joined(members, &cut_like(carried, own), &cut_like(&next, own))
+            let next = self.load(writer.at, stored, group);
+            writer.all_joined(members, &cut_like(carried, like), &cut_like(&next, like))
         });
-        cut_like(&totals, own)
+        cut_like(&totals, like)
+    }
+
+    /// Whether there are many groups, and each warp has a lane of the team for each.
+    fn reads_by_lanes(&self, writer: &Writer<'_, 'a>, stored: &Stored<'a>, like: &[Partial<'a>]) -> bool {
+        let fits_warp = stored.groups * self.stride() <= writer.source.warp_size;
+        stored.groups > MOST_READ_BY_ONE
+            && fits_warp
+            && like.iter().flatten().all(|value| can_shuffle(value.ty()))
+    }
+
+    fn read_by_lanes(
+        &self,
+        writer: &mut Writer<'_, 'a>,
+        members: &[&Member],
+        stored: &Stored<'a>,
+        like: &[Partial<'a>],
+    ) -> Vec<Partial<'a>> {
+        let at = writer.at;
+        let one = self.load(at, stored, at.remainder(self.lane, at.index(stored.groups)));
+        self.join_lanes(writer, members, cut_like(&one, like), stored.groups)
     }
 }
 

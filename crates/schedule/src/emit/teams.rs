@@ -3,29 +3,27 @@
 use super::{
     launch::allocate,
     partials::Partial,
+    rows::{Pass, Spot, cut_like},
+    shares::{Share, Taken},
     team::{Team, load_each, select, store_each},
-    threads::{Pass, cut_like},
-    writer::{Clamped, Source, Writer},
+    writer::{Source, Writer},
 };
-use crate::schedules::Teams;
+use crate::{graph::Size, schedules::Teams};
 use warpbound_ir::{Builder, Op, Value};
-use warpbound_ops::{memref, prelude::*};
+use warpbound_ops::memref;
 
 /// The kernel, if one block has all columns of a row.
 pub fn write_whole<'a>(source: Source<'_, 'a>, at: Builder<'a>, teams: &Teams) -> Op<'a> {
     let (team, mut writer) = Team::launch(source, at, teams);
-    let kept = team.kept_columns(&mut writer, &source.kernel.columns);
+    let share = Share::of(&mut writer, &team, &source.kernel.columns);
     let passes = writer.passes();
     for (number, pass) in passes.iter().enumerate() {
-        let partials = go_along_share(&mut writer, &team, pass, kept.as_deref());
-        let partials = team.join(&mut writer, &pass.reductions, partials);
+        let partials = go_along_share(&mut writer, &team, &share, pass);
         if number + 1 < passes.len() {
-            pass.reductions
-                .iter()
-                .zip(&partials)
-                .for_each(|(member, partial)| writer.finish(member, partial));
+            let partials = team.join(&mut writer, &pass.reductions, partials);
+            finish_rows(&mut writer, &team, pass, &partials);
         } else {
-            end_row(&mut writer, &team, pass, &partials);
+            end_rows(&mut writer, &team, pass, partials);
         }
     }
     team.launch.op
@@ -45,77 +43,135 @@ pub fn write_split<'a>(source: Source<'_, 'a>, host: Builder<'a>, teams: &Teams)
     let (team, mut writer) = Team::launch(source, host, teams);
     let first = team.launch.op;
     let pass = writer.passes().remove(0);
-    let partials = go_along_share(&mut writer, &team, &pass, None);
-    let values = team.join(&mut writer, &pass.reductions, partials).concat();
+    let share = Share::of(&mut writer, &team, &source.kernel.columns);
+    let partials = go_along_share(&mut writer, &team, &share, &pass);
 
     let rows = &source.kernel.rows;
     let shape = [rows.known().expect("only a known number of rows is split"), teams.parts];
     let buffer = |value: &Value<'a>| allocate(Builder::before(first), value.ty(), &shape, &[]);
-    let buffers: Vec<_> = values.iter().map(buffer).collect();
-    let place = [writer.index(&team.row.index), team.part];
-    writer.when(team.is_leader(&writer), |writer| store_each(writer.at, &values, &buffers, &place));
-
-    let second_teams = teams.for_parts(rows, source.warp_size);
-    let (team, mut writer) = Team::launch(source, host, &second_teams);
-    let empty: Vec<_> = pass.reductions.iter().map(|member| writer.empty_partial(member)).collect();
-    let row = writer.index(&team.row.index);
-    let share = team.share(writer.at, writer.at.index(teams.parts));
-    let own = writer.repeat(share, &empty.concat(), |writer, part, carried| {
-        let next = load_each(writer.at, &buffers, &[row, part]);
-        writer.all_joined(&pass.reductions, &cut_like(carried, &empty), &cut_like(&next, &empty))
+    let buffers: Vec<_> = partials[..pass.reductions.len()].iter().flatten().map(buffer).collect();
+    team.join_for_leader(&mut writer, &pass.reductions, partials, |writer, partials| {
+        for (row, values) in team.rows.iter().zip(partials.concat().chunks(buffers.len())) {
+            let place = [writer.index(row), team.part];
+            store_each(writer.at, values, &buffers, &place);
+        }
     });
-    let partials = team.join(&mut writer, &pass.reductions, cut_like(&own, &empty));
-    end_row(&mut writer, &team, &pass, &partials);
 
+    let second = write_second(source, host, teams, &buffers);
     for &buffer in &buffers {
         memref::Dealloc::new(host, buffer).build();
     }
-    Split { first, second: team.launch.op, buffers }
+    Split { first, second, buffers }
 }
 
-/// Gives the thread's own partial result of each reduction.
+/// Its columns are the partial results of the first launch.
+fn write_second<'a>(
+    source: Source<'_, 'a>,
+    host: Builder<'a>,
+    first: &Teams,
+    buffers: &[Value<'a>],
+) -> Op<'a> {
+    let teams = first.for_parts(&source.kernel.rows, source.warp_size);
+    let (team, mut writer) = Team::launch(source, host, &teams);
+    let pass = writer.passes().remove(0);
+    let empty: Vec<_> = pass.reductions.iter().map(|member| writer.empty_partial(member)).collect();
+    let row = writer.index(&team.rows[0]);
+    let parts = Size::constant(first.parts);
+    let share = Share::of(&mut writer, &team, &parts);
+    let own = share.go_along(&mut writer, &empty.concat(), |writer, runs, carried| {
+        let mut carried = carried.to_vec();
+        for part in runs.iter().flat_map(|run| &run.columns) {
+            let place = [row, writer.index(part)];
+            let next = load_each(writer.at, buffers, &place);
+            carried =
+                writer.all_joined(&pass.reductions, &cut_like(&carried, &empty), &cut_like(&next, &empty));
+        }
+        carried
+    });
+    end_rows(&mut writer, &team, &pass, cut_like(&own, &empty));
+    team.launch.op
+}
+
+/// Gives the thread's own partial result of each reduction, for one row after the other.
 fn go_along_share<'a>(
     writer: &mut Writer<'_, 'a>,
     team: &Team<'_, 'a>,
+    share: &Share<'_, 'a>,
     pass: &Pass<'_>,
-    kept: Option<&[Clamped<'a>]>,
 ) -> Vec<Partial<'a>> {
-    pass.ready.iter().for_each(|member| writer.compute(member));
-    let empty: Vec<_> = pass.reductions.iter().map(|member| writer.empty_partial(member)).collect();
-    let take_column = |writer: &mut Writer<'_, 'a>, column: &Clamped<'a>, carried: &[Value<'a>]| {
-        writer.column = column.index.clone();
-        let is_real = writer.both(team.row.is_real, column.is_real);
-        pass.elements.iter().for_each(|member| writer.store(member, is_real));
-        let mut next = Vec::new();
-        for (member, partial) in pass.reductions.iter().zip(cut_like(carried, &empty)) {
-            next.extend(writer.extended(member, &partial));
+    writer.compute_all(&pass.ready, &Spot::of_rows(&team.rows));
+    let members = pass.reductions.repeat(team.rows.len());
+    let empty: Vec<_> = members.iter().map(|member| writer.empty_partial(member)).collect();
+    let values = share.go_along(writer, &empty.concat(), |writer, runs, carried| {
+        let spots_of = |run: &Taken<'a>| Spot::all(&team.rows, &run.columns);
+        let spots: Vec<_> = runs.iter().flat_map(spots_of).collect();
+        writer.compute_all(&pass.elements, &spots);
+        pass.reductions.iter().for_each(|member| writer.read_ahead(member, &spots));
+        let mut carried = carried.to_vec();
+        for run in runs {
+            let next = extended(writer, pass, &spots_of(run), cut_like(&carried, &empty)).concat();
+            carried = match run.is_real {
+                Some(is_real) => select(writer.at, is_real, &next, &carried),
+                None => next,
+            };
         }
-        match column.is_real {
-            Some(is_real) => select(writer.at, is_real, &next, carried),
-            None => next,
-        }
-    };
-
-    let values = match kept {
-        Some(columns) => {
-            columns.iter().fold(empty.concat(), |carried, column| take_column(writer, column, &carried))
-        }
-        None => {
-            let columns = &writer.source.kernel.columns;
-            let count = writer.size(columns);
-            writer.repeat(team.share(writer.at, count), &empty.concat(), |writer, column, carried| {
-                let column = Clamped { index: writer.bind(column, columns), is_real: None };
-                take_column(writer, &column, carried)
-            })
-        }
-    };
+        store_elements(writer, team, pass, runs);
+        carried
+    });
     cut_like(&values, &empty)
 }
 
+/// The partial results of each row, with some more of its columns.
+fn extended<'a>(
+    writer: &mut Writer<'_, 'a>,
+    pass: &Pass<'_>,
+    spots: &[Spot],
+    mut partials: Vec<Partial<'a>>,
+) -> Vec<Partial<'a>> {
+    let mut places = (0..partials.len()).cycle();
+    for spot in spots {
+        writer.go_to(spot);
+        for (member, place) in pass.reductions.iter().zip(&mut places) {
+            partials[place] = writer.extended(member, &partials[place]);
+        }
+    }
+    partials
+}
+
+/// Runs that are sure to exist are stored together.
+fn store_elements<'a>(writer: &mut Writer<'_, 'a>, team: &Team<'_, 'a>, pass: &Pass<'_>, runs: &[Taken<'a>]) {
+    let results = pass.elements.iter().flat_map(|member| &writer.graph.nodes[member.node].results);
+    if !results.into_iter().any(|result| writer.source.kernel.outputs.contains(result)) {
+        return;
+    }
+    for alike in runs.chunk_by(|first, second| first.is_real == second.is_real) {
+        let spots: Vec<_> = alike.iter().flat_map(|run| Spot::all(&team.rows, &run.columns)).collect();
+        writer.when(writer.both(team.is_real, alike[0].is_real), |writer| {
+            writer.store_all(&pass.elements, &spots)
+        });
+    }
+}
+
+fn finish_rows<'a>(
+    writer: &mut Writer<'_, 'a>,
+    team: &Team<'_, 'a>,
+    pass: &Pass<'_>,
+    partials: &[Partial<'a>],
+) {
+    let mut partials = partials.iter();
+    for row in &team.rows {
+        writer.row = row.clone();
+        pass.reductions
+            .iter()
+            .zip(&mut partials)
+            .for_each(|(member, partial)| writer.finish(member, partial));
+    }
+}
+
 /// Only the thread that stores a row's results reads their initial values, which may be in the same place.
-fn end_row<'a>(writer: &mut Writer<'_, 'a>, team: &Team<'_, 'a>, last: &Pass<'_>, partials: &[Partial<'a>]) {
-    writer.when(team.is_leader(writer), |writer| {
-        last.reductions.iter().zip(partials).for_each(|(member, partial)| writer.finish(member, partial));
-        writer.store_row();
+fn end_rows<'a>(writer: &mut Writer<'_, 'a>, team: &Team<'_, 'a>, last: &Pass<'_>, own: Vec<Partial<'a>>) {
+    team.join_for_leader(writer, &last.reductions, own, |writer, partials| {
+        finish_rows(writer, team, last, partials);
+        writer.store_rows(&team.rows);
     });
 }

@@ -1,130 +1,84 @@
-//! Kernels in which a thread has a row to itself, and the passes along a row in order.
+//! Kernels in which a thread has its rows to itself.
 
 use super::{
-    elements::Given,
     launch::Launch,
-    writer::{Key, Source, Writer},
+    writer::{Source, Turns, Writer},
 };
 use crate::{
-    fusion::{Level, Member},
-    graph::{Index, Size},
     numbers::Arithmetic,
+    schedules::{Shortcut, Sweeps, Threads},
 };
-use warpbound_ir::{Builder, Op, Value};
-use warpbound_ops::prelude::*;
+use warpbound_ir::{Builder, Op};
+use warpbound_ops::{Predicate, prelude::*};
 
-/// What a kernel does on one of its passes along a row.
-#[derive(Default)]
-pub struct Pass<'s> {
-    /// The members that have one element for each row, and that the pass may use.
-    pub ready: Vec<&'s Member>,
-    /// The members that have one for each column.
-    pub elements: Vec<&'s Member>,
-    pub reductions: Vec<&'s Member>,
-}
-
-pub fn write<'a>(source: Source<'_, 'a>, at: Builder<'a>, threads: i64) -> Op<'a> {
+pub fn write<'a>(source: Source<'_, 'a>, host: Builder<'a>, schedule: &Threads) -> Op<'a> {
+    let Threads { threads, run, runs } = schedule;
     let rows = &source.kernel.rows;
-    let launch = Launch::over(at, source.sizes.write(at, rows), threads);
-    let at = launch.inside;
-    let mut writer = Writer::new(source, at);
-    writer.row = writer.bind(at.plus(at.times(launch.block, at.index(threads)), launch.thread), rows);
-    for pass in writer.passes() {
-        pass.ready.iter().for_each(|member| writer.compute(member));
-        let totals = writer.go_along_row(&pass);
-        for (member, totals) in pass.reductions.iter().zip(totals) {
-            writer.set_totals(member, &totals);
-        }
+    let mut count = source.sizes.write(host, rows);
+    if source.fast.is_some() {
+        // It changes nothing, but gives all that follows from the count its range.
+        count = host.least_unsigned(count, host.index(Shortcut::MOST_ELEMENTS));
     }
-    writer.store_row();
+    if *runs == 1 && run.goes_into(rows) {
+        let launch = Launch::over(host, host.quotient(count, host.index(run.length)), *threads);
+        let at = launch.inside;
+        let mut writer = Writer::new(source, at);
+        let own =
+            writer.bind_run(at.plus(at.times(launch.block, at.index(*threads)), launch.thread), run, rows);
+        writer.do_rows(&own);
+        return launch.op;
+    }
+
+    let in_block = threads * schedule.each();
+    let full_blocks = host.quotient(count, host.index(in_block));
+    let left_over = match rows.factor() % in_block {
+        0 => host.index(0),
+        _ => host.remainder(count, host.index(in_block)),
+    };
+    let launch =
+        Launch::of_whole_blocks(host, host.plus(full_blocks, host.parts(left_over, *threads)), *threads);
+    let at = launch.inside;
+    let do_runs = |writer: &mut Writer<'_, 'a>| {
+        let at = writer.at;
+        let first = at.plus(at.times(launch.block, at.index(threads * runs)), launch.thread);
+        let of_run = |number: i64| writer.bind_run(at.plus(first, at.index(number * threads)), run, rows);
+        let own: Vec<_> = (0..*runs).flat_map(of_run).collect();
+        writer.do_rows(&own);
+        Vec::new()
+    };
+    let do_left_over = |writer: &mut Writer<'_, 'a>| {
+        let at = writer.at;
+        let position = at.plus(at.times(launch.block, at.index(*threads)), launch.thread);
+        let position = at.plus(position, at.times(full_blocks, at.index(in_block - threads)));
+        writer.when(Some(at.compare(Predicate::Ult, position, count)), |writer| {
+            let row = writer.bind_position(position, rows);
+            writer.do_rows(&[row]);
+        });
+        Vec::new()
+    };
+    let mut writer = Writer::new(source, at);
+    match (full_blocks.constant(), left_over.constant()) {
+        (_, Some(0)) => do_runs(&mut writer),
+        (Some(0), _) => do_left_over(&mut writer),
+        _ => writer.choose(at.compare(Predicate::Ult, launch.block, full_blocks), do_runs, do_left_over),
+    };
     launch.op
 }
 
-impl<'s, 'a> Writer<'s, 'a> {
-    pub fn passes(&self) -> Vec<Pass<'s>> {
-        let kernel = self.source.kernel;
-        let mut passes: Vec<_> = (0..kernel.passes(self.graph)).map(|_| Pass::default()).collect();
-        for member in &kernel.members {
-            let Some(pass) = passes.get_mut(member.stage) else { continue };
-            match member.level {
-                Level::Element => pass.elements.push(member),
-                Level::Row if self.graph.nodes[member.node].reduces() => pass.reductions.push(member),
-                Level::Row => pass.ready.push(member),
-            }
-        }
-        passes
-    }
-
-    /// Computes and stores what the kernel has one element of for each row.
-    pub fn store_row(&mut self) {
-        for member in self.source.kernel.members.iter().filter(|member| member.level == Level::Row) {
-            self.store(member, None);
-        }
-    }
-
-    /// What a reduction starts from in the thread's row.
-    pub fn initial_values(&mut self, member: &Member) -> Vec<Value<'a>> {
-        let subscripts = self.subscripts_of(member);
-        let accumulators = &self.body(member.node).accumulators;
-        accumulators
-            .iter()
-            .map(|accumulator| self.read(member.node, accumulator.initial, &subscripts))
-            .collect()
-    }
-
-    pub fn set_totals(&mut self, member: &Member, totals: &[Value<'a>]) {
-        for (&result, &total) in self.graph.nodes[member.node].results.iter().zip(totals) {
-            self.remember(Key::Total(result, self.row.clone()), total);
-        }
-    }
-
-    /// Takes the columns from first to last, and gives the results of each reduction.
-    pub fn go_along_row(&mut self, pass: &Pass<'_>) -> Vec<Vec<Value<'a>>> {
-        let initial: Vec<_> = pass.reductions.iter().map(|member| self.initial_values(member)).collect();
-        // A loop for each of the first reduction's spares it all divisions.
-        let counts = match pass.reductions.first() {
-            Some(first) => self.graph.nodes[first.node].reduced.clone(),
-            None => vec![self.source.kernel.columns.clone()],
-        };
-        let totals = self.nest(pass, &counts, &[], &initial.concat());
-        cut_like(&totals, &initial)
-    }
-
-    fn nest(
-        &mut self,
-        pass: &Pass<'_>,
-        counts: &[Size],
-        outer: &[Index],
-        carried: &[Value<'a>],
-    ) -> Vec<Value<'a>> {
-        let Some(count) = counts.get(outer.len()) else {
-            self.column = Index::position(outer, counts);
-            return self.take_column(pass, carried);
-        };
-        let end = self.size(count);
-        self.repeat(self.up_to(end), carried, |writer, counter, carried| {
-            let counters = [outer, &[writer.bind(counter, count)]].concat();
-            writer.nest(pass, counts, &counters, carried)
-        })
-    }
-
-    fn take_column(&mut self, pass: &Pass<'_>, mut carried: &[Value<'a>]) -> Vec<Value<'a>> {
-        pass.elements.iter().for_each(|member| self.store(member, None));
-        let mut next = Vec::new();
-        for member in &pass.reductions {
-            let body = self.body(member.node);
-            let accumulators;
-            (accumulators, carried) = carried.split_at(body.accumulators.len());
-            let copies =
-                self.run(member.node, &self.iteration_of(member), Given { accumulators, ..Given::default() });
-            next.extend(copies.all(&body.yields[..accumulators.len()]));
-        }
-        next
-    }
-}
-
-/// Cuts a list into pieces as long as these.
-pub fn cut_like<'a>(values: &[Value<'a>], like: &[Vec<Value<'a>>]) -> Vec<Vec<Value<'a>>> {
-    let mut values = values.iter().copied();
-    like.iter().map(|piece| values.by_ref().take(piece.len()).collect()).collect()
+/// The general version of an elementwise kernel whose last size is known only at run time.
+pub fn write_sweeps<'a>(source: Source<'_, 'a>, host: Builder<'a>, sweeps: &Sweeps) -> Op<'a> {
+    let Sweeps { lines, length } = sweeps;
+    let sharers = host.parts(source.sizes.write(host, length), Sweeps::EACH);
+    let launch = Launch::over(host, host.times(source.sizes.write(host, lines), sharers), Sweeps::THREADS);
+    let at = launch.inside;
+    let mut writer = Writer::new(source, at);
+    let thread = at.plus(at.times(launch.block, at.index(Sweeps::THREADS)), launch.thread);
+    let line = writer.bind(at.quotient(thread, sharers), lines);
+    let turns = Turns { first: at.remainder(thread, sharers), end: writer.size(length), step: sharers };
+    writer.repeat(turns, &[], |writer, place, _| {
+        let row = line.times(length).plus(&writer.bind(place, length));
+        writer.do_rows(&[row]);
+        Vec::new()
+    });
+    launch.op
 }

@@ -195,7 +195,7 @@ impl<'a> Block<'_, 'a> {
         let depth = self.tiles.depth;
         let terms = &writer.source.kernel.columns;
         let count = writer.size(terms);
-        let layers = Turns { first: writer.at.index(0), end: count, step: depth };
+        let layers = Turns { first: writer.at.index(0), end: count, step: writer.at.index(depth) };
         writer.repeat(layers, initial, |writer, first, carried| {
             let at = writer.at;
             self.copy(writer, &self.left, first);

@@ -1,14 +1,15 @@
 //! Writing the code of one thread: control flow, and indices.
 
+use super::shortcut::{Fast, small_remainder};
 use crate::{
     fusion::Kernel,
     graph::{Atom, Graph, Index, Size, TensorId},
     numbers::Arithmetic,
     read::{Program, Sizes},
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::RefCell;
-use warpbound_ir::{Builder, Value};
+use warpbound_ir::{Builder, Op, Value};
 use warpbound_ops::{OpKind, Predicate, prelude::*};
 
 /// All that a kernel is written from.
@@ -20,6 +21,8 @@ pub struct Source<'s, 'a> {
     /// For each tensor of the graph that is in memory, the tensor or memref that it is there.
     pub buffers: &'s [Option<Value<'a>>],
     pub warp_size: i64,
+    /// If this is the fast version of a kernel that has two.
+    pub fast: Option<&'s Fast<'a>>,
 }
 
 /// Writes each value at most once for all code that it is visible to.
@@ -33,7 +36,13 @@ pub struct Writer<'s, 'a> {
     pub column: Index,
     /// The value of each counter of an [`Index`].
     counters: Vec<Value<'a>>,
+    /// Those counters that are below 2^31.
+    pub small: FxHashSet<Atom>,
     visible: FxHashMap<Key, Value<'a>>,
+    /// For each op of a body and its operands, the result of its copy, or an operand if it has none.
+    steps: FxHashMap<Step<'a>, Value<'a>>,
+    /// The keys of `steps`, oldest first.
+    step_history: Vec<Step<'a>>,
     /// The keys of `visible`, oldest first.
     history: Vec<Key>,
 }
@@ -48,12 +57,19 @@ pub enum Key {
     Total(TensorId, Index),
 }
 
+/// An op of a body, with the operands of one of its copies.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Step<'a> {
+    pub original: Op<'a>,
+    pub operands: Vec<Value<'a>>,
+}
+
 /// The turns of a loop.
 #[derive(Clone, Copy)]
 pub struct Turns<'a> {
     pub first: Value<'a>,
     pub end: Value<'a>,
-    pub step: i64,
+    pub step: Value<'a>,
 }
 
 /// A position that may lie past the end. Threads there repeat the work of the last one, and store nothing.
@@ -66,8 +82,19 @@ pub struct Clamped<'a> {
 
 impl<'s, 'a> Writer<'s, 'a> {
     pub fn new(source: Source<'s, 'a>, at: Builder<'a>) -> Self {
-        let (row, column, counters, visible, history) = Default::default();
-        Self { source, graph: &source.program.graph, at, row, column, counters, visible, history }
+        let (row, column, counters, small, visible, history, steps, step_history) = Default::default();
+        let graph = &source.program.graph;
+        Self { source, graph, at, row, column, counters, small, visible, history, steps, step_history }
+    }
+
+    /// What an earlier copy of an op gave for the same operands.
+    pub fn recall_step(&self, step: &Step<'a>) -> Option<Value<'a>> {
+        self.steps.get(step).copied()
+    }
+
+    pub fn remember_step(&mut self, step: Step<'a>, value: Value<'a>) {
+        self.steps.insert(step.clone(), value);
+        self.step_history.push(step);
     }
 
     pub fn recall(&self, key: &Key) -> Option<Value<'a>> {
@@ -84,10 +111,13 @@ impl<'s, 'a> Writer<'s, 'a> {
     /// Writes at another place, and then forgets all that was written there.
     pub fn within<T>(&mut self, at: Builder<'a>, write: impl FnOnce(&mut Self) -> T) -> T {
         let outside = std::mem::replace(&mut self.at, at);
-        let known = self.history.len();
+        let (known, known_steps) = (self.history.len(), self.step_history.len());
         let result = write(self);
         for key in self.history.drain(known..) {
             self.visible.remove(&key);
+        }
+        for step in self.step_history.drain(known_steps..) {
+            self.steps.remove(&step);
         }
         self.at = outside;
         result
@@ -123,16 +153,14 @@ impl<'s, 'a> Writer<'s, 'a> {
         turn: impl FnOnce(&mut Self, Value<'a>, &[Value<'a>]) -> Vec<Value<'a>>,
     ) -> Vec<Value<'a>> {
         let at = self.at;
-        at.repeat_carrying(
-            [turns.first, turns.end, at.index(turns.step)],
-            initial,
-            |inside, counter, carried| self.within(inside, |writer| turn(writer, counter, carried)),
-        )
+        at.repeat_carrying([turns.first, turns.end, turns.step], initial, |inside, counter, carried| {
+            self.within(inside, |writer| turn(writer, counter, carried))
+        })
     }
 
     /// The turns from zero up to a count.
     pub fn up_to(&self, end: Value<'a>) -> Turns<'a> {
-        Turns { first: self.at.index(0), end, step: 1 }
+        Turns { first: self.at.index(0), end, step: self.at.index(1) }
     }
 
     /// An index for a value that lies from zero up to `count` wherever it is used.
@@ -176,6 +204,14 @@ impl<'s, 'a> Writer<'s, 'a> {
             Atom::One => at.index(1),
             Atom::Counter { id, .. } => return self.counters[*id],
             Atom::Scalar(symbol) => return self.source.sizes.value(*symbol),
+            Atom::Quotient(of, divisor) if self.divides_by_multiplying(of, divisor) => {
+                let fast = self.source.fast.expect("only a fast version has small counters");
+                fast.quotient(at, self.index(of), fast.size(self.source.sizes, divisor, 1))
+            }
+            Atom::Remainder(of, divisor) if self.divides_by_multiplying(of, divisor) => {
+                let quotient = self.atom(&Atom::Quotient(of.clone(), divisor.clone()));
+                small_remainder(at, self.index(of), self.size(divisor), quotient)
+            }
             Atom::Quotient(of, divisor) => at.quotient(self.index(of), self.size(divisor)),
             Atom::Remainder(of, divisor) => at.remainder(self.index(of), self.size(divisor)),
             Atom::Floor(of, divisor) => at.with_constant(OpKind::ArithFloordivsi, self.index(of), *divisor),
@@ -183,6 +219,15 @@ impl<'s, 'a> Writer<'s, 'a> {
         };
         self.remember(key, value);
         value
+    }
+
+    /// Whether a divisor is only known at run time, and the dividend is below 2^31.
+    fn divides_by_multiplying(&self, dividend: &Index, divisor: &Size) -> bool {
+        let is_small = |atom: &Atom| match atom {
+            Atom::Quotient(of, _) | Atom::Remainder(of, _) => self.divides_by_multiplying(of, divisor),
+            counter => self.small.contains(counter),
+        };
+        divisor.known().is_none() && dividend.atom().is_some_and(is_small)
     }
 
     /// Makes a position safe to read at. It is one of those that tiles of size `step` cover `count` with.

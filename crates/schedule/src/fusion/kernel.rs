@@ -64,6 +64,15 @@ impl Member {
         permuted(&graph.nodes[self.node].shape, &self.order)
     }
 
+    /// The subscripts of the element at a position in that order, given the sizes in that order.
+    pub fn subscripts_at(&self, position: &Index, ordered_shape: &[Size]) -> Vec<Index> {
+        let mut subscripts = vec![Index::default(); self.order.len()];
+        for (&dimension, subscript) in self.order.iter().zip(position.subscripts(ordered_shape)) {
+            subscripts[dimension] = subscript;
+        }
+        subscripts
+    }
+
     /// Where one of its elements comes in that order.
     fn position_of(&self, graph: &Graph, subscripts: &[Index]) -> Index {
         Index::position(&permuted(subscripts, &self.order), &self.ordered_shape(graph))
@@ -158,6 +167,13 @@ impl Kernel {
     /// The size of its code for one element.
     pub fn steps(&self) -> usize {
         self.members.iter().map(|member| member.cone.steps).sum()
+    }
+
+    /// About how many instructions that code has.
+    pub fn weight(&self) -> i64 {
+        let of_members =
+            self.members.iter().map(|member| member.cone.leaves.len() as i64 + i64::from(member.cone.cost));
+        of_members.sum::<i64>().max(self.steps() as i64 / 2).max(1)
     }
 
     /// Finds a place at which all that a candidate reads of the members is of its own row and column.

@@ -185,6 +185,23 @@ impl Index {
         Self::of_terms(terms).with_digits_joined()
     }
 
+    /// What it would be if every run-time size had this value.
+    pub fn given(&self, symbol: i64) -> Self {
+        let inner = |of: &Self| Rc::new(of.given(symbol));
+        let term = |Term { atom, times }: &Term| {
+            let atom = match atom {
+                Atom::Counter { id, count } => Atom::Counter { id: *id, count: count.given(symbol) },
+                Atom::Quotient(of, divisor) => Atom::Quotient(inner(of), divisor.given(symbol)),
+                Atom::Remainder(of, divisor) => Atom::Remainder(inner(of), divisor.given(symbol)),
+                Atom::Floor(of, divisor) => Atom::Floor(inner(of), *divisor),
+                Atom::Scaled(of, by) => Atom::Scaled(inner(of), *by),
+                Atom::One | Atom::Scalar(_) => atom.clone(),
+            };
+            Term { atom, times: times.given(symbol) }
+        };
+        Self::of_terms(self.terms.iter().map(term).collect())
+    }
+
     /// Whether it depends on a counter whose id passes a test.
     pub fn mentions(&self, test: &impl Fn(usize) -> bool) -> bool {
         self.terms.iter().any(|term| match &term.atom {

@@ -10,7 +10,7 @@ mod index;
 mod size;
 
 pub use index::{Atom, Index, Term};
-pub use size::{Size, Symbol};
+pub use size::{Size, Symbol, TYPICAL_SYMBOL};
 
 /// A node's position in its [`Graph`].
 pub type NodeId = usize;
@@ -38,6 +38,21 @@ pub struct Tensor {
     pub source: Option<NodeId>,
     /// Whether anything but the graph's nodes needs it.
     pub is_needed: bool,
+    /// How its elements lie, if it is in memory.
+    pub layout: Layout,
+}
+
+/// How the elements of a tensor lie in memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layout {
+    /// Row-major, without gaps.
+    Dense,
+    /// Neighbours along the last dimension are next to each other.
+    DenseRows,
+    /// The last stride is only known at run time.
+    UnknownStride,
+    /// No access can reach two elements, because of their type or their last stride.
+    Scattered,
 }
 
 /// One nest of loops.
@@ -90,7 +105,13 @@ pub enum Role {
 impl Graph {
     /// Adds a tensor that comes from outside.
     pub fn add_input(&mut self, shape: Vec<Size>, element_bytes: u64) -> TensorId {
-        self.tensors.push(Tensor { shape, element_bytes, source: None, is_needed: false });
+        self.tensors.push(Tensor {
+            shape,
+            element_bytes,
+            source: None,
+            is_needed: false,
+            layout: Layout::Dense,
+        });
         self.tensors.len() - 1
     }
 

@@ -6,7 +6,7 @@ use std::{fmt, iter::Product, ops::Mul};
 pub type Symbol = usize;
 
 /// What a run-time size is taken to be where a choice depends on it.
-const TYPICAL_SYMBOL: i64 = 1024;
+pub const TYPICAL_SYMBOL: i64 = 1024;
 
 /// A constant times some symbols, none of which is negative: `4`, `n` or `4 * n * m`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -57,7 +57,12 @@ impl Size {
 
     /// Its value, or else a guess. No result may depend on it.
     pub fn estimate(&self) -> i64 {
-        self.symbols.iter().fold(self.factor, |size, _| size.saturating_mul(TYPICAL_SYMBOL))
+        self.given(TYPICAL_SYMBOL).factor
+    }
+
+    /// What it would be if every symbol had this value.
+    pub fn given(&self, symbol: i64) -> Self {
+        Self::constant(self.symbols.iter().fold(self.factor, |size, _| size.saturating_mul(symbol)))
     }
 
     /// The quotient, if `divisor` goes into it whatever the symbols are.

@@ -6,12 +6,12 @@ use super::{
     sizes::shaped,
 };
 use crate::{
-    graph::{Graph, Node, Read, Role, TensorId},
+    graph::{Graph, Layout, Node, Read, Role, TensorId},
     numbers::bytes_of,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::rc::Rc;
-use warpbound_ir::{Op, Type, Value};
+use warpbound_ir::{DYNAMIC, Op, Type, Value};
 use warpbound_ops::{OpKind, func, prelude::*};
 
 /// What kernels are written from.
@@ -88,7 +88,25 @@ impl<'a> Program<'a> {
                     if phase == Phase::Tensors { Home::Result(value) } else { Home::Destination(value) };
             }
         }
+        for (tensor, array) in program.graph.tensors.iter_mut().zip(&program.arrays) {
+            tensor.layout = array.layout();
+        }
         program
+    }
+}
+
+impl Array<'_> {
+    fn layout(&self) -> Layout {
+        if self.element.scalar_bits().is_none() {
+            return Layout::Scattered;
+        }
+        let (Home::Input(buffer) | Home::Destination(buffer)) = self.home else { return Layout::Dense };
+        let Some(ty) = buffer.ty().memref().filter(|ty| !ty.is_row_major()) else { return Layout::Dense };
+        match ty.strided_layout().and_then(|layout| layout.strides.last().copied()) {
+            Some(1) => Layout::DenseRows,
+            Some(DYNAMIC) => Layout::UnknownStride,
+            _ => Layout::Scattered,
+        }
     }
 }
 

@@ -3,12 +3,20 @@
 //! A new kind of schedule is a variant of [`Schedule`], a rule in [`Schedule::of`] and a file in `emit`.
 
 mod pattern;
+mod shortcut;
+mod streams;
 mod teams;
+mod threads;
 mod tiles;
+mod transposes;
 
 pub use pattern::{Contraction, Pattern, Side, count_of};
+pub use shortcut::Shortcut;
+pub use streams::{Along, Run};
 pub use teams::{Teams, must_split};
+pub use threads::{Sweeps, Threads};
 pub use tiles::{TileSide, Tiles};
+pub use transposes::{Planes, Transposes, Turn};
 
 use crate::{Options, fusion::Kernel, graph::Graph};
 use std::fmt;
@@ -19,14 +27,21 @@ const BLOCK_THREADS: i64 = 256;
 /// About as many blocks as the largest chips have processors.
 const ENOUGH_BLOCKS: i64 = 128;
 
+/// As many threads as keep the largest chips busy.
+const ENOUGH_THREADS: i64 = 65536;
+
+/// The code of one element is repeated for a thread's others, up to about this many instructions.
+const MOST_UNROLLED_WEIGHT: i64 = 1200;
+
 /// How a kernel is spread over the machine.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Schedule {
-    /// A thread has a row to itself, and takes its columns in order.
-    Threads {
-        /// Of a block.
-        threads: i64,
-    },
+    /// A thread has its rows to itself.
+    Threads(Threads),
+    /// The same, where each line of elements has a length that is only known at run time.
+    Sweeps(Sweeps),
+    /// A block has a tile of elements, which it reads in one direction and writes in another.
+    Transposes(Transposes),
     /// A team of threads shares each row.
     Teams(Teams),
     /// A block has a tile of a contraction's results.
@@ -34,21 +49,31 @@ pub enum Schedule {
 }
 
 impl Schedule {
-    /// The schedule of a kernel.
+    /// The schedule of a kernel. It may need a [`Shortcut`].
     pub fn of(graph: &Graph, kernel: &Kernel, options: &Options) -> Self {
-        let warp_size = options.warp_size();
         let shared = match &kernel.pattern {
             _ if kernel.rows.is(0) => None,
-            Pattern::Elementwise => return Self::Threads { threads: BLOCK_THREADS },
+            Pattern::Elementwise => Transposes::of(graph, kernel).map(Self::Transposes),
             Pattern::Contraction(contraction) => Some(Self::Tiles(Tiles::of(graph, kernel, contraction))),
-            Pattern::AlongColumns | Pattern::AlongRows => {
-                Teams::of(graph, kernel, warp_size).map(Self::Teams)
-            }
-            Pattern::Ordered => None,
+            _ => None,
         };
-        // Each thread has a loop to run, so few rows are spread over more processors.
-        let threads = power_of_two(kernel.rows.estimate() / ENOUGH_BLOCKS).clamp(warp_size, BLOCK_THREADS);
-        shared.unwrap_or(Self::Threads { threads })
+        shared.unwrap_or_else(|| Self::with_runs_up_to(i64::MAX, graph, kernel, options))
+    }
+
+    /// The schedule of a kernel where its shortcut does not apply.
+    fn general(graph: &Graph, kernel: &Kernel, options: &Options) -> Self {
+        Sweeps::of(graph, kernel)
+            .map_or_else(|| Self::with_runs_up_to(1, graph, kernel, options), Self::Sweeps)
+    }
+
+    fn with_runs_up_to(longest: i64, graph: &Graph, kernel: &Kernel, options: &Options) -> Self {
+        let warp_size = options.warp_size();
+        let can_share =
+            !kernel.rows.is(0) && matches!(kernel.pattern, Pattern::AlongColumns | Pattern::AlongRows);
+        match can_share.then(|| Teams::of(graph, kernel, warp_size, longest)).flatten() {
+            Some(teams) => Self::Teams(teams),
+            None => Self::Threads(Threads::of(graph, kernel, warp_size, longest)),
+        }
     }
 }
 
@@ -65,7 +90,9 @@ pub fn parts_of(count: i64, size: i64) -> i64 {
 impl fmt::Display for Schedule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Threads { .. } => f.write_str("a thread for each"),
+            Self::Threads(threads) => threads.fmt(f),
+            Self::Sweeps(_) => write!(f, "up to {} for each thread", Sweeps::EACH),
+            Self::Transposes(transposes) => transposes.fmt(f),
             Self::Teams(teams) => teams.fmt(f),
             Self::Tiles(tiles) => tiles.fmt(f),
         }
