@@ -32,6 +32,7 @@ mod offload;
 mod parameters;
 mod profile;
 mod routes;
+mod runs;
 mod simulator;
 mod support;
 mod views;
@@ -54,6 +55,7 @@ fn main() -> ExitCode {
         manifest::tests,
         finish::tests,
         routes::tests,
+        runs::tests,
         lanes::tests,
         exponential::tests,
         library::tests,

@@ -64,7 +64,7 @@ impl<'a> Emitter<'a> {
         let period = first.line_alignment(&self.facts).min(second.line_alignment(&self.facts));
         let ahead = distance % period;
         let are_interleaved = ahead >= first.bytes && period - ahead >= second.bytes;
-        !are_interleaved
+        !are_interleaved && first.origin.may_overlap(&second.origin)
     }
 }
 

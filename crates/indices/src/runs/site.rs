@@ -6,6 +6,7 @@ use crate::{
 };
 use std::collections::BTreeMap;
 use warpbound_analysis::{
+    aliases::Origin,
     alignment::{WIDEST_ACCESS, greatest_power_in},
     ranges::{Atom, AtomId, Expr, Facts},
 };
@@ -29,6 +30,8 @@ pub struct Site<'a> {
     pub position: usize,
     pub access: Access<'a>,
     pub line: Line<'a>,
+    /// Where its memref comes from.
+    pub origin: Origin<'a>,
     /// The atoms that its address is computed from, with those that cancel in the line.
     pub sources: Vec<AtomId>,
     /// Its first byte, along the line.
@@ -73,7 +76,20 @@ impl<'a> Emitter<'a> {
             moved.scalar().layout()?.bytes * moved.vector().map_or(1, |vector| vector.shape[0] as u64);
         let sources = [layout.shift, offset].map(|expr| self.facts.algebra.sum(expr).atoms());
         let sources = sources.into_iter().flatten().collect();
-        Some(Site { op, position, access, line, sources, start, moved, bytes, alignment, base_alignment })
+        let origin = Origin::of(access.memref);
+        Some(Site {
+            op,
+            position,
+            access,
+            line,
+            origin,
+            sources,
+            start,
+            moved,
+            bytes,
+            alignment,
+            base_alignment,
+        })
     }
 }
 

@@ -40,7 +40,7 @@ impl<'a> Guard<'a> {
 
     /// Tells the kernels that have been written at [`Self::apart`] which memrefs the test has found to be so.
     pub fn pass_on_outcome(&self, overlaps: &[Overlap<'a>]) {
-        let Some(branch) = self.apart.parent() else { return };
+        let Some(branch) = self.holds.parent() else { return };
         let are_apart = |overlap: &&Overlap<'a>| overlap.written != overlap.other && !overlap.may_coincide;
         let pairs: Vec<_> =
             overlaps.iter().filter(are_apart).map(|overlap| [overlap.written, overlap.other]).collect();

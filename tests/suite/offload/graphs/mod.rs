@@ -1,10 +1,11 @@
 //! Random graphs of linalg and tensor ops must do in the simulator what their sequential meaning does, with
-//! no race, no fault, no refusal and no op on the host. A graph's seed also chooses its chip, and whether it is bufferized first.
+//! no race, no fault, no refusal and no op on the host. A graph's seed also chooses its chip, its scale, and whether it is bufferized first.
 //!
 //! `WARPBOUND_FUZZ_GRAPHS=20000 cargo test --release --test suite offload::graphs` runs that many, from the
 //! seed `WARPBOUND_FUZZ_SEED`, and prints a report. Until a graph has passed, it is in
 //! `fuzz-failures/graph-SEED.mlir`, with its arguments in the first line.
 
+mod displaced;
 mod moves;
 mod numbers;
 mod structured;
@@ -24,7 +25,7 @@ use std::{
     thread,
 };
 use warpbound::{Diagnostic, melior::Context, run::Runner};
-use writer::{Tensor, Writer};
+use writer::{Scale, Tensor, Writer};
 
 const BATCHES: u64 = 3;
 const BATCH_GRAPHS: u64 = 30;
@@ -100,9 +101,17 @@ struct Graph {
     ops: usize,
 }
 
+fn scale_of(seed: u64) -> Scale {
+    match seed % 32 {
+        31 => Scale::Huge,
+        rest if rest % 2 == 1 => Scale::Wide,
+        _ => Scale::Small,
+    }
+}
+
 impl Graph {
     fn generate(seed: u64) -> Self {
-        let mut writer = Writer::new(seed);
+        let mut writer = Writer::new(seed, scale_of(seed));
         let mut results = vec![writer.any_op()];
         for _ in 0..writer.random.usize(1..10) {
             // Most results are only read by later ops, or by nothing.

@@ -3,7 +3,7 @@
 
 use super::{
     numbers::{Element, SMALL},
-    writer::{MOST_ITERATIONS, Tensor, Writer, list},
+    writer::{Tensor, Writer, list},
 };
 
 /// A part of a tensor.
@@ -131,7 +131,7 @@ impl Writer {
                 side.push(listed);
             }
         }
-        (source.rank() > 0 && result.count() <= MOST_ITERATIONS).then_some(())?;
+        (source.rank() > 0 && result.count() <= self.scale.most_iterations()).then_some(())?;
         let [low, high] = sides.map(list);
         let constant = self.random.bool().then(|| self.scalar(source.element));
         result.name = self.value(format!("tensor.pad {} low[{low}] high[{high}] {{", source.name));
@@ -164,8 +164,10 @@ impl Writer {
 
     pub fn concat(&mut self) -> Option<Tensor> {
         let mut parts = vec![self.any_tensor()];
-        let along =
-            self.random.choice(0..parts[0].rank()).filter(|_| parts[0].count() <= MOST_ITERATIONS / 4)?;
+        let along = self
+            .random
+            .choice(0..parts[0].rank())
+            .filter(|_| parts[0].count() <= self.scale.most_iterations() / 4)?;
         let mut result = parts[0].clone();
         for _ in 0..self.random.usize(..3) {
             let mut shape = parts[0].shape.clone();

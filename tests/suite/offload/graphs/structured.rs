@@ -2,7 +2,7 @@
 
 use super::{
     numbers::{Element, F32, I32, SMALL},
-    writer::{MOST_ITERATIONS, Tensor, Writer, list, typed},
+    writer::{Tensor, Writer, list, typed},
 };
 
 /// A tensor, and the subscripts of the element that an iteration has.
@@ -338,7 +338,7 @@ impl Writer {
         terms: usize,
     ) -> Option<Tensor> {
         let iterations = shape.iter().product::<usize>() * terms;
-        (left.element != Element::Index && iterations <= 4 * MOST_ITERATIONS).then_some(())?;
+        (left.element != Element::Index && iterations <= 4 * self.scale.most_iterations()).then_some(())?;
         let right = self.tensor_of(right_shape, Some(left.element));
         let element = if left.element.is_float() && left.element != F32 && self.random.bool() {
             F32

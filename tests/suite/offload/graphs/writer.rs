@@ -7,8 +7,30 @@ use std::fmt::{Display, Write};
 const SIZES: [usize; 22] = [0, 1, 1, 1, 2, 2, 3, 3, 4, 4, 5, 6, 8, 9, 12, 13, 16, 17, 33, 40, 70, 300];
 /// A row that several blocks share.
 const LONG_ROW: usize = 8300;
-/// Of the iterations of one op.
-pub const MOST_ITERATIONS: usize = 2 * LONG_ROW;
+/// Most of these give threads whole runs, and the others leave tails.
+const WIDE_SIZES: [usize; 20] =
+    [1, 2, 4, 4, 8, 8, 16, 24, 32, 33, 36, 64, 64, 96, 128, 130, 256, 512, 1001, 2048];
+
+/// How large the tensors of a graph are.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Scale {
+    Small,
+    /// Enough for wide accesses and tiles.
+    Wide,
+    /// Enough that a thread takes several runs.
+    Huge,
+}
+
+impl Scale {
+    /// Of one op.
+    pub fn most_iterations(self) -> usize {
+        match self {
+            Self::Small => 2 * LONG_ROW,
+            Self::Wide => 70_000,
+            Self::Huge => 600_000,
+        }
+    }
+}
 
 #[derive(Clone)]
 pub struct Tensor {
@@ -59,6 +81,9 @@ pub struct Writer {
     pub tensors: Vec<Tensor>,
     /// The linalg and tensor ops so far, without the empty tensors.
     pub ops: usize,
+    pub scale: Scale,
+    /// Whether arguments are moved to memory that is not aligned, or has gaps, before ops read them.
+    displaces: bool,
     /// Whether some sizes are known only at run time.
     has_dynamic_sizes: bool,
     parameters: Vec<String>,
@@ -69,9 +94,11 @@ pub struct Writer {
 }
 
 impl Writer {
-    pub fn new(seed: u64) -> Self {
+    pub fn new(seed: u64, scale: Scale) -> Self {
         let mut random = Rng::with_seed(seed);
         Self {
+            scale,
+            displaces: scale != Scale::Small && random.bool(),
             has_dynamic_sizes: random.bool(),
             parameters: vec!["%zero: index".into(), "%number: i32".into()],
             arguments: vec!["0".into(), random.i32(0..7).to_string()],
@@ -134,8 +161,16 @@ impl Writer {
 
     /// One that keeps a loop nest with `others` iterations small.
     pub fn any_size(&mut self, others: usize) -> usize {
-        let size = if self.one_in(30) { LONG_ROW } else { self.pick(&SIZES) };
-        if size * others.max(1) <= MOST_ITERATIONS { size } else { 1 }
+        let most = self.scale.most_iterations() / others.max(1);
+        let size = match self.scale {
+            _ if self.one_in(30) => LONG_ROW,
+            Scale::Small => self.pick(&SIZES),
+            Scale::Huge if self.one_in(3) => {
+                most / self.pick(&[1, 1, 2, 9]) / 4 * 4 + self.pick(&[0, 0, 0, 1])
+            }
+            Scale::Wide | Scale::Huge => self.pick(&WIDE_SIZES),
+        };
+        if size <= most { size } else { 1 }
     }
 
     pub fn any_shape(&mut self) -> Vec<usize> {
@@ -194,6 +229,9 @@ impl Writer {
             self.parameters.push(format!("{}: {}", tensor.name, tensor.ty()));
             let numbers = if numbers.is_empty() { "0".into() } else { list(numbers).replace(", ", ":") };
             self.arguments.push(format!("{}={numbers}", list(shape).replace(", ", "x")));
+            if self.displaces && !self.one_in(4) {
+                tensor.name = self.displaced(&tensor);
+            }
         }
         self.tensors.push(tensor.clone());
         tensor
