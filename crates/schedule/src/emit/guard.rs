@@ -38,7 +38,7 @@ impl<'a> Guard<'a> {
         Self { holds, otherwise }
     }
 
-    /// Tells the kernels that have been written at [`Self::apart`] which memrefs the test has found to be so.
+    /// Tells the kernels that have been written at [`Self::holds`] which memrefs the test has found to be so.
     pub fn pass_on_outcome(&self, overlaps: &[Overlap<'a>]) {
         let Some(branch) = self.holds.parent() else { return };
         let are_apart = |overlap: &&Overlap<'a>| overlap.written != overlap.other && !overlap.may_coincide;
