@@ -7,6 +7,7 @@ mod architecture;
 mod attributes;
 mod batches;
 mod builders;
+mod building;
 mod calling;
 mod conformance;
 mod corpus;
@@ -62,6 +63,7 @@ fn main() -> ExitCode {
         calling::tests,
         libraries::tests,
         builders::tests,
+        building::tests,
         growth::tests,
         batches::tests,
         handles::tests,

@@ -23,12 +23,15 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
+//! To write a program in Rust and not parse one, start at [`build`].
+//!
 //! Everything works on your own [`melior`] context and module, returns its errors, and prints
 //! nothing; only [`passes`] report to the context's handlers, as MLIR's do. Threads may compile
 //! at the same time, each with its own context.
 
 #![forbid(unsafe_code)]
 
+pub mod build;
 pub mod call;
 mod compile;
 mod contexts;
