@@ -10,7 +10,7 @@ ifneq ($(wildcard $(CUDA_TOOLS)),)
 export CUDA_HOME ?= $(CUDA_TOOLS)
 endif
 
-.PHONY: demo build setup test test-python test-wheel fuzz fuzz-graphs mutate conformance memcheck
+.PHONY: demo build plugin setup test test-python test-wheel fuzz fuzz-graphs mutate conformance memcheck
 .PHONY: bench bench-models cuda-tools rocm-libs
 
 demo: build
@@ -23,12 +23,16 @@ demo: build
 build: setup
 	cargo build --release
 
+plugin: setup
+	cargo build --release -p warpbound-plugin
+
 setup:
 	@tools/setup.sh
 
 test: setup
 	cargo fmt --all --check
 	cargo clippy --release --all-targets -- -D warnings
+	cargo clippy --release -p warpbound-plugin -- -D warnings
 	cargo test --release
 	RUSTDOCFLAGS="-D warnings" cargo doc --release --no-deps
 	$(MAKE) test-python

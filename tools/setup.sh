@@ -8,6 +8,7 @@ has() { command -v "$1" >/dev/null; }
 
 has cargo || { echo "Rust is not installed: see https://rustup.rs" >&2; exit 1; }
 has c++ || need g++
+has cmake || need cmake
 python3 -m pip --version >/dev/null 2>&1 || need python3-pip python3-venv
 for library in zstd:libzstd-dev z:zlib1g-dev; do
     [ -e "$(c++ -print-file-name="lib${library%:*}.so" 2>/dev/null)" ] || need "${library#*:}"

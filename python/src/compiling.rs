@@ -5,12 +5,11 @@ use pyo3::{exceptions::PyValueError, prelude::*};
 use std::thread;
 use warpbound::{
     ErrorKind, Options, Target,
+    internal::STACK_BYTES,
     melior::ir::Module,
     run::{Device, Error, Runner},
 };
 
-/// MLIR's parser and printer recurse on long affine expressions and chains of aliases.
-const STACK_BYTES: usize = 1 << 30;
 const SIMULATED_CHIP: &str = "sm_90";
 const DEVICES: [(&str, Device); 3] =
     [("sim", Device::Simulator), ("cuda", Device::Cuda), ("hip", Device::Hip)];

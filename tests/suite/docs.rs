@@ -2,11 +2,16 @@
 //! A `text` block straight after one must be what it prints, where `...` stands for any lines.
 //! An `mlir` block that starts with `// NAME.mlir` is saved under that name first.
 
-use crate::support::{files_under, root, shell, trial};
+use crate::{
+    plugin,
+    support::{files_under, root, shell, trial},
+};
 use anyhow::{Context, Result};
 use libtest_mimic::Trial;
 use regex::Regex;
 use std::{fs, os::unix::fs::symlink};
+
+const MAKES_PLUGIN: &str = "\nmake plugin\n";
 
 pub fn tests() -> Vec<Trial> {
     let pages = files_under("docs", "md").into_iter().chain([root().join("README.md")]);
@@ -15,7 +20,10 @@ pub fn tests() -> Vec<Trial> {
     });
     pages
         .filter(|page| page.1.contains("```sh"))
-        .map(|(name, text)| trial(format!("docs::{name}"), move || run(&text)))
+        .map(|(name, text)| {
+            let cannot_run = text.contains(MAKES_PLUGIN) && !plugin::can_be_built();
+            trial(format!("docs::{name}"), move || run(&text)).with_ignored_flag(cannot_run)
+        })
         .collect()
 }
 
@@ -23,6 +31,9 @@ fn run(page: &str) -> Result<()> {
     let folder = tempfile::tempdir()?;
     for name in ["examples", "tests"] {
         symlink(root().join(name), folder.path().join(name))?;
+    }
+    if page.contains(MAKES_PLUGIN) {
+        symlink(plugin::library()?, folder.path().join(plugin::FILE))?;
     }
     for file in Regex::new(r"(?s)```mlir\n(// (\w+\.mlir)\n.*?)```")?.captures_iter(page) {
         fs::write(folder.path().join(&file[2]), &file[1])?;

@@ -3,22 +3,27 @@
 //! A line that ends in a backslash goes on in the next.
 
 use crate::support::{files_under, root, shell, trial};
-use anyhow::ensure;
+use anyhow::{Result, ensure};
 use libtest_mimic::Trial;
 use std::{fs, path::Path};
 
 pub fn tests() -> Vec<Trial> {
     let test = |path: std::path::PathBuf| {
-        let name = path.strip_prefix(root().join("tests")).unwrap_or(&path).with_extension("");
-        trial(name.display().to_string(), move || {
-            let source = fs::read_to_string(&path)?;
-            let lines: Vec<_> = source.lines().filter_map(|line| line.strip_prefix("// RUN:")).collect();
-            ensure!(!lines.is_empty(), "there is no RUN line");
-            let quoted = |path: &Path| format!("'{}'", path.display());
-            let script = lines.join("\n").replace("%s", &quoted(&path));
-            let script = script.replace("%S", &quoted(path.parent().unwrap_or(&path)));
-            shell(&script, tempfile::tempdir()?.path()).map(drop)
-        })
+        trial(name_of(&path), move || shell(&script_of(&path)?, tempfile::tempdir()?.path()).map(drop))
     };
     files_under("tests/files", "mlir").into_iter().map(test).collect()
+}
+
+pub fn name_of(path: &Path) -> String {
+    path.strip_prefix(root().join("tests")).unwrap_or(path).with_extension("").display().to_string()
+}
+
+/// The `RUN` lines of a file.
+pub fn script_of(path: &Path) -> Result<String> {
+    let source = fs::read_to_string(path)?;
+    let lines: Vec<_> = source.lines().filter_map(|line| line.strip_prefix("// RUN:")).collect();
+    ensure!(!lines.is_empty(), "there is no RUN line");
+    let quoted = |path: &Path| format!("'{}'", path.display());
+    let script = lines.join("\n").replace("%s", &quoted(path));
+    Ok(script.replace("%S", &quoted(path.parent().unwrap_or(path))))
 }

@@ -31,6 +31,7 @@ mod mocks;
 mod mutation;
 mod offload;
 mod parameters;
+mod plugin;
 mod profile;
 mod routes;
 mod runs;
@@ -64,6 +65,7 @@ fn main() -> ExitCode {
         libraries::tests,
         builders::tests,
         building::tests,
+        plugin::tests,
         growth::tests,
         batches::tests,
         handles::tests,

@@ -18,10 +18,7 @@ use std::{
     process::ExitCode,
     thread,
 };
-use warpbound::run;
-
-/// MLIR's parser and printer recurse on long affine expressions and chains of aliases.
-const STACK_BYTES: usize = 1 << 30;
+use warpbound::{internal::STACK_BYTES, run};
 
 /// Runs a tool, and prints its error. A tool that has printed its own returns a failing status.
 pub fn run(tool: fn() -> Result<ExitCode>) -> ExitCode {

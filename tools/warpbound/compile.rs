@@ -3,6 +3,7 @@
 use crate::{
     common::files::is_standard_stream,
     files::{File, write_all},
+    flags::Form,
     input::{Input, Loaded, warn},
 };
 use anyhow::{Result, bail, ensure};
@@ -11,33 +12,6 @@ use std::{
     io::{IsTerminal, stdout},
     path::{self, PathBuf},
 };
-use warpbound::Emit;
-
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Form {
-    /// The lowered module, with its host code
-    Mlir,
-    /// Optimized LLVM IR
-    Llvm,
-    /// PTX or AMDGCN
-    Asm,
-    /// A .cubin (needs ptxas) or an .hsaco (needs ld.lld)
-    Bin,
-    /// A shared library with the host code, for C (needs ld.lld)
-    Lib,
-}
-
-impl From<Form> for Emit {
-    fn from(form: Form) -> Self {
-        match form {
-            Form::Mlir => Self::Mlir,
-            Form::Llvm => Self::Llvm,
-            Form::Asm => Self::Assembly,
-            Form::Bin => Self::Binary,
-            Form::Lib => Self::Library,
-        }
-    }
-}
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -8,6 +8,7 @@ mod common;
 mod compile;
 mod explain;
 mod files;
+mod flags;
 mod input;
 mod outcome;
 mod progress;

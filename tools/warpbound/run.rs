@@ -157,11 +157,11 @@ impl Args {
         if self.time {
             runner = runner.timed_runs(TIMED_RUNS);
         }
-        if let Some(entry) = &self.input.entry {
+        if let Some(entry) = &self.input.flags.entry {
             runner = runner.entry(entry);
         }
-        if let Some(block) = self.input.block {
-            runner = runner.launch(self.input.grid.unwrap_or([1; 3]), block);
+        if let Some(block) = self.input.flags.block {
+            runner = runner.launch(self.input.flags.grid.unwrap_or([1; 3]), block);
         }
         if let Some(tolerance) = self.tolerance {
             runner = runner.tolerance(tolerance);

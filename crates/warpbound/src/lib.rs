@@ -92,6 +92,9 @@ pub mod internal {
     pub use warpbound_ir::{LLVM_BIN, opt::Driver};
     pub use warpbound_llvm::{exit_on_fatal_error, foreign::try_bitcode};
 
+    /// The stack to work on. MLIR's parser and printer recurse on long affine expressions and chains of aliases.
+    pub const STACK_BYTES: usize = 1 << 30;
+
     /// Sends the ops that we would convert ourselves through stock's conversion, so that the two
     /// routes can be tested against each other.
     pub fn through_stock(mut options: crate::Options) -> crate::Options {

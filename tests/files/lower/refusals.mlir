@@ -1,5 +1,4 @@
 // RUN: warpbound-opt %s --split-input-file --verify-diagnostics --wb-lower=chip=sm_90
-// RUN: echo 'module attributes {a.b = array<index: 1>} {}' | not warpbound-opt 2>&1 | grep -c "cannot hold index"
 
 gpu.module @m {
   // expected-error @+1 {{in no function}}

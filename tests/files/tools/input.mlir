@@ -20,6 +20,7 @@
 // RUN: test "$(ls -A | grep -c '^\.warpbound')" = 0
 // RUN: status=0; warpbound compile %s --emit nonsense 2> /dev/null || status=$?; test $status = 2
 // RUN: not warpbound compile %s --chip sm90 2>&1 | grep -c "did you mean 'sm_90'"
+// RUN: echo 'module attributes {a.b = array<index: 1>} {}' | not warpbound-opt 2>&1 | grep -c "cannot hold index"
 
 func.func @f(%m: memref<4096xi32>, %n: index) {
   %one = arith.constant 1 : i32

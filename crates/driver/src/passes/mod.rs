@@ -138,9 +138,19 @@ pub static PASSES: &[Pass] = &[
 
 /// Makes our passes and transform ops, and stock's passes, known to MLIR.
 pub fn register() {
+    register_once(warpbound_ir::pass::register_stock);
+}
+
+/// [`register`] in a program that has registered stock's passes itself. An MLIR with assertions ends the
+/// process when a pipeline is registered twice.
+pub fn register_beside_stock() {
+    register_once(|| ());
+}
+
+fn register_once(register_stock: fn()) {
     static REGISTERED: Once = Once::new();
     REGISTERED.call_once(|| {
-        warpbound_ir::pass::register_stock();
+        register_stock();
         for pass in PASSES {
             pass.register();
         }
