@@ -162,7 +162,8 @@ impl Writer {
     /// One that keeps a loop nest with `others` iterations small.
     pub fn any_size(&mut self, others: usize) -> usize {
         let most = self.scale.most_iterations() / others.max(1);
-        let size = match self.scale {
+        let scale = self.scale;
+        let size = match scale {
             _ if self.one_in(30) => LONG_ROW,
             Scale::Small => self.pick(&SIZES),
             Scale::Huge if self.one_in(3) => {
