@@ -16,6 +16,7 @@ mod launch;
 pub mod native;
 mod service;
 mod sides;
+mod tensor_map;
 mod utilities;
 mod view;
 
@@ -28,5 +29,6 @@ pub use launch::{
 };
 pub use service::Service;
 pub use sides::{DEVICE_ALIGNMENT, Device, Host, Side};
+pub use tensor_map::{DataType, TENSOR_MAP_BYTES, TensorDimension, TensorMap, TileFormat};
 pub use utilities::Utility;
 pub use view::{View, descriptor_fields};

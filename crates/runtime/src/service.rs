@@ -1,7 +1,7 @@
 //! The functions that host code may call. Each takes words and gives one, and none that fails
 //! returns to host code.
 
-use crate::{Access, Call, Error, ErrorKind, Placement, Result, Storage, Utility};
+use crate::{Access, Call, Error, ErrorKind, Placement, Result, Storage, TileFormat, Utility};
 
 /// A function of the runtime. [`Call`] has a method for each, which says what it does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,6 +36,8 @@ pub enum Service {
     SetDevice,
     /// `(text)`, for an assertion that has failed.
     Fail,
+    /// `(format, descriptor, box_sizes, access) -> address`
+    CreateTensorMap,
     /// One of those that `mlir-runner` gives its programs.
     Utility(Utility),
 }
@@ -51,7 +53,7 @@ const fn row(service: Service, symbol: &'static str, arity: usize) -> Row {
     Row { service, symbol, arity }
 }
 
-const OWN: [Row; 15] = [
+const OWN: [Row; 16] = [
     row(Service::Allocate, "wb.allocate", 4),
     row(Service::Free, "wb.free", 1),
     row(Service::Retain, "wb.retain", 1),
@@ -67,6 +69,7 @@ const OWN: [Row; 15] = [
     row(Service::Wait, "wb.wait", 0),
     row(Service::SetDevice, "wb.set_device", 1),
     row(Service::Fail, "wb.fail", 1),
+    row(Service::CreateTensorMap, "wb.tensor_map", 4),
 ];
 
 impl Service {
@@ -129,6 +132,10 @@ impl Call<'_> {
             (Service::UseOnHost, &[pointer, first, bytes, access, ..]) => {
                 self.use_on_host(pointer, first as i64, bytes, choose(Access::ALL, access)?)?;
                 return Ok(pointer);
+            }
+            (Service::CreateTensorMap, &[format, descriptor, box_sizes, access, ..]) => {
+                let format = TileFormat::from_word(format).ok_or_else(misuse)?;
+                return self.create_tensor_map(format, descriptor, box_sizes, choose(Access::ALL, access)?);
             }
             (Service::Utility(utility), _) if arguments.len() >= utility.arity() => {
                 return utility.run(self, arguments);

@@ -1,6 +1,6 @@
 //! The two memories of a call. No address is in both.
 
-use crate::{Launch, Result};
+use crate::{Launch, Result, TENSOR_MAP_BYTES, TensorMap};
 use std::time::Duration;
 
 /// What every allocation of a [`Device`] is aligned to.
@@ -92,6 +92,9 @@ pub trait Device {
 
     /// Undoes [`Self::share`]. No work is under way.
     fn unshare(&mut self, address: u64, real: *mut u8) -> Result<()>;
+
+    /// The bytes that its kernels take a map for.
+    fn encode_tensor_map(&mut self, map: &TensorMap) -> Result<[u8; TENSOR_MAP_BYTES]>;
 
     /// Starts a kernel. Gives how long it took, if it was timed.
     fn launch(&mut self, launch: &Launch<'_>) -> Result<Option<Duration>>;

@@ -60,6 +60,8 @@ pub enum FaultKind {
     InFlight,
     /// Not all lanes reach a matrix operation, or they differ in what they must bring alike.
     Matrix,
+    /// An mbarrier is used before its set-up is visible, or against its counts.
+    Mbarrier,
 }
 
 /// Something that a program did wrong, and where.

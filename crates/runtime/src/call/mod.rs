@@ -13,6 +13,7 @@ mod link;
 mod ranges;
 mod region;
 mod regions;
+mod tensor_maps;
 #[cfg(test)]
 mod tests;
 mod transfers;
@@ -24,6 +25,7 @@ use crate::{Device, Error, ErrorKind, Host, Launch, Result, Shape, Side, Slot};
 use link::Link;
 use regions::Regions;
 use std::{convert::Infallible, time::Duration};
+use tensor_maps::TensorMaps;
 
 /// As the bytes of a use: all of the buffer that the pointer is in.
 pub const WHOLE: u64 = u64::MAX;
@@ -56,6 +58,7 @@ pub enum Finish {
 pub struct Call<'c> {
     link: Link<'c>,
     regions: Regions,
+    tensor_maps: TensorMaps,
     has_device_arguments: bool,
     /// What the program has freed of its caller's memory, if it may.
     foreign_frees: Option<Vec<u64>>,
@@ -71,6 +74,7 @@ impl<'c> Call<'c> {
         Self {
             link: Link::new(host, device),
             regions: Regions::default(),
+            tensor_maps: TensorMaps::default(),
             has_device_arguments: false,
             foreign_frees: None,
             is_nested: false,
@@ -107,6 +111,9 @@ impl<'c> Call<'c> {
     /// Starts a kernel. Gives how long it took, if the device times launches.
     #[inline]
     pub fn launch(&mut self, kernel: usize, shape: Shape, parameters: &[Slot]) -> Result<Option<Duration>> {
+        if !self.tensor_maps.is_empty() {
+            self.provide_tensor_maps(parameters)?;
+        }
         self.link.work().launch(&Launch { kernel, shape, parameters })
     }
 

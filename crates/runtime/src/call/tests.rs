@@ -86,6 +86,10 @@ impl Host for Fake {
 }
 
 impl Device for Fake {
+    fn encode_tensor_map(&mut self, _: &crate::TensorMap) -> Result<[u8; crate::TENSOR_MAP_BYTES]> {
+        unreachable!("these calls make no tensor maps")
+    }
+
     fn allocate(&mut self, bytes: u64) -> Result<u64> {
         self.make(Side::Device, bytes)
     }

@@ -149,6 +149,8 @@ functions! {
         = c"cuLaunchKernel", c"hipModuleLaunchKernel";
     launch_with(*const LaunchConfig, Handle, *const *const c_void, *const c_void)
         = c"cuLaunchKernelEx", c"hipDrvLaunchKernelEx";
+    encode_tensor_map(*mut u8, c_uint, c_uint, u64, *const u64, *const u64, *const u32, *const u32, c_uint, c_uint, c_uint, c_uint)
+        = c"cuTensorMapEncodeTiled", c"";
     create_event(*mut Handle, c_uint) = c"cuEventCreate", c"hipEventCreateWithFlags";
     destroy_event(Handle) = c"cuEventDestroy_v2", c"hipEventDestroy";
     record_event(Handle, Handle) = c"cuEventRecord", c"hipEventRecord";

@@ -6,6 +6,7 @@ mod driver;
 mod module;
 mod pool;
 mod stream;
+mod tensor_maps;
 mod timer;
 
 pub use chip::detect;

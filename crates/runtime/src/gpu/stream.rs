@@ -7,9 +7,13 @@ use super::{
     lock,
     module::start,
     pool::Order,
+    tensor_maps,
     timer::{Event, Stretch, Timer},
 };
-use crate::{DEVICE_ALIGNMENT, Device, Error, ErrorKind, Image, Kernel, Launch, Result, image::Legal};
+use crate::{
+    DEVICE_ALIGNMENT, Device, Error, ErrorKind, Image, Kernel, Launch, Result, TENSOR_MAP_BYTES, TensorMap,
+    image::Legal,
+};
 use std::{
     ffi::{c_int, c_uint, c_void},
     mem::MaybeUninit,
@@ -237,6 +241,10 @@ impl Device for Gpu<'_> {
             Some(shared) if shared.is_ours => call!(self.driver, unregister(shared.real)),
             _ => Ok(()),
         }
+    }
+
+    fn encode_tensor_map(&mut self, map: &TensorMap) -> Result<[u8; TENSOR_MAP_BYTES]> {
+        tensor_maps::encode(self.driver, map)
     }
 
     fn launch(&mut self, launch: &Launch<'_>) -> Result<Option<Duration>> {

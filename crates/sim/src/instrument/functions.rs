@@ -20,7 +20,9 @@ impl Instrumenter<'_> {
         self.position = function.position();
         let blocks = function.blocks();
         aggregates::dissolve(&blocks);
+        let accumulators = self.follow_accumulators(&blocks);
         self.visit_items(&flow::order(&blocks));
+        self.check_accumulators(accumulators);
         self.copy_byval_parameters(function);
         self.tables.largest_frame = self.tables.largest_frame.max(self.frame_bytes(&blocks));
     }

@@ -9,6 +9,7 @@
 //! that second form has its accesses `merged`, and gets `marks`.
 
 mod accesses;
+mod accumulators;
 mod aggregates;
 pub mod approximations;
 mod arithmetic;

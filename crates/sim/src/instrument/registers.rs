@@ -76,7 +76,8 @@ impl Instrumenter<'_> {
         call.replace_uses(whole);
     }
 
-    fn signature_of(&self, call: Value) -> Signature {
+    /// Where the arguments of a call go in the registers.
+    pub fn signature_of(&self, call: Value) -> Signature {
         let mut arguments = Vec::new();
         let mut offset = 0;
         for value in call.arguments() {

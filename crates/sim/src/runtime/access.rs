@@ -20,6 +20,11 @@ impl Machine {
     pub(super) fn real_address(&mut self, address: u64, size: u64, site: SiteId) -> Step<u64> {
         let &Role::Access { access, align, space, signal } = self.role(site) else { return Ok(0) };
         self.spend(1, site)?;
+        let address = self.localize(address, site)?;
+        if space == Space::Workgroup && self.is_remote(address) {
+            let message = "a pointer into address space 3 is used on the shared memory of another block";
+            return Err(self.fault(FaultKind::Memory, site, message));
+        }
         let real = match signal {
             Some(signal) => self.access_flag(address, size, access, signal, site)?,
             None => self.access(address, size, access, site)?.as_mut_ptr(),
@@ -42,7 +47,7 @@ impl Machine {
             return Err(self.wrong_space(address, space, site));
         }
         if address & (align - 1) != 0 {
-            return Err(self.misaligned(address, align, access, site));
+            return Err(self.misaligned(address, align, access.name(), site));
         }
         Ok(())
     }
@@ -99,6 +104,7 @@ impl Machine {
         if size == 0 {
             return Ok(&mut []);
         }
+        let address = self.localize(address, site)?;
         let Some(span) = self.memory.find(address, size) else {
             return Err(self.out_of_bounds(address, size, access.name(), site));
         };
@@ -176,7 +182,7 @@ impl Machine {
 
     /// A block's first touch of a shared buffer, which keeps nothing of the block before.
     #[cold]
-    fn claim_shared(&mut self, id: AllocationId, site: SiteId) -> Step<()> {
+    pub(super) fn claim_shared(&mut self, id: AllocationId, site: SiteId) -> Step<()> {
         let allocation = &mut self.memory[id];
         allocation.block = self.block_serial;
         allocation.bytes.fill(UNWRITTEN);
@@ -220,13 +226,18 @@ impl Machine {
     }
 
     #[cold]
-    fn race(&self, race: Race) -> Error {
+    pub(super) fn race(&self, race: Race) -> Error {
         let Race { span, earlier, access, site } = race;
-        let thread = triple(self.grid.thread_id(earlier.thread()));
-        let pair = format!("this {} from the {} by thread {thread}", access.name(), earlier.access().name());
+        let pair = format!("this {} from the {} by", access.name(), earlier.access().name());
         let cause = match self.races.other_block(earlier) {
-            Some(block) => format!("no release and acquire separate {pair} of block {}", triple(block)),
-            None => format!("no barrier separates {pair}"),
+            Some(first) => {
+                let thread = triple(self.grid.thread_id(earlier.thread()));
+                let block = triple(self.grid.block_beside(first, self.grid.rank_of(earlier.thread())));
+                format!("no release and acquire separate {pair} thread {thread} of block {block}")
+            }
+            None => {
+                format!("no barrier separates {pair} {}", self.name_thread(earlier.thread(), self.current))
+            }
         };
         let message = format!("data race at byte {} of {}: {cause}", span.start, self.describe(span.id));
         self.blame(
@@ -245,12 +256,12 @@ impl Machine {
     }
 
     #[cold]
-    fn misaligned(&self, address: u64, align: u64, access: Access, site: SiteId) -> Error {
+    pub(super) fn misaligned(&self, address: u64, align: u64, what: &str, site: SiteId) -> Error {
         let offset = self.memory.offset_of(address);
-        let what = access.name();
         let id = memory::allocation_of(address);
         let declares = |owner: &&Allocation| !matches!(owner.kind, Kind::Argument(_));
-        let message = match self.memory.owner(address).filter(declares).map(|owner| owner.skew) {
+        let lowest_bit = |owner: &Allocation| owner.skew & owner.skew.wrapping_neg();
+        let message = match self.memory.owner(address).filter(declares).map(lowest_bit) {
             Some(declared) if (1..align).contains(&declared) => format!(
                 "misaligned {what} at byte {offset} of {}: it needs an alignment of {align}, and the buffer declares {declared}",
                 self.describe(id)
@@ -266,7 +277,10 @@ impl Machine {
             Kind::Freed => "a buffer whose life has ended".into(),
             Kind::Argument(index) => format!("argument {index}"),
             Kind::Global(index) => format!("global '{}'", global_name(index)),
-            Kind::Shared => format!("shared buffer '{}'", global_name(memory::global_of_allocation(id))),
+            Kind::Shared => format!(
+                "shared buffer '{}'",
+                global_name(memory::global_of_allocation(self.cluster.original(id)))
+            ),
             Kind::DynamicShared => "dynamic shared memory".into(),
             Kind::Heap => "an allocated buffer".into(),
             Kind::Stack => "a stack buffer".into(),

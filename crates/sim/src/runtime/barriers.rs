@@ -2,14 +2,26 @@
 
 use super::{
     machine::{Machine, Step},
-    thread::{Barrier, State, Thread},
+    races::Gate,
+    thread::{Barrier, State},
 };
 use crate::{
     error::FaultKind,
     tables::{Meeting, Vote},
 };
+use rustc_hash::FxHashMap;
 
 const LAST_BARRIER_ID: u64 = 15;
+
+/// The threads that have arrived at a barrier and gone on, by the rank of their block and the barrier's id.
+pub type EarlyArrivals = FxHashMap<(usize, u64), Early>;
+
+/// Those of one barrier.
+#[derive(Default)]
+pub struct Early {
+    count: u64,
+    gate: Gate,
+}
 
 /// The warps that have wholly reached a barrier.
 #[derive(Default)]
@@ -21,6 +33,17 @@ struct Arrivals {
 }
 
 impl Machine {
+    /// A thread counts towards a barrier, and does not wait.
+    pub(super) fn arrive_at_named_barrier(&mut self, thread: usize, id: u64, count: u64) {
+        let key = (self.grid.rank_of(thread), id);
+        let early = self.early_arrivals.entry(key).or_default();
+        early.count += 1;
+        self.races.arrive(&mut early.gate, thread, true);
+        if early.count == count {
+            self.early_arrivals.remove(&key);
+        }
+    }
+
     /// Opens each barrier that has all its threads.
     pub(super) fn release_barriers(&mut self) -> Step<()> {
         for leader in self.barrier_leaders() {
@@ -36,8 +59,13 @@ impl Machine {
         for (warp, lanes) in self.threads.chunks(self.warp_size).enumerate() {
             let Some(lane) = lanes.iter().position(|thread| thread.barrier().is_some()) else { continue };
             let barrier = lanes[lane].barrier();
-            if leaders.iter().all(|&leader| self.threads[leader].barrier() != barrier) {
-                leaders.push(warp * self.warp_size + lane);
+            let waiter = warp * self.warp_size + lane;
+            let is_at_same = |&leader: &usize| {
+                self.threads[leader].barrier() == barrier
+                    && self.grid.rank_of(leader) == self.grid.rank_of(waiter)
+            };
+            if !leaders.iter().any(is_at_same) {
+                leaders.push(waiter);
             }
         }
         leaders
@@ -58,23 +86,32 @@ impl Machine {
                 self.warp_size
             ));
         }
-        let Some(arrivals) = self.arrivals(thread, barrier) else { return Ok(()) };
-        let arrived = arrivals.count;
+        let Some(arrivals) = self.arrivals(leader, barrier) else { return Ok(()) };
+        let key = (self.grid.rank_of(leader), id);
+        let early = self.early_arrivals.get(&key).map_or(0, |early| early.count);
+        let arrived = arrivals.count + early - early % self.warp_size as u64;
         if !barrier.is_for_whole_block() && arrived > count {
             return misuse(format!(
                 "{arrived} threads reach barrier {id} at once, above its count of {count}"
             ));
         }
         if arrived >= count {
+            if let Some(early) = self.early_arrivals.remove(&key) {
+                let mut passage = early.gate.open();
+                arrivals.members.iter().for_each(|&member| self.races.pass(&mut passage, member));
+            }
             self.open_barrier(barrier, vote, &arrivals.members);
         }
         Ok(())
     }
 
     /// `None` if the barrier is for the whole block, and a warp is missing.
-    fn arrivals(&self, leader: &Thread, barrier: Barrier) -> Option<Arrivals> {
+    fn arrivals(&self, leader: usize, barrier: Barrier) -> Option<Arrivals> {
+        let block = self.grid.threads_of(self.grid.rank_of(leader));
+        let leader = &self.threads[leader];
         let mut arrivals = Arrivals::default();
-        for (warp, lanes) in self.threads.chunks(self.warp_size).enumerate() {
+        for (warp, lanes) in (block.start / self.warp_size..).zip(self.threads[block].chunks(self.warp_size))
+        {
             let Some(first) = lanes.iter().find(|thread| !thread.has_exited()) else { continue };
             // Warps may reach a counted barrier from different places, but the lanes of one may not.
             let model = if barrier.is_for_whole_block() { leader } else { first };
@@ -97,7 +134,7 @@ impl Machine {
         for &member in members {
             self.threads[member].wake(answer);
         }
-        if barrier.is_for_whole_block() {
+        if barrier.is_for_whole_block() && self.grid.joined_blocks == 1 {
             self.races.order_block();
         } else {
             self.races.order(members);

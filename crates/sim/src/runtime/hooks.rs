@@ -1,9 +1,10 @@
 //! The functions that instrumented code calls. Each takes a site, then 64-bit words, and gives one.
 
 use super::{
+    asynchronous::{Next, TRY_AGAIN},
     control::{park, suspend, with},
     launch::launch,
-    machine::{Machine, Step, cost},
+    machine::{Machine, Step},
     printf::NEW_MESSAGE,
     resources::Descriptor,
     services::with_call,
@@ -156,10 +157,22 @@ hooks! {
         wait(site, [first, second, third, fourth])
     }
 
-    /// Runs the site's asynchronous operation.
-    ASYNC(site, first, second, third, fourth, fifth, sixth, seventh, eighth, ninth) {
+    /// Runs the site's asynchronous operation, unless `guard` is zero.
+    ASYNC(site, guard, first, second, third, fourth, fifth, sixth, seventh, eighth, ninth) {
         let operands = [first, second, third, fourth, fifth, sixth, seventh, eighth, ninth];
-        perform(|machine| machine.run_async(operands, site))
+        if guard == 0 {
+            return NO_ANSWER;
+        }
+        loop {
+            if let Next::Answer(answer) = with(|machine| machine.run_async(operands, site)) {
+                return answer;
+            }
+            suspend();
+            let answer = with(|machine| Ok(machine.thread().answer));
+            if answer != TRY_AGAIN {
+                return answer;
+            }
+        }
     }
 
     /// Gives the real address of the thread's registers, with room for this many bytes.
@@ -297,14 +310,9 @@ fn update(work: impl FnOnce(&mut Machine)) -> u64 {
 
 fn wait(site: SiteId, operands: [u64; MEETING_OPERANDS]) -> u64 {
     with(|machine| {
-        machine.spend(cost::WAIT, site)?;
-        if let &Role::Meeting(meeting) = machine.role(site) {
-            let thread = machine.thread();
-            thread.state = State::Waiting(meeting);
-            thread.site = site;
-            thread.operands = operands;
-        }
-        Ok(())
+        let &Role::Meeting(meeting) = machine.role(site) else { return Ok(()) };
+        machine.thread().operands = operands;
+        machine.start_waiting(meeting, site)
     });
     suspend();
     with(|machine| Ok(machine.thread().answer))

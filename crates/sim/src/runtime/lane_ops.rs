@@ -47,6 +47,7 @@ impl Group<'_> {
         match op {
             LaneOp::Reconverge | LaneOp::Sync | LaneOp::Matrix | LaneOp::EndWave => [0; MOST_LANES],
             LaneOp::ActiveMask => [self.present; MOST_LANES],
+            LaneOp::Elect => self.for_each_lane(|lane| self.elect(lane)),
             LaneOp::Ballot => [self.ballot(); MOST_LANES],
             LaneOp::Vote(vote) => [self.vote(vote); MOST_LANES],
             LaneOp::Reduce(reduction) => [self.reduce(reduction); MOST_LANES],
@@ -67,6 +68,11 @@ impl Group<'_> {
             answers[lane] = answer(lane);
         }
         answers
+    }
+
+    fn elect(&self, lane: usize) -> u64 {
+        let leader = self.present.trailing_zeros();
+        u64::from(leader) | (u64::from(lane == leader as usize) << u32::BITS)
     }
 
     fn ballot(&self) -> u64 {

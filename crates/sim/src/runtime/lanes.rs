@@ -37,7 +37,7 @@ impl Machine {
                 return Err(self.fault_of_waiter(first + lane, FaultKind::Deadlock, message));
             }
             unvisited &= !present;
-            let expected = mask & self.lanes_where(first, Thread::is_live);
+            let expected = mask & self.lanes_where(first, |thread| thread.is_awaited_by(leader));
             if let State::Waiting(meeting) = leader.state
                 && present == expected
             {

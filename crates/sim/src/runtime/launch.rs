@@ -57,6 +57,9 @@ impl Machine {
         }
         self.spend(cost::LAUNCH, site)?;
         self.grid = Grid::new(shape, kernel);
+        if tables.joins_clusters {
+            self.grid.join_clusters(self.warp_size);
+        }
         self.check_shared_bytes(site)?;
         self.resize_dynamic_shared(shape.dynamic_shared_bytes as usize);
         if let Some(version) = kernel.code_object_version {

@@ -1,11 +1,11 @@
 //! The state of a run, its limit on steps, and the making of faults.
 
 use super::{
-    asynchronous::Asynchronous, grid::Grid, packets::Packets, profiler::Profiler, races::Races,
-    resources::Resources, thread::Thread,
+    asynchronous::Asynchronous, barriers::EarlyArrivals, clusters::Cluster, grid::Grid, packets::Packets,
+    profiler::Profiler, races::Races, resources::Resources, thread::Thread,
 };
 use crate::{
-    error::{Error, Fault, FaultKind},
+    error::{Error, Fault, FaultKind, triple},
     memory::Memory,
     outcome::{Launch, Traffic},
     settings::{DEFAULT_MAX_STEPS, Progress, Settings},
@@ -51,13 +51,15 @@ pub struct Machine {
     pub(super) races: Races,
     pub(super) resources: Resources,
     pub(super) asynchronous: Asynchronous,
+    pub(super) cluster: Cluster,
+    pub(super) early_arrivals: EarlyArrivals,
     /// Only a profiled run has one.
     pub(super) profiler: Option<Box<Profiler>>,
     /// The thread that runs host code.
     host: Thread,
     /// Where host code last asked the runtime for something.
     pub host_site: SiteId,
-    /// Those of the running block.
+    /// Those of the running block, or of all blocks of its cluster if they run together.
     pub(super) threads: Vec<Thread>,
     /// The device thread that is running, if host code is not.
     pub(super) current: Option<usize>,
@@ -111,6 +113,8 @@ impl Machine {
             races: Races::new(warp_size),
             resources: Resources::default(),
             asynchronous: Asynchronous::default(),
+            cluster: Cluster::default(),
+            early_arrivals: EarlyArrivals::default(),
             profiler: None,
             host: Thread::default(),
             host_site: NOWHERE,
@@ -210,6 +214,16 @@ impl Machine {
         });
     }
 
+    /// How a fault of the thread `culprit` speaks of another.
+    #[cold]
+    pub(super) fn name_thread(&self, thread: usize, culprit: Option<usize>) -> String {
+        let name = format!("thread {}", triple(self.grid.thread_id(thread)));
+        if culprit.is_some_and(|culprit| self.grid.rank_of(culprit) == self.grid.rank_of(thread)) {
+            return name;
+        }
+        format!("{name} of block {}", triple(self.grid.block_of(thread)))
+    }
+
     /// A fault of the thread that is running.
     #[cold]
     pub(super) fn fault(&self, kind: FaultKind, site: SiteId, message: impl Into<String>) -> Error {
@@ -231,7 +245,7 @@ impl Machine {
             message,
             position: self.tables.position(culprit.site),
             other_position: culprit.other_site.and_then(|site| self.tables.position(site)),
-            block: culprit.thread.map(|_| self.grid.block_id),
+            block: culprit.thread.map(|index| self.grid.block_of(index)),
             thread: culprit.thread.map(|index| self.grid.thread_id(index)),
             printed: String::new(),
             is_in_optimized_code: false,

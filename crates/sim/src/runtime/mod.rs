@@ -10,13 +10,14 @@
 //! | Launching | `launch`, `legality`, `packets`, `simulator`, `workers` |
 //! | Memory | `access`, `buffers`, `copies`, `races`, `resources` |
 //! | Copies and products that go on by themselves | `asynchronous` |
-//! | Waiting | `meetings`, `barriers`, `lanes`, `lane_ops`, `exchanges`, `matrices`, `stalls` |
+//! | Waiting | `meetings`, `barriers`, `clusters`, `lanes`, `lane_ops`, `exchanges`, `matrices`, `stalls` |
 //! | The rest | `registers`, `promises`, `printf`, `profiler` |
 
 mod access;
 mod asynchronous;
 mod barriers;
 mod buffers;
+mod clusters;
 mod control;
 mod copies;
 mod exchanges;

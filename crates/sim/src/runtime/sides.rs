@@ -4,6 +4,7 @@
 //! registered memory, where `access` checks it.
 
 use super::{
+    asynchronous::encode_tensor_map,
     machine::{Machine, Step, cost},
     simulator::run_kernel,
 };
@@ -13,7 +14,9 @@ use crate::{
     memory::{self, AllocationId, Kind, Reach},
 };
 use std::{cell::RefCell, time::Duration};
-use warpbound_runtime::{DEVICE_ALIGNMENT, Device, Error, Host, Launch, Result, Side};
+use warpbound_runtime::{
+    DEVICE_ALIGNMENT, Device, Error, Host, Launch, Result, Side, TENSOR_MAP_BYTES, TensorMap,
+};
 
 /// The memory that host code runs in.
 pub struct SimulatedHost<'m> {
@@ -140,6 +143,10 @@ impl Device for SimulatedDevice<'_> {
     fn unshare(&mut self, address: u64, _real: *mut u8) -> Result<()> {
         self.machine.borrow_mut().memory[memory::allocation_of(address)].reach = Reach::Host;
         Ok(())
+    }
+
+    fn encode_tensor_map(&mut self, map: &TensorMap) -> Result<[u8; TENSOR_MAP_BYTES]> {
+        Ok(encode_tensor_map(map))
     }
 
     fn launch(&mut self, launch: &Launch<'_>) -> Result<Option<Duration>> {

@@ -1,5 +1,5 @@
 //! Runs a kernel on this CPU: one block after another, and in a block each thread
-//! in turn, until it waits for others or ends.
+//! in turn, until it waits for others or ends. Blocks that `clusters` joins count as one here.
 
 use super::{
     asynchronous::Asynchronous,
@@ -49,7 +49,7 @@ impl Drop for BackToHost {
 
 fn run_grid(body: Body<'_>) -> Step<()> {
     let machine = shared_machine();
-    let blocks = machine.borrow().grid.blocks();
+    let blocks = machine.borrow().grid.turns();
     machine.borrow_mut().begin_grid();
 
     // The first block tells whether the others are worth sharing out.
@@ -125,7 +125,7 @@ fn give_turn(index: usize, slot: &mut Option<Task>, run_thread: impl FnOnce() + 
 
 impl Machine {
     pub(super) fn begin_grid(&mut self) {
-        let threads = self.grid.threads_per_block();
+        let threads = self.grid.threads_of(self.grid.joined_blocks - 1).end;
         self.threads.resize_with(threads, Thread::default);
         self.races.begin_launch(&mut self.memory, threads);
     }
@@ -134,19 +134,23 @@ impl Machine {
         self.current = None;
         self.spend(cost::THREAD_START * self.threads.len() as u64, site)?;
         self.block_serial += 1;
-        self.grid.blocks_done = turn;
-        self.grid.block_id = self.grid.block_at(self.settings.order.index(turn, self.grid.blocks()));
+        self.grid.blocks_done = turn * self.grid.joined_blocks as u64;
+        self.grid.block_id = self.grid.block_at(self.settings.order.index(turn, self.grid.turns()));
         self.grid.static_shared_bytes = 0;
         self.asynchronous = Asynchronous::default();
         self.races.begin_block(&mut self.memory, self.grid.block_id);
-        for thread in &mut self.threads {
-            thread.state = State::Ready;
+        self.early_arrivals.clear();
+        let in_block = self.grid.threads_per_block();
+        for (index, thread) in self.threads.iter_mut().enumerate() {
+            thread.state =
+                if self.grid.index_in_block(index) < in_block { State::Ready } else { State::Exited };
         }
         Ok(())
     }
 
     fn end_block(&mut self) {
-        self.grid.blocks_done += 1;
+        self.grid.blocks_done += self.grid.joined_blocks as u64;
+        self.end_cluster();
         self.profile_block();
         // A thread that exits leaves its frames behind.
         for index in 0..self.threads.len() {

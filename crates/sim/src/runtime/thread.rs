@@ -3,7 +3,7 @@
 use super::task::Suspender;
 use crate::{
     memory::AllocationId,
-    tables::{Disclaimed, MEETING_OPERANDS, Meeting, SiteId},
+    tables::{Disclaimed, LaneOp, MEETING_OPERANDS, Meeting, SiteId},
 };
 
 /// Registers have this many bytes more than they hold, so that a word can be read at any of those.
@@ -151,6 +151,14 @@ impl Thread {
     pub fn lane_mask(&self) -> u64 {
         let [mask, ..] = self.operands;
         mask
+    }
+
+    /// Whether a thread at a masked operation waits for it, if its mask has this lane. An election needs
+    /// even the lanes that have returned, since they have gone round it.
+    #[inline]
+    pub fn is_awaited_by(&self, waiter: &Self) -> bool {
+        let elects = waiter.state == State::Waiting(Meeting::Masked(LaneOp::Elect));
+        self.is_live() || (elects && !self.has_exited())
     }
 
     /// Whether both are at the same kind of masked operation with the same mask. Their places

@@ -64,7 +64,7 @@ impl Machine {
         let Some(shares) = self.run_workers(count, body, &queue) else { return Ok(false) };
         self.spend(shares.iter().map(|share| share.steps).fold(0, u64::saturating_add), body.site)?;
         self.memory.merge(shares.into_iter().map(|share| share.memory));
-        self.grid.blocks_done = turns.end;
+        self.grid.blocks_done = self.grid.blocks();
         Ok(true)
     }
 

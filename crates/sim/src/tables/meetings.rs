@@ -2,6 +2,8 @@
 
 use super::Exchange;
 
+use super::WarpgroupOp;
+
 /// How many words a thread brings to a meeting. Those that the operation does not have are zero.
 pub const MEETING_OPERANDS: usize = 4;
 
@@ -14,6 +16,23 @@ pub enum Meeting {
     Masked(LaneOp),
     /// Among the lanes that get there together.
     Convergent(LaneOp),
+    /// Among all threads of a warpgroup, with the operation's own operands.
+    Warpgroup(WarpgroupOp),
+    /// The second half of a cluster's barrier.
+    Cluster,
+    /// Operand: the mbarrier's address.
+    Mbarrier(Awaited),
+}
+
+/// What a thread waits for at an mbarrier.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Awaited {
+    /// The end of its phase.
+    Phase,
+    /// The same, but only until the other threads have had a turn.
+    PhaseForATurn,
+    /// Its `init`.
+    SetUp,
 }
 
 /// What becomes of one predicate from each thread.
@@ -38,6 +57,8 @@ pub enum LaneOp {
     ActiveMask,
     /// Takes a predicate, and gives a bit for each lane where it is true.
     Ballot,
+    /// Gives the first lane that takes part, and above that whether it is this one.
+    Elect,
     /// Takes a predicate.
     Vote(Vote),
     /// NVIDIA's `shfl`. Takes a value, a lane or distance, and a control word.

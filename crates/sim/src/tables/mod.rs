@@ -9,12 +9,15 @@ mod meetings;
 mod promises;
 mod registers;
 
-pub use asynchronous::{ASYNC_OPERANDS, AsyncOp, Queue};
+pub use asynchronous::{
+    ASYNC_OPERANDS, Arrival, AsyncOp, BulkCopy, ClusterOp, LeftFactor, MbarrierOp, Queue, SharedFactor,
+    WarpgroupOp, WarpgroupProduct,
+};
 pub use exchanges::{Exchange, Missing, Pattern};
 pub use fences::{Fence, Scope, Signal};
 pub use marks::{Mark, Work};
 pub use matrices::{Factor, Fragment, Holder, MatrixArithmetic, MatrixOp, Numbers, Product, Rows, Transfer};
-pub use meetings::{LaneOp, MEETING_OPERANDS, Meeting, Reduction, Shuffle, Vote};
+pub use meetings::{Awaited, LaneOp, MEETING_OPERANDS, Meeting, Reduction, Shuffle, Vote};
 pub use promises::{Arithmetic, FlaggedOp, StepFlags, ValueRange, WrapFlags};
 pub use registers::{Disclaimed, Register};
 
@@ -42,6 +45,10 @@ pub struct Tables {
     pub globals: Vec<Global>,
     /// What the sites of [`LaneOp::Matrix`] do.
     pub matrix_ops: Vec<MatrixOp>,
+    /// Each `wgmma` of the code.
+    pub warpgroup_products: Vec<WarpgroupProduct>,
+    /// Whether any operation needs the blocks of a cluster to run at the same time.
+    pub joins_clusters: bool,
     /// An upper bound on the native stack frame of any function, in bytes.
     pub largest_frame: usize,
     /// Whether the kernels are on a real GPU, whose addresses host code then holds.
@@ -165,6 +172,8 @@ pub struct Global {
     pub storage: Storage,
     /// What its address has beyond a round one, so that it has exactly the alignment that it declares.
     pub skew: u64,
+    /// Of the code that it belongs to, which was instrumented as one module.
+    pub first_site: SiteId,
 }
 
 /// Where a global lives, and what it holds at first.

@@ -6,6 +6,7 @@
 mod amd;
 mod layout;
 mod nvidia;
+pub mod warpgroup;
 
 pub use layout::{Axis, Digit, Layout, Place, Step, Term};
 pub use nvidia::tiles_of_eight;

@@ -55,6 +55,10 @@ impl Builder {
         build!(self, LLVMBuildPhi(ty.raw))
     }
 
+    pub fn freeze(&self, value: Value) -> Value {
+        build!(self, LLVMBuildFreeze(value.raw))
+    }
+
     pub fn alloca(&self, ty: Type) -> Value {
         build!(self, LLVMBuildAlloca(ty.raw))
     }

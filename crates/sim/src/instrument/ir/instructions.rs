@@ -91,6 +91,17 @@ impl Value {
         llvm!(LLVMAddIncoming(self.raw, &mut value.raw, &mut from.raw, 1));
     }
 
+    /// Of a `phi`: each value, and the block that it comes from.
+    pub fn incoming(self) -> Vec<(Self, Block)> {
+        let edge = |index| {
+            (
+                Self::new(llvm!(LLVMGetIncomingValue(self.raw, index))),
+                Block::new(llvm!(LLVMGetIncomingBlock(self.raw, index))),
+            )
+        };
+        (0..llvm!(LLVMCountIncoming(self.raw))).map(edge).collect()
+    }
+
     /// Of an `alloca`.
     pub fn allocated_type(self) -> Type {
         Type::new(llvm!(LLVMGetAllocatedType(self.raw)))

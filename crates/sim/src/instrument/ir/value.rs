@@ -124,6 +124,13 @@ impl Value {
         Some(text(start, length))
     }
 
+    /// Of inline assembly: where its results and arguments go.
+    pub fn constraints(self) -> String {
+        let mut length = 0;
+        let start = llvm!(LLVMGetInlineAsmConstraintString(self.raw, &mut length));
+        text(start, length)
+    }
+
     pub fn is_function(self) -> bool {
         !llvm!(LLVMIsAFunction(self.raw)).is_null()
     }

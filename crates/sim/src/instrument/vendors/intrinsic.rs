@@ -15,8 +15,9 @@ pub trait InstructionSet {
     /// The intrinsic of this full name.
     fn intrinsic(&self, name: &str) -> Option<Intrinsic>;
 
-    /// A call of an intrinsic or of inline assembly that is an asynchronous operation.
-    fn asynchronous(&self, _call: Value) -> Option<AsyncCall> {
+    /// A call of an intrinsic or of inline assembly that is an asynchronous operation. `offsets` is as for
+    /// [`AsyncCall::read`].
+    fn asynchronous(&self, _call: Value, _offsets: &dyn Fn() -> Vec<usize>) -> Option<AsyncCall> {
         None
     }
 

@@ -9,7 +9,7 @@ mod nvidia;
 mod nvidia_matrices;
 mod signature;
 
-pub use asynchronous::{AsyncCall, Operand};
+pub use asynchronous::{Action, AsyncCall, Operand, starts_product};
 pub use intrinsic::{BarrierOperands, InstructionSet, Intrinsic, ResourceOp};
 pub use signature::{Argument, Signature};
 

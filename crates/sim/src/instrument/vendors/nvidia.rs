@@ -1,6 +1,6 @@
 //! NVVM's intrinsics.
 
-use super::asynchronous::{self, AsyncCall};
+use super::asynchronous::AsyncCall;
 use super::{
     intrinsic::{BarrierOperands, InstructionSet, Intrinsic, id_register},
     nvidia_matrices,
@@ -22,6 +22,7 @@ impl InstructionSet for Nvvm {
             }
             ["barrier", "cta", ref form @ ..] => barrier(form)?,
             ["bar", "warp", "sync"] => masked(LaneOp::Sync),
+            ["elect", "sync"] => masked(LaneOp::Elect),
             ["activemask"] => Intrinsic::Lanes(Meeting::Convergent(LaneOp::ActiveMask)),
             ["vote", kind, "sync"] => masked(vote(kind)?),
             ["shfl", "sync", kind, _type] => masked(LaneOp::Shuffle(shuffle(kind)?)),
@@ -31,14 +32,17 @@ impl InstructionSet for Nvvm {
             ["isspacep", "local"] => Intrinsic::IsPrivate,
             ["nanosleep"] => Intrinsic::Sleep,
             ["exit"] => Intrinsic::Exit,
-            ["membar", "cta"] => Intrinsic::Fence(Scope::Block),
+            // The blocks of a cluster count as one where they run together.
+            ["membar", "cta"] | ["fence", "mbarrier_init", ..] | ["fence", _, "sync_restrict", ..] => {
+                Intrinsic::Fence(Scope::Block)
+            }
             ["membar", _] | ["fence", "sc", "cluster"] => Intrinsic::Fence(Scope::Device),
             _ => return None,
         })
     }
 
-    fn asynchronous(&self, call: Value) -> Option<AsyncCall> {
-        asynchronous::read_intrinsic(&call.callee().name(), &call.arguments())
+    fn asynchronous(&self, call: Value, offsets: &dyn Fn() -> Vec<usize>) -> Option<AsyncCall> {
+        AsyncCall::read(call, offsets)
     }
 
     fn matrix_op(&self, name: &str, signature: &Signature, target: Target) -> Option<MatrixOp> {

@@ -39,6 +39,7 @@ impl Machine {
         }
         let data = &data[..bytes as usize];
 
+        let to = self.shared_address(to, site)?;
         // Like stores, copies of one and the same value are no race.
         match self.memory.find(to, bytes) {
             Some(span) if self.memory.bytes(span) == Some(data) && self.is_being_written(span) => {

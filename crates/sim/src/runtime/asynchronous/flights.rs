@@ -5,7 +5,7 @@
 
 use super::tracks::Ticket;
 use crate::{
-    error::{Error, FaultKind, triple},
+    error::{Error, FaultKind},
     memory::{AllocationId, Span},
     runtime::machine::{Culprit, Machine, Step},
     tables::{Access, SiteId},
@@ -89,6 +89,7 @@ impl Machine {
         access: Access,
         flight: Flight,
     ) -> Step<&mut [u8]> {
+        let address = self.localize(address, flight.site)?;
         self.access(address, size, access, flight.site)?;
         let Some(span) = self.memory.find(address, size) else { return Ok(&mut []) };
         self.mark(span, access, flight);
@@ -148,20 +149,20 @@ impl Machine {
         site: SiteId,
     ) -> Error {
         let Conflict { flight, offset, .. } = conflict;
-        let thread_id = |thread| triple(self.grid.thread_id(thread));
+        let name = |thread| self.name_thread(thread, self.current);
         let verb = if conflict.access.writes { "writing" } else { "reading" };
         let cause = match self.asynchronous.tracks.witness(flight.ticket) {
             Some(witness) => {
-                format!("thread {} has waited for it, but no barrier follows that wait", thread_id(witness))
+                format!("{} has waited for it, but no barrier follows that wait", name(witness))
             }
             None => "no thread has waited for it".into(),
         };
         let message = format!(
-            "{} at byte {offset} of {}, which the {} of thread {} may still be {verb}: {cause}",
+            "{} at byte {offset} of {}, which the {} of {} may still be {verb}: {cause}",
             access.name(),
             self.describe(id),
             flight.name,
-            thread_id(flight.thread),
+            name(flight.thread),
         );
         self.blame(
             Culprit { thread: self.current, site, other_site: Some(flight.site) },

@@ -13,7 +13,18 @@ use std::collections::VecDeque;
 /// A row of operations that end in order.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Track {
-    Queue { thread: usize, queue: Queue },
+    Queue {
+        thread: usize,
+        queue: Queue,
+    },
+    /// Each `wgmma` of a warpgroup.
+    Products {
+        first_thread: usize,
+    },
+    /// The phases of an mbarrier, from one of the block's set-ups on. A copy has the ticket of its phase.
+    Phases {
+        set_up: usize,
+    },
 }
 
 /// One operation.
@@ -30,6 +41,13 @@ struct Sighting {
     event: Event,
 }
 
+/// Some first operations of one track end no later than one of another.
+struct Link {
+    /// How many.
+    started: u64,
+    to: Ticket,
+}
+
 /// What has happened on one track.
 #[derive(Default)]
 struct Progress {
@@ -39,6 +57,8 @@ struct Progress {
     groups: VecDeque<u64>,
     /// How many are in the groups before those.
     awaited: u64,
+    /// With ever more operations.
+    links: Vec<Link>,
     /// Those of each thread, with ever more operations.
     sightings: FxHashMap<usize, Vec<Sighting>>,
 }
@@ -64,6 +84,12 @@ impl Tracks {
         progress.groups.push_back(progress.started);
     }
 
+    /// The operations that a track has so far end no later than `other`.
+    pub fn end_with(&mut self, track: Track, other: Ticket) {
+        let progress = self.progress.entry(track).or_default();
+        progress.links.push(Link { started: progress.started, to: other });
+    }
+
     /// Ends all groups but the `latest`, and gives how many operations have ended by then.
     pub fn close_groups(&mut self, track: Track, latest: u64) -> u64 {
         let progress = self.progress.entry(track).or_default();
@@ -85,17 +111,29 @@ impl Tracks {
 
     /// Whether a thread can be sure that an operation has ended.
     pub fn has_ended_for(&self, ticket: Ticket, thread: usize, races: &mut Races) -> bool {
-        let Some(progress) = self.progress.get(&ticket.track) else { return false };
-        // The thread's own waits are the likeliest to tell.
-        let own = progress.sightings.get(&thread);
-        let mut waits = own.into_iter().chain(progress.sightings.values());
-        waits.any(|sightings| first_end_of(ticket, sightings).is_some_and(|event| races.knows(thread, event)))
+        self.with_links(ticket).any(|(ticket, progress)| {
+            // The thread's own waits are the likeliest to tell.
+            let mut waits = progress.sightings.get(&thread).into_iter().chain(progress.sightings.values());
+            waits.any(|sightings| {
+                first_end_of(ticket, sightings).is_some_and(|event| races.knows(thread, event))
+            })
+        })
     }
 
     /// A thread that has seen an operation end, if any has.
     pub fn witness(&self, ticket: Ticket) -> Option<usize> {
-        let sightings = self.progress.get(&ticket.track)?.sightings.values();
-        sightings.filter_map(|sightings| first_end_of(ticket, sightings)).map(Event::thread).min()
+        let ends = self.with_links(ticket).flat_map(|(ticket, progress)| {
+            progress.sightings.values().filter_map(move |sightings| first_end_of(ticket, sightings))
+        });
+        ends.map(Event::thread).min()
+    }
+
+    /// An operation and those that end no earlier by a link, each with the progress of its track.
+    fn with_links(&self, ticket: Ticket) -> impl Iterator<Item = (Ticket, &Progress)> {
+        let links = self.progress.get(&ticket.track).map_or(&[][..], |progress| &progress.links);
+        let later = &links[links.partition_point(|link| link.started <= ticket.number)..];
+        let tickets = std::iter::once(ticket).chain(later.iter().map(|link| link.to));
+        tickets.filter_map(|ticket| Some((ticket, self.progress.get(&ticket.track)?)))
     }
 }
 

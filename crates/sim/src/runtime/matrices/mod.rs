@@ -12,7 +12,8 @@ use crate::{
     error::{Error, FaultKind},
     tables::{Fragment, Holder, LaneOp, MatrixOp, Meeting},
 };
-use numbers::read_bits;
+
+pub use numbers::read_bits;
 
 /// The state of a lane that has come to such an operation.
 const AT_MATRIX_OP: State = State::Waiting(Meeting::Convergent(LaneOp::Matrix));

@@ -41,7 +41,7 @@ fn mask(bits: u32) -> u64 {
 impl Numbers {
     /// The value of an element.
     #[inline]
-    pub(super) fn decode(self, bits: u64) -> f64 {
+    pub(in crate::runtime) fn decode(self, bits: u64) -> f64 {
         use {Element::*, Specials::*};
         let element = match self {
             Self::Plain(element) => element,

@@ -70,12 +70,13 @@ impl Factor {
 
 impl Fragment {
     /// Its values, row after row.
-    fn read(&self, warp: &[Thread]) -> Vec<f64> {
+    pub(in crate::runtime) fn read(&self, warp: &[Thread]) -> Vec<f64> {
         let sign = if self.is_negated { -1.0 } else { 1.0 };
         self.holders.iter().map(|&holder| sign * self.numbers.decode(bits_at(warp, holder, self))).collect()
     }
 
-    fn write(&self, warp: &mut [Thread], values: &[f64]) {
+    /// The inverse of [`Self::read`].
+    pub(in crate::runtime) fn write(&self, warp: &mut [Thread], values: &[f64]) {
         for (holder, &value) in zip(&self.holders, values) {
             let registers = &mut warp[holder.lane as usize].registers;
             write_bits(registers, holder.first_bit as usize, self.numbers.bits(), self.numbers.encode(value));

@@ -1,12 +1,15 @@
-//! Points in a thread's run that are no accesses, and who is ordered after them.
+//! Points in a thread's run, and who is ordered after them.
 
-use super::{Races, record::Record};
-use crate::tables::{Access, NOWHERE};
+use super::{Races, record::Record, shadows::within_first_page};
+use crate::{
+    memory::{Memory, Span},
+    tables::{Access, NOWHERE, SiteId},
+};
 
 /// Something that a thread has done.
 #[derive(Clone, Copy)]
 pub struct Event {
-    record: Record,
+    pub record: Record,
     /// That of [`Races`], at the time.
     epoch: u32,
 }
@@ -15,12 +18,37 @@ impl Event {
     pub fn thread(self) -> usize {
         self.record.thread()
     }
+
+    /// Only an access has one.
+    pub fn site(self) -> Option<SiteId> {
+        self.record.site()
+    }
 }
 
 impl Races {
     /// What a thread does now.
     pub fn event(&self, thread: usize) -> Event {
         Event { record: Record::new(self.now, NOWHERE, thread, Access::READ), epoch: self.epoch }
+    }
+
+    /// The last write that the running block has made to each part of a span. Neighbours that are alike
+    /// count once.
+    pub fn last_writes(&mut self, memory: &mut Memory, span: Span) -> Vec<Event> {
+        let mut writes: Vec<Event> = Vec::new();
+        let mut rest = span;
+        while rest.start < rest.end {
+            let part = within_first_page(rest);
+            let shadow = self.shadows.of_page(memory, part);
+            for cell in shadow.cells(part) {
+                let record = shadow.histories[cell].write;
+                if record.time() >= self.block_start && writes.last().is_none_or(|last| last.record != record)
+                {
+                    writes.push(Event { record, epoch: self.epoch });
+                }
+            }
+            rest.start = part.end;
+        }
+        writes
     }
 
     /// Whether an event of the running block is ordered before a thread's present.

@@ -44,7 +44,7 @@ struct Flag {
 
 /// How far a thread has come in its handovers.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-struct Progress {
+pub struct Progress {
     /// What fences of the device's scope have made ready for its next atomic write.
     prepared: Released,
     /// What its atomic reads have found, for its next acquire fence.
@@ -110,13 +110,26 @@ impl Handovers {
                 continue;
             }
             previous = own;
-            pooled.prepared = self.graph.union(pooled.prepared, own.prepared);
-            pooled.seen = pooled.seen.union(own.seen, &mut self.graph);
-            pooled.acquired = self.graph.union(pooled.acquired, own.acquired);
+            pooled = self.pooled_with(pooled, thread);
         }
         for thread in threads {
             self.progress[thread] = pooled;
         }
+    }
+
+    /// The progress of some threads, with that of one more.
+    pub fn pooled_with(&mut self, pooled: Progress, thread: usize) -> Progress {
+        let own = self.progress[thread];
+        Progress {
+            prepared: self.graph.union(pooled.prepared, own.prepared),
+            seen: pooled.seen.union(own.seen, &mut self.graph),
+            acquired: self.graph.union(pooled.acquired, own.acquired),
+        }
+    }
+
+    /// A thread has waited for those whose progress this is.
+    pub fn take_over(&mut self, pooled: Progress, thread: usize) {
+        self.progress[thread] = self.pooled_with(pooled, thread);
     }
 
     /// A release fence.

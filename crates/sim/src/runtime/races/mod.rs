@@ -4,12 +4,13 @@
 //! an access also tells its block. An access is ordered before a thread's present in three ways:
 //!
 //! - it is of the same block, and older than the last barrier of the whole block;
-//! - the thread has learned of it through narrower barriers;
+//! - the thread has learned of it through narrower barriers, or at one of the `gates`;
 //! - it was released to an atomic flag that the thread has acquired, which `handovers` knows.
 //!
 //! `shadows` keeps the past accesses to each word, and `present` compares a new one with those.
 
 mod events;
+mod gates;
 mod graph;
 mod handovers;
 mod present;
@@ -17,6 +18,7 @@ mod record;
 mod shadows;
 
 pub use events::Event;
+pub use gates::{Gate, Passage};
 
 use crate::{
     memory::{AllocationId, Memory, Span},
@@ -25,7 +27,7 @@ use crate::{
 use graph::Moment;
 use handovers::Handovers;
 use present::Present;
-use record::Record;
+use record::{LAST_TIME, Record};
 use shadows::{Shadows, WORD_BYTES, within_first_page};
 use std::rc::Rc;
 
@@ -81,6 +83,8 @@ pub struct Races {
     last_block_barrier: u32,
     /// What each thread has learned since then, if anything.
     learned: Vec<Option<Clock>>,
+    /// Each thread's last release fence.
+    last_fences: Vec<Option<Moment>>,
     /// The low bits of a thread's index that are its lane.
     lane_bits: u32,
 }
@@ -98,6 +102,7 @@ impl Races {
             last_release: 1,
             last_block_barrier: 1,
             learned: Vec::new(),
+            last_fences: Vec::new(),
             lane_bits: warp_size.ilog2(),
         }
     }
@@ -109,6 +114,7 @@ impl Races {
         self.handovers = Handovers::new(threads);
         self.blocks.clear();
         self.learned.resize(threads, None);
+        self.last_fences = vec![None; threads];
     }
 
     /// Starts on the launch's next block.
@@ -182,6 +188,7 @@ impl Races {
         }
         if fence.releases {
             self.advance();
+            self.last_fences[thread] = Some(self.moment(thread));
             self.handovers.prepare_release(self.moment(thread), fence.scope);
         }
     }
@@ -214,7 +221,7 @@ impl Races {
 
     /// Begins a new time.
     fn advance(&mut self) {
-        if self.now == u32::MAX || self.handovers.is_full() || self.blocks.len() > MOST_BLOCKS {
+        if self.now == LAST_TIME || self.handovers.is_full() || self.blocks.len() > MOST_BLOCKS {
             self.start_over();
         }
         self.now += 1;
@@ -226,6 +233,7 @@ impl Races {
         self.shadows.clear();
         self.handovers = Handovers::new(self.learned.len());
         self.learned.fill(None);
+        self.last_fences.fill(None);
         self.now = 1;
         self.epoch += 1;
         self.block_start = 1;

@@ -2,19 +2,22 @@
 
 use crate::tables::{Access, SiteId};
 
-/// The parts of a record, from its lowest bit up. The time has the upper half.
+/// The parts of a record, from its lowest bit up. A cluster has up to 16 blocks of 1024 threads.
 const ATOMIC: u64 = 1 << 0;
 const WRITES: u64 = 1 << 1;
 const THREAD_SHIFT: u32 = 2;
-const THREAD_BITS: u32 = 10;
+const THREAD_BITS: u32 = 14;
 const SITE_SHIFT: u32 = THREAD_SHIFT + THREAD_BITS;
-const TIME_SHIFT: u32 = 32;
+const TIME_SHIFT: u32 = 36;
+
+/// The latest time that fits.
+pub const LAST_TIME: u32 = (u64::MAX >> TIME_SHIFT) as u32;
 
 /// Stands for every site whose number does not fit.
 const UNKNOWN_SITE: SiteId = (1 << (TIME_SHIFT - SITE_SHIFT)) - 1;
 
 /// A past access: its time, site, thread and kind. The default is older than any.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Record {
     bits: u64,
 }
@@ -54,7 +57,7 @@ impl Record {
     }
 
     pub fn site(self) -> Option<SiteId> {
-        let site = self.bits as u32 >> SITE_SHIFT;
+        let site = (self.bits >> SITE_SHIFT) as SiteId & UNKNOWN_SITE;
         (site != UNKNOWN_SITE).then_some(site)
     }
 
