@@ -31,6 +31,10 @@ pub fn is_allocation(op: Op<'_>) -> bool {
     matches!(op.kind(), OpKind::MemrefAlloc | OpKind::MemrefAlloca)
 }
 
+fn is_tensor_copy(op: Op<'_>) -> bool {
+    matches!(op.kind(), OpKind::NvgpuTmaAsyncLoad | OpKind::NvgpuTmaAsyncStore)
+}
+
 /// Whether `op` is of the LLVM dialect, touches no memory and means the same on every processor.
 pub fn is_portable_low_level_op(op: Op<'_>) -> bool {
     match op.kind() {
@@ -54,7 +58,8 @@ fn accesses_given(op: Op<'_>, meaning: Meaning) -> Vec<Access<'_>> {
     if meaning.memory == Memory::Untouched {
         return Vec::new();
     }
-    let Some(effects) = op.effects() else {
+    // A tensor copy declares its tile, but neither its tensor nor its mbarrier.
+    let Some(effects) = op.effects().filter(|_| !is_tensor_copy(op)) else {
         return vec![Access { buffer: None, kind: AccessKind::Write }];
     };
     let mut found = Vec::new();
@@ -83,6 +88,8 @@ pub struct Summary<'a> {
     pub ends_thread: bool,
     /// It allocates workgroup memory.
     pub makes_shared_buffer: bool,
+    /// It has the tensor memory accelerator copy a tile.
+    pub copies_tensors: bool,
     /// An op in it that cannot be mapped.
     pub refusal: Option<Refusal<'a>>,
     /// An op in it of which [`is_unpromised_reduction`] holds.
@@ -125,6 +132,7 @@ impl<'a> Summary<'a> {
             collective: meaning.together,
             ends_thread: meaning.ends_thread,
             makes_shared_buffer: is_allocation(op) && is_shared(op.result(0)),
+            copies_tensors: is_tensor_copy(op),
             refusal: match meaning.role {
                 Role::Refused(reason) => Some(Refusal { op, reason }),
                 Role::Sequential | Role::Device => None,
@@ -143,6 +151,7 @@ impl<'a> Summary<'a> {
         self.collective = self.collective.max(other.collective);
         self.ends_thread |= other.ends_thread;
         self.makes_shared_buffer |= other.makes_shared_buffer;
+        self.copies_tensors |= other.copies_tensors;
         self.refusal = self.refusal.or(other.refusal);
         self.unpromised_reduction = self.unpromised_reduction.or(other.unpromised_reduction);
         self.varies_by = self.varies_by.into_iter().chain(other.varies_by).min();

@@ -10,6 +10,7 @@ pub mod combiners;
 pub mod effects;
 pub mod escapes;
 pub mod globals;
+pub mod nvgpu_types;
 pub mod parts;
 pub mod ranges;
 pub mod uniformity;

@@ -3,11 +3,10 @@
 //! A pointer and an mbarrier's token are each an `i64`. A struct or an array is the parts of its
 //! members, in order.
 
+use crate::nvgpu_types::NvgpuType;
 use warpbound_ir::{Builder, Type, Value};
 use warpbound_ops::{Dialect, Space, llvm, prelude::*};
 
-/// How MLIR prints the type of what arriving at an mbarrier gives.
-const MBARRIER_TOKEN: &str = "!nvgpu.mbarrier.token";
 /// An array with more members than this is not taken apart.
 const MOST_MEMBERS: u64 = 256;
 
@@ -37,7 +36,7 @@ impl<'a> Form<'a> {
         }
         match Dialect::named(ty.dialect_name()) {
             Dialect::Builtin => Self::Whole,
-            Dialect::Nvgpu if ty.to_string() == MBARRIER_TOKEN => Self::Word,
+            Dialect::Nvgpu if matches!(NvgpuType::of(ty), Some(NvgpuType::BarrierToken)) => Self::Word,
             _ => ty.llvm_fields().map_or(Self::Opaque, Self::Members),
         }
     }

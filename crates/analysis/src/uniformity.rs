@@ -51,10 +51,17 @@ impl<'a> Uniformity<'a> {
         seeds.extend(sources.into_iter().flat_map(Op::results));
         let mut found = Self::following(seeds);
 
+        // Code with a spread loop is written for the whole group, and so is code in which nothing picks
+        // a thread to start a tensor copy.
+        let mut is_for_group = |op: Op<'a>| {
+            let summary = summaries.of(op);
+            is_spread(op)
+                || (summary.copies_tensors && !summary.is_cooperative(group) && found.is_run_alike(op))
+        };
         // Every thread runs all of a cooperative region, so each gets its own result from a write
         // there, such as an atomic. That can make further regions cooperative.
         let mut undecided =
-            scope.find_outermost(|op| op.region_count() > 0 && op != scope && !op.any(&is_spread));
+            scope.find_outermost(|op| op.region_count() > 0 && op != scope && !op.any(&mut is_for_group));
         loop {
             let is_cooperative =
                 |op: &mut Op<'a>| found.reaches(*op) || summaries.within(*op).is_cooperative(group);
@@ -107,6 +114,11 @@ impl<'a> Uniformity<'a> {
     pub fn reaches(&self, op: Op<'a>) -> bool {
         !self.varying.is_empty()
             && op.any(|inner| inner.operands().iter().any(|operand| self.varying.contains(operand)))
+    }
+
+    /// Whether all threads that run the code around `op` would run it, with the same operands.
+    fn is_run_alike(&self, op: Op<'a>) -> bool {
+        !self.reaches(op) && !op.ancestors().any(|outer| self.diverges(outer))
     }
 
     fn spread(&mut self, mut work: Vec<Value<'a>>) {

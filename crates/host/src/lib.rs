@@ -28,12 +28,15 @@ mod requests;
 mod retype;
 mod sites;
 mod survey;
+mod tensor_maps;
 
+pub use buffers::ranked_source;
 pub use lower::{Kernel, Processor, lower, lower_in_one_memory};
 pub use place::{Export, Lending, place};
 pub use prepare::{load_dialects, prepare};
 pub use retype::drop_memory_spaces;
 pub use survey::Survey;
+pub use tensor_maps::{call_stock_runtime, format_of};
 
 use warpbound_ir::{Failed, Root};
 

@@ -6,6 +6,7 @@ use crate::{
     overwrites,
     requests::{Request, Requests, erase_unused_declarations},
     sites::{hoist_globals, host_functions, is_site},
+    tensor_maps::withdraw_stock_calls,
 };
 use warpbound_analysis::effects::Summaries;
 use warpbound_ir::{Context, Failed, Op, Root};
@@ -60,6 +61,7 @@ pub fn prepare(root: &mut Root<'_>) -> Result<(), Failed> {
 /// Replaces what programs for `mlir-runner` use, and one stream makes needless.
 pub fn simplify(module: Op<'_>) -> Result<(), Failed> {
     asynchronous::run_in_order(module)?;
+    withdraw_stock_calls(module);
     let is_device_view = |op: &Op<'_>| {
         let has_the_name = op.symbol_name().is_some_and(|name| name.starts_with(DEVICE_VIEW_PREFIX));
         has_the_name && !op.is_defined_function()

@@ -3,16 +3,19 @@
 use crate::buffers::is_buffer;
 use rustc_hash::FxHashMap;
 use std::ops::BitOr;
-use warpbound_analysis::{effects::Summaries, usage::Usage};
+use warpbound_analysis::{effects::Summaries, nvgpu_types::TensorMapType, usage::Usage};
 use warpbound_ir::{Op, Use, Value};
-use warpbound_ops::{OpKind, gpu, kernels::BodyArguments, prelude::*};
+use warpbound_ops::{Dialect, OpKind, gpu, kernels::BodyArguments, prelude::*};
 use warpbound_runtime::descriptor_fields;
 
 /// What these uses of one buffer by device code, and all that follows from them, may do to it.
 pub fn usage_on_device<'a>(uses: &[Use<'a>], summaries: &mut Summaries<'a>) -> Usage {
     // Stock declares nothing for these. An asynchronous copy writes only shared memory.
-    let only_reads = |operand: Use<'a>| {
-        matches!(operand.user.kind(), OpKind::NvvmCpAsyncSharedGlobal | OpKind::NvvmWmmaLoad)
+    let only_reads = |operand: Use<'a>| match operand.user.kind() {
+        OpKind::NvvmCpAsyncSharedGlobal | OpKind::NvvmWmmaLoad => true,
+        // A map stands for its tensor.
+        OpKind::NvgpuTmaAsyncStore => false,
+        kind => kind.dialect() == Dialect::Nvgpu && TensorMapType::of(operand.value().ty()).is_some(),
     };
     Usage::through(uses, summaries, |operand| only_reads(operand).then_some(Usage::READ))
 }
@@ -68,7 +71,7 @@ fn parameter_usages<'a>(kernel: Op<'a>, summaries: &mut Summaries<'a>) -> Vec<Us
         None => kernel.body().arguments(),
     };
     let usage = |parameter: Value<'a>| {
-        if parameter.ty().is_memref() {
+        if parameter.ty().is_memref() || TensorMapType::of(parameter.ty()).is_some() {
             return usage_on_device(&parameter.uses(), summaries);
         }
         if !is_buffer(parameter) {

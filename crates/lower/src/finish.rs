@@ -26,7 +26,8 @@ pub fn finish(device: Op<'_>, backend: &dyn Backend) {
     exits::keep_stores(device);
 }
 
-fn is_dynamic_shared(global: llvm::MlirGlobal<'_>) -> bool {
+/// Whether a global is a name for dynamic shared memory.
+pub fn is_dynamic_shared(global: llvm::MlirGlobal<'_>) -> bool {
     global.addr_space() == Some(SHARED_SPACE.into())
         && global.global_type().layout().is_some_and(|layout| layout.bytes == 0)
 }

@@ -1,5 +1,6 @@
 //! The types of the LLVM dialect, and which of them builtin types become.
 
+use warpbound_analysis::nvgpu_types::TensorMapType;
 use warpbound_indices::is_llvm_scalar;
 use warpbound_ir::{Context, Shaped, Type};
 use warpbound_ops::{Dialect, Space};
@@ -27,6 +28,8 @@ pub fn is_plain(ty: Type<'_>) -> bool {
 pub fn llvm_type(ty: Type<'_>) -> Option<Type<'_>> {
     if is_llvm_value(ty) || ty.dialect_name() == Dialect::Llvm.name() {
         Some(ty)
+    } else if TensorMapType::of(ty).is_some() {
+        Some(ty.context().pointer(GENERIC_SPACE))
     } else if let Some(bits) = ty.scalar_bits() {
         Some(ty.context().int(bits))
     } else if let Some(vector) = ty.vector() {

@@ -1,7 +1,7 @@
 //! The stages of a mapping: find the sites, plan them all, and then rewrite them all.
 
 use crate::{
-    buffers::check_shared_globals,
+    buffers::{allocate_barriers_of_units, check_shared_globals},
     forall::{Forall, sequentialize_all},
     launch::POSTPONED_BLOCK,
     mapping::is_mapped,
@@ -117,6 +117,8 @@ pub fn plan_all<'a>(
     phases: Phases,
     summaries: &mut Summaries<'a>,
 ) -> Result<Vec<Planned<'a>>, Vec<Diagnostic<'a>>> {
+    // This is the one change before all have a plan. It keeps what the code means.
+    sites.iter().copied().for_each(allocate_barriers_of_units);
     let mut plans = Vec::new();
     let mut errors = Vec::new();
     // The sites of one function share one analysis of its integers.

@@ -35,6 +35,7 @@ pub fn simplify_host_code(root: &mut Root<'_>) -> Result<(), Failed> {
     root.edit(|module| {
         // Stock knows no `#gpu.address_space`, and builds a wrong descriptor for a `gpu.alloc` in a numbered one.
         warpbound_host::drop_memory_spaces(module);
+        warpbound_host::call_stock_runtime(module)?;
         for function in host_functions(module) {
             warpbound_legalize::prepare_for_cpu(function)?;
             transfers::split_up(function);

@@ -281,7 +281,8 @@ impl<'a> Descriptor<'a> {
 /// An unranked memref, whose descriptor is in memory.
 pub struct Unranked<'a> {
     at: Builder<'a>,
-    address: Word<'a>,
+    /// Of its descriptor.
+    pub address: Word<'a>,
 }
 
 impl<'a> Unranked<'a> {

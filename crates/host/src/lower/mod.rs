@@ -11,6 +11,7 @@ mod one_memory;
 mod processor;
 mod services;
 mod stock;
+mod tensor_maps;
 
 pub use launches::Kernel;
 
@@ -47,6 +48,7 @@ pub fn lower(root: &mut Root<'_>, kernels: &[Kernel], processor: Processor) -> R
         if processor == Processor::Native {
             native::add_checks(root, &mut services);
         }
+        tensor_maps::create_by_runtime(root, &mut services)?;
         memory::allocate_by_runtime(root, &mut services)?;
         replace_all(root, |op| call_the_runtime(op, &mut services, &mut launches))
     })?;

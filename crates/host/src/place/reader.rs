@@ -10,6 +10,7 @@ use crate::{
     requests::Request,
     sites::{Captured, captured_buffers, is_shared_global, is_site},
     survey::{Survey, usage_on_device},
+    tensor_maps::{READ_ONLY, Taker, takers},
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use warpbound_analysis::{
@@ -20,7 +21,7 @@ use warpbound_analysis::{
     usage::Usage,
 };
 use warpbound_ir::{Block, Op, Symbols, Use, Value};
-use warpbound_ops::{OpKind, Typed, gpu, memref, prelude::*};
+use warpbound_ops::{OpKind, Typed, gpu, memref, nvgpu, prelude::*};
 use warpbound_runtime::{Access, Service, Side};
 
 /// What is known of a module's host code.
@@ -32,6 +33,8 @@ pub struct Program<'a> {
     pub frees: Vec<memref::Dealloc<'a>>,
     /// Those between dense buffers, which either side can do.
     pub copies: Vec<memref::Copy<'a>>,
+    /// The ops that create a tensor map through which no kernel stores.
+    pub read_only_maps: Vec<Op<'a>>,
     /// The operands that become [`Self::receivers`], or the results of their function.
     pub handed_on: FxHashSet<Use<'a>>,
     /// The values that a buffer is handed to: by a region, a choice or a return.
@@ -50,6 +53,7 @@ impl<'a> Program<'a> {
             origins: Vec::new(),
             frees: Vec::new(),
             copies: Vec::new(),
+            read_only_maps: Vec::new(),
             handed_on: FxHashSet::default(),
             receivers: Vec::new(),
             called: FxHashSet::default(),
@@ -61,6 +65,8 @@ impl<'a> Program<'a> {
             symbols: Symbols::of(module),
             functions: functions.iter().copied().collect(),
             summaries: Summaries::default(),
+            launches: Vec::new(),
+            has_lost_maps: false,
         };
         let graph = CallGraph::of(module);
         for &function in functions {
@@ -88,6 +94,10 @@ struct Reader<'a, 's> {
     /// Those that are placed.
     functions: FxHashSet<Op<'a>>,
     summaries: Summaries<'a>,
+    /// The launches and sites so far.
+    launches: Vec<Op<'a>>,
+    /// Whether any of those may take a tensor map that is not seen to go there.
+    has_lost_maps: bool,
 }
 
 fn buffer_operands(op: Op<'_>) -> Vec<Use<'_>> {
@@ -123,6 +133,11 @@ impl<'a> Reader<'a, '_> {
     }
 
     fn finish(mut self) -> Program<'a> {
+        if self.has_lost_maps {
+            for launch in std::mem::take(&mut self.launches) {
+                self.add(launch, Contact::EitherSide { buffer: None, writes: true });
+            }
+        }
         // A buffer that the host does not touch is best kept where its copies come from or go to.
         let Program { families, copies, .. } = &mut self.program;
         for copy in copies.iter().chain(copies.iter().rev()) {
@@ -175,6 +190,7 @@ impl<'a> Reader<'a, '_> {
                 self.mark(op.operand(0), Trait::OnHost);
             }
             Typed::GpuLaunchFunc(launch) => self.read_launch(launch),
+            Typed::NvgpuTmaCreateDescriptor(create) => self.read_tensor_map(create),
             Typed::MemrefLoad(load) if !is_buffer(load.result()) => {
                 self.use_element(op, load.memref(), load.indices(), Access::Read);
             }
@@ -223,7 +239,28 @@ impl<'a> Reader<'a, '_> {
         self.mark(buffer, if is_direct { Trait::Freed } else { Trait::FreedIndirectly });
     }
 
+    fn read_tensor_map(&mut self, create: nvgpu::TmaCreateDescriptor<'a>) {
+        let tensor = create.tensor();
+        // Placed code may have been edited.
+        create.remove_attr(READ_ONLY);
+        self.mark(tensor, Trait::OnDevice);
+        // The tensor is needed after the last op that names it.
+        self.mark(tensor, Trait::FreedIndirectly);
+        let Some(takers) = takers(create.tensor_map(), self.survey, &mut self.summaries) else {
+            self.has_lost_maps = true;
+            return self.lose(tensor);
+        };
+        let is_written = takers.iter().any(|taker| taker.usage.writes);
+        for Taker { op, .. } in takers {
+            self.transfer(op, tensor, is_written);
+        }
+        if !is_written {
+            self.program.read_only_maps.push(*create);
+        }
+    }
+
     fn read_site(&mut self, site: Op<'a>) {
+        self.launches.push(site);
         for Captured { buffer, uses } in captured_buffers(site) {
             let usage = usage_on_device(&uses, &mut self.summaries);
             self.use_on_device(site, buffer, usage, uses);
@@ -231,6 +268,7 @@ impl<'a> Reader<'a, '_> {
     }
 
     fn read_launch(&mut self, launch: gpu::LaunchFunc<'a>) {
+        self.launches.push(*launch);
         for (operand, usage) in launch.kernel_operands_uses().into_iter().zip(self.survey.of_launch(launch)) {
             if is_buffer(operand.value()) {
                 self.use_on_device(*launch, operand.value(), usage, vec![operand]);

@@ -9,6 +9,7 @@ use super::{
 use crate::{
     buffers::{KEPT, MIRRORED, TEMPORARY, allocates_memref},
     requests::{Request, Requests},
+    tensor_maps::READ_ONLY,
 };
 use warpbound_ir::{Block, Builder, Op, Value};
 use warpbound_ops::{OpKind, Typed, gpu, llvm, memref, prelude::*};
@@ -91,6 +92,9 @@ fn ends_of_scope(alloca: Op<'_>, family: Family) -> Vec<Op<'_>> {
 /// This comes last, since the new values are in no family.
 pub fn rewrite_ops(program: &Program<'_>) {
     let family = |buffer| program.families.of(buffer);
+    for &create in &program.read_only_maps {
+        set_flag(create, READ_ONLY, true);
+    }
     for &copy in &program.copies {
         if may_be_on_device(family(copy.source())) || may_be_on_device(family(copy.target())) {
             gpu::Memcpy::new(Builder::before(*copy), &[], copy.target(), copy.source()).build();

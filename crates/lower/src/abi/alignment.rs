@@ -4,6 +4,7 @@
 //! the view's elements. This runs before mapping, which spaces the copies of a buffer by its alignment.
 
 use super::buffers::{PRIVATE_ALIGNMENT, vector_alignment};
+use crate::nvvm::asynchronous::Tile;
 use rustc_hash::FxHashMap;
 use warpbound_ir::{Op, Symbols, Type, Value};
 use warpbound_ops::{
@@ -13,7 +14,7 @@ use warpbound_ops::{
     prelude::*,
 };
 
-/// Raises the alignment of the buffers under `root` to what their views need.
+/// Raises the alignment of the buffers under `root` to what their views and tiles need.
 pub fn align_viewed_buffers(root: Op<'_>) {
     let mut aligner = Aligner::default();
     // A view of a buffer that cannot be traced may be of any buffer with those elements.
@@ -27,13 +28,22 @@ pub fn align_viewed_buffers(root: Op<'_>) {
             *widest = alignment.max(*widest);
         }
     }
-    if by_element.is_empty() {
+    // Likewise for a tile of TMA or `wgmma`, and any buffer in shared memory.
+    let mut for_any_shared = None;
+    for Tile { memref, alignment } in root.all().into_iter().filter_map(Tile::of) {
+        if !aligner.raise(origin(memref), alignment) {
+            for_any_shared = for_any_shared.max(Some(alignment));
+        }
+    }
+    if by_element.is_empty() && for_any_shared.is_none() {
         return;
     }
     for op in root.all() {
         let arguments = op.blocks().flat_map(|block| block.arguments());
         for value in op.results().into_iter().chain(arguments) {
-            if let Some(&alignment) = value.ty().memref().and_then(|ty| by_element.get(&ty.element)) {
+            let Some(ty) = value.ty().memref() else { continue };
+            let as_tile = for_any_shared.filter(|_| ty.space() == Space::Workgroup);
+            if let Some(alignment) = by_element.get(&ty.element).copied().max(as_tile) {
                 aligner.raise(value, alignment);
             }
         }

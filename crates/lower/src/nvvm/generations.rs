@@ -1,5 +1,5 @@
-//! The ops that LLVM would emit for a chip that lacks them, mostly as inline assembly, which it does not
-//! read. It refuses all others by itself.
+//! Refuses the ops that a chip lacks, and names the first chip to have each. LLVM would emit those that
+//! become inline assembly, which it does not read. It refuses the ops that are not here by itself.
 
 use warpbound_ir::{Diagnostic, Failed, Op, report};
 use warpbound_ops::{OpKind, nvvm, prelude::*};
@@ -37,13 +37,38 @@ fn chips_with(op: Op<'_>) -> Option<Chips> {
         NvvmLdmatrix | NvgpuLdmatrix => Chips::From(75),
         NvvmStmatrix => Chips::From(90),
         NvvmConvertF32x2ToBf16x2 | NvvmConvertF32x2ToF16x2 => Chips::From(80),
-        NvvmMbarrierInit | NvgpuMbarrierInit => Chips::From(80),
-        NvvmMbarrierArriveExpectTx | NvgpuMbarrierArriveExpectTx => Chips::From(90),
-        NvvmMbarrierTryWaitParity | NvgpuMbarrierTryWaitParity => Chips::From(90),
+        NvgpuDeviceAsyncCopy | NvgpuDeviceAsyncCreateGroup | NvgpuDeviceAsyncWait => Chips::From(80),
+        NvvmCpAsyncSharedGlobal | NvvmCpAsyncCommitGroup | NvvmCpAsyncWaitGroup => Chips::From(80),
+        NvvmMbarrierInit | NvvmMbarrierInval | NvgpuMbarrierInit | NvvmCpAsyncMbarrierArrive => {
+            Chips::From(80)
+        }
+        NvvmMbarrierArrive | NvvmMbarrierArriveNocomplete | NvvmMbarrierArriveDropNocomplete => {
+            Chips::From(80)
+        }
+        NvgpuMbarrierArrive | NvgpuMbarrierArriveNocomplete => Chips::From(80),
+        NvvmMbarrierTestWait | NvgpuMbarrierTestWait => Chips::From(80),
+        NvvmMbarrierArriveExpectTx | NvgpuMbarrierArriveExpectTx | NvvmMbarrierArriveDropExpectTx => {
+            Chips::From(90)
+        }
+        NvvmMbarrierExpectTx | NvvmMbarrierCompleteTx | NvvmFenceMbarrierInit | NvvmElectSync => {
+            Chips::From(90)
+        }
+        NvvmMbarrierTryWait | NvvmMbarrierTryWaitParity | NvgpuMbarrierTryWaitParity => Chips::From(90),
         NvvmCpAsyncBulkTensorSharedClusterGlobal | NvgpuTmaAsyncLoad => Chips::From(90),
         NvvmCpAsyncBulkTensorGlobalSharedCta | NvgpuTmaAsyncStore => Chips::From(90),
-        NvvmCpAsyncBulkTensorReduce | NvgpuTmaPrefetchDescriptor => Chips::From(90),
+        NvvmCpAsyncBulkTensorReduce | NvvmCpAsyncBulkTensorPrefetch | NvvmCpAsyncBulkPrefetch => {
+            Chips::From(90)
+        }
+        NvvmCpAsyncBulkSharedClusterGlobal | NvvmCpAsyncBulkSharedClusterSharedCta => Chips::From(90),
+        NvvmCpAsyncBulkGlobalSharedCta | NvvmCpAsyncBulkCommitGroup | NvvmCpAsyncBulkWaitGroup => {
+            Chips::From(90)
+        }
+        NvgpuTmaPrefetchDescriptor | NvgpuTmaFenceDescriptor => Chips::From(90),
         NvvmPrefetch if op.has(nvvm::Prefetch::TENSORMAP) => Chips::From(90),
+        NvvmClusterArrive | NvvmClusterArriveRelaxed | NvvmClusterWait | NvvmMapa => Chips::From(90),
+        NvvmWgmmaFenceAligned | NvvmWgmmaCommitGroupSyncAligned | NvvmWgmmaWaitGroupSyncAligned => {
+            Chips::Only("sm_90a")
+        }
         NvvmWgmmaMmaAsync | NvgpuWarpgroupMma => Chips::Only("sm_90a"),
         _ => return None,
     })

@@ -2,6 +2,7 @@
 
 mod approximations;
 pub mod assembly;
+pub mod asynchronous;
 mod generations;
 mod ids;
 mod lanes;
@@ -48,6 +49,7 @@ impl Backend for Nvvm {
         if target.generation() >= FIRST_WITH_INDEPENDENT_LANES {
             warpbound_legalize::derive_lane_masks(device, target.warp_size());
         }
+        asynchronous::legalize(device)?;
         private_atomics::avoid(device);
         orderings::keep_as_written(device, target)?;
         matrices::lower_elementwise(device)
@@ -56,6 +58,7 @@ impl Backend for Nvvm {
     fn mend(&self, device: Op<'_>, target: Target) {
         orderings::keep_for_memrefs(device, target);
         parameters::declare_global(device);
+        asynchronous::align_dynamic_shared(device);
     }
 
     fn has_exp_and_log(&self, _: Type<'_>) -> bool {

@@ -7,9 +7,11 @@ mod aliases;
 mod buffer;
 mod device;
 mod globals;
+mod mbarriers;
 mod reuse;
 
 pub use aliases::with_aliases;
 pub use buffer::{Buffer, Copies, Storage, allocated_space, workgroup_space};
 pub use device::legalize_device_buffers;
 pub use globals::check_shared_globals;
+pub use mbarriers::allocate_barriers_of_units;

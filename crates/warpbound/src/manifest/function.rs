@@ -84,6 +84,8 @@ pub enum Operand {
         /// Its value.
         contents: Bytes,
     },
+    /// The address of a `CUtensorMap` in device memory.
+    TensorMap(Box<TensorMap>),
     /// Something that only running the host code can tell.
     Unknown,
 }
@@ -108,6 +110,26 @@ pub struct View {
     pub is_read: bool,
     /// Whether the step may write through it.
     pub is_written: bool,
+}
+
+/// What to make a tensor map of, with `cuTensorMapEncodeTiled`. The numbers are those of the driver's enums.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct TensorMap {
+    /// The tensor. The driver takes its dimensions, and those of the box, in the opposite order.
+    pub tensor: View,
+    /// The size of a tile along each of its dimensions.
+    pub box_sizes: Vec<Formula>,
+    /// A `CUtensorMapDataType`.
+    pub data_type: u32,
+    /// A `CUtensorMapInterleave`.
+    pub interleave: u32,
+    /// A `CUtensorMapSwizzle`.
+    pub swizzle: u32,
+    /// A `CUtensorMapL2promotion`.
+    pub l2_promotion: u32,
+    /// A `CUtensorMapFloatOOBfill`.
+    pub fill: u32,
 }
 
 /// One thing that a function does. Each step sees all that the earlier ones have written.

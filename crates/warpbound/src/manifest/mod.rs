@@ -31,7 +31,7 @@ mod places;
 mod steps;
 
 pub use formula::{Formula, Operator};
-pub use function::{Buffer, Bytes, Dispatch, Function, Operand, Origin, Step, View};
+pub use function::{Buffer, Bytes, Dispatch, Function, Operand, Origin, Step, TensorMap, View};
 
 use crate::{Error, ErrorKind};
 use serde::{Deserialize, Serialize};

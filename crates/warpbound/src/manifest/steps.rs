@@ -1,10 +1,12 @@
 //! Reads the steps of a host function.
 
-use super::{Bytes, Dispatch, Formula, Operand, Operator, Step, derive::Deriver, launches::shared_bytes};
+use super::{
+    Bytes, Dispatch, Formula, Operand, Operator, Step, TensorMap, derive::Deriver, launches::shared_bytes,
+};
 use std::collections::HashMap;
 use warpbound_analysis::{ranges::LaunchSizes, usage::Usage, views::View};
 use warpbound_ir::{AffineExpr, AffineNode, Attr, Block, Op, Symbols, Value};
-use warpbound_ops::{Typed, affine, arith, func, gpu, prelude::*};
+use warpbound_ops::{Typed, affine, arith, func, gpu, nvgpu, prelude::*};
 
 /// How deeply loops and branches may nest. JSON's readers have limits too.
 const MOST_DEPTH: u32 = 16;
@@ -49,12 +51,30 @@ impl<'a> Reader<'_, 'a> {
         if value.ty().is_memref() {
             return self.deriver.view(value, usage).map_or(Operand::Unknown, Operand::View);
         }
+        if let Some(create) = value.produced_by::<nvgpu::TmaCreateDescriptor>() {
+            return self.tensor_map(create).map_or(Operand::Unknown, |map| Operand::TensorMap(map.into()));
+        }
         match self.deriver.formula(value) {
             Formula::Unknown => {
                 constant_contents(value).map_or(Operand::Unknown, |contents| Operand::Constant { contents })
             }
             value => Operand::Scalar { value },
         }
+    }
+
+    fn tensor_map(&mut self, create: nvgpu::TmaCreateDescriptor<'a>) -> Option<TensorMap> {
+        let format = warpbound_host::format_of(create).ok()?;
+        // Lowered code does not show whether it stores through a map.
+        let tensor = self.deriver.view(warpbound_host::ranked_source(create.tensor()), Usage::ANY)?;
+        Some(TensorMap {
+            tensor,
+            box_sizes: create.box_dimensions().into_iter().map(|size| self.deriver.formula(size)).collect(),
+            data_type: format.data_type as u32,
+            interleave: format.interleave.into(),
+            swizzle: format.swizzle.into(),
+            l2_promotion: format.l2_promotion.into(),
+            fill: format.fills_with_nan.into(),
+        })
     }
 
     fn step(&mut self, op: Op<'a>, depth: u32) -> Option<Step> {
@@ -179,7 +199,7 @@ pub fn host_step(op: Op<'_>) -> Step {
 fn has_effect(op: Op<'_>) -> bool {
     match op.typed() {
         Typed::GpuWait(_) | Typed::GpuHostRegister(_) | Typed::GpuHostUnregister(_) => false,
-        Typed::LlvmIntrAssume(_) => false,
+        Typed::LlvmIntrAssume(_) | Typed::NvgpuTmaCreateDescriptor(_) => false,
         Typed::ScfIf(_) => op.blocks().flat_map(Block::ops).any(has_effect),
         _ => !op.only_computes() && View::of(op).is_none(),
     }
