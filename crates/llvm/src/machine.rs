@@ -16,6 +16,10 @@ use std::{
 };
 use warpbound_target::{Target, Vendor};
 
+/// All lanes of a warp must run these together, but LLVM 22 does not declare them `convergent`. It would
+/// copy one into both arms of a branch on which the lanes differ.
+const UNMARKED_COLLECTIVES: [&str; 2] = ["llvm.nvvm.mma.", "llvm.nvvm.wmma."];
+
 /// What a back end can emit.
 #[derive(Clone, Copy)]
 pub enum Form {
@@ -96,6 +100,11 @@ impl Machine {
     /// Verifies a module, and runs LLVM's `-O3` on it.
     pub fn optimize(&self, module: &mut Module) -> Result<(), Error> {
         verify(module)?;
+        for symbol in module.symbols() {
+            if UNMARKED_COLLECTIVES.iter().any(|start| symbol.name().starts_with(start)) {
+                symbol.make_convergent();
+            }
+        }
         // `module-inline` takes the smallest callees first, and optimizes nothing in between.
         let passes =
             if growth::has_deep_chain(module) { c"module-inline,default<O3>" } else { c"default<O3>" };

@@ -1,7 +1,9 @@
 //! The functions and globals of an LLVM module.
 
 use crate::context::take_message;
-use llvm_sys::{LLVMCallConv, LLVMLinkage, LLVMTypeKind, LLVMVisibility, core::*, prelude::*};
+use llvm_sys::{
+    LLVMAttributeFunctionIndex, LLVMCallConv, LLVMLinkage, LLVMTypeKind, LLVMVisibility, core::*, prelude::*,
+};
 use std::marker::PhantomData;
 use warpbound_ops::Space;
 
@@ -99,6 +101,19 @@ impl Symbol<'_> {
         unsafe {
             LLVMSetVisibility(self.raw, LLVMVisibility::LLVMDefaultVisibility);
             LLVMSetLinkage(self.raw, LLVMLinkage::LLVMInternalLinkage);
+        }
+    }
+
+    /// Keeps the optimizer from changing which lanes call a function together. A global stays as it is.
+    pub(crate) fn make_convergent(self) {
+        const NAME: &str = "convergent";
+        // SAFETY: the symbol is alive, only a function gets the attribute, and that is of its context.
+        unsafe {
+            if !LLVMIsAFunction(self.raw).is_null() {
+                let kind = LLVMGetEnumAttributeKindForName(NAME.as_ptr().cast(), NAME.len());
+                let attribute = LLVMCreateEnumAttribute(LLVMGetTypeContext(LLVMTypeOf(self.raw)), kind, 0);
+                LLVMAddAttributeAtIndex(self.raw, LLVMAttributeFunctionIndex, attribute);
+            }
         }
     }
 
