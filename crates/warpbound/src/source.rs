@@ -7,9 +7,9 @@ use crate::{Error, ErrorKind, Position, contexts, error::reported, llvm_ir};
 use language::Language;
 use melior::{Context, ir::Module};
 use text::{Flaw, Problem};
-use warpbound_ir::{Op, Root, capture, context_ref, inspect_op, parse_module};
+use warpbound_ir::{Op, Root, Value, capture, context_ref, inspect_op, parse_module};
 use warpbound_llvm::foreign;
-use warpbound_ops::{linalg, prelude::*};
+use warpbound_ops::{OpKind, linalg, prelude::*};
 
 /// The most bytes of input.
 pub const MOST_BYTES: u64 = 1 << 30;
@@ -116,17 +116,28 @@ fn position_of(source: &[u8], offset: usize, name: &str) -> Position {
     Position::new(name, line as u32, column as u32)
 }
 
-/// MLIR 22's verifier reads out of bounds on a transposition of rank 0, and may then take all memory.
+/// Refuses the first op that MLIR 22's verifier would not survive.
 fn check_verifiable(module: &Module<'_>) -> Result<(), Error> {
-    let is_empty = |op: Op<'_>| {
-        op.is::<linalg::Transpose>()
-            && op.ints(linalg::Transpose::PERMUTATION).is_some_and(|order| order.is_empty())
-    };
     inspect_op(&module.as_operation(), |root| {
-        let Some(op) = root.find(is_empty).into_iter().next() else { return Ok(()) };
-        let message = "MLIR cannot handle a linalg.transpose of rank 0: use linalg.copy";
+        let found = root.all().into_iter().find_map(|op| Some((op, why_unverifiable(op)?)));
+        let Some((op, message)) = found else { return Ok(()) };
         Err(Error::at(ErrorKind::InvalidInput, op.location().position(), message.to_owned()))
     })
+}
+
+/// The verifier reads out of bounds on a transposition of rank 0, and may then take all memory. It takes
+/// whatever DPP moves for an integer or a float.
+fn why_unverifiable(op: Op<'_>) -> Option<&'static str> {
+    let is_number = |value: &Value<'_>| !value.ty().is_index() && value.ty().scalar_bits().is_some();
+    match op.kind() {
+        OpKind::LinalgTranspose if op.ints(linalg::Transpose::PERMUTATION)?.is_empty() => {
+            Some("MLIR cannot handle a linalg.transpose of rank 0: use linalg.copy")
+        }
+        OpKind::AmdgpuDpp if !op.operands().iter().all(is_number) => {
+            Some("MLIR cannot handle an amdgpu.dpp of this type: give it an integer or a float")
+        }
+        _ => None,
+    }
 }
 
 /// Refuses a module whose regions nest too deeply, and does so without recursing.

@@ -10,9 +10,6 @@ use super::{
 };
 use crate::{runtime::hooks, tables::Role};
 
-/// The address space of a fat pointer: a resource with an offset.
-const FAT_POINTER_SPACE: u32 = 7;
-
 impl Instrumenter<'_> {
     /// Replaces a call if it makes or uses a resource, and says whether it does.
     pub fn try_resource_call(&mut self, call: Value, name: &str) -> bool {
@@ -55,12 +52,15 @@ impl Instrumenter<'_> {
     fn fat_pointer(&mut self, [resource, offset, scalar_offset]: [Value; 3], data: Type) -> Value {
         let size = self.word(self.module.stored_size_of(data));
         let handle = self.hook(hooks::RESOURCE_OFFSET, Role::Plain, &[resource, offset, scalar_offset, size]);
-        self.word_as(handle, self.module.pointer_in(FAT_POINTER_SPACE))
+        self.word_as(handle, self.module.pointer_in(self.fat_pointer_space().unwrap_or_default()))
     }
 
     /// Whether a pointer is a handle, and no simulated address.
     pub fn is_fat(&self, pointer: Value) -> bool {
-        let is_amd = self.side.target().is_some_and(|target| target.is_amd());
-        is_amd && pointer.ty().address_space() == FAT_POINTER_SPACE
+        self.fat_pointer_space() == Some(pointer.ty().address_space())
+    }
+
+    fn fat_pointer_space(&self) -> Option<u32> {
+        self.instruction_set?.fat_pointer_space()
     }
 }

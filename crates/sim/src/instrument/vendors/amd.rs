@@ -68,6 +68,10 @@ impl InstructionSet for Amdgcn {
         })
     }
 
+    fn fat_pointer_space(&self) -> Option<u32> {
+        Some(7)
+    }
+
     fn call_with_constants(&self, name: &str, arguments: &[Value]) -> Option<Intrinsic> {
         let Some(rest) = name.strip_prefix("llvm.amdgcn.") else { return library_query(name, arguments) };
         let exchange = amd_exchanges::exchange(&rest.split('.').collect::<Vec<_>>(), arguments)?;

@@ -32,6 +32,11 @@ pub trait InstructionSet {
         None
     }
 
+    /// The address space of a pointer that is such a resource with an offset.
+    fn fat_pointer_space(&self) -> Option<u32> {
+        None
+    }
+
     /// A call whose constant arguments say what it does: of an intrinsic, or of the vendor's device library.
     fn call_with_constants(&self, _name: &str, _arguments: &[Value]) -> Option<Intrinsic> {
         None
