@@ -26,6 +26,7 @@ mod lanes;
 mod libraries;
 mod library;
 mod manifest;
+mod matrices;
 mod meanings;
 mod mocks;
 mod mutation;
@@ -60,6 +61,7 @@ fn main() -> ExitCode {
         runs::tests,
         lanes::tests,
         exponential::tests,
+        matrices::tests,
         library::tests,
         calling::tests,
         libraries::tests,
