@@ -33,6 +33,7 @@ mod mutation;
 mod offload;
 mod parameters;
 mod plugin;
+mod products;
 mod profile;
 mod routes;
 mod runs;
@@ -76,6 +77,7 @@ fn main() -> ExitCode {
         architecture::tests,
         simulator::tests,
         profile::tests,
+        products::tests,
         cuda::tests,
         differential::tests,
     ];

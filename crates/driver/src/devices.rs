@@ -54,7 +54,7 @@ impl Devices {
             }
             warpbound_legalize::check_types(module)?;
             let lowering = Lowering::new(target, settings.lowering());
-            root.context().load(&lowering.dialects());
+            root.context().load(&lowering.dialects(module));
             all.push(Device { position: all.len(), lowering, launches });
         }
         Ok(Self { all })

@@ -52,6 +52,7 @@ pub fn map_loops(root: &mut Root<'_>, settings: &Settings) -> Result<Vec<warpbou
         let options = warpbound_map::Options {
             target: settings.target.find(op)?,
             warp_size: settings.target.warp_size.map(Into::into),
+            fast_math: settings.fast_math,
             ..settings.mapping.clone()
         };
         let mapped = warpbound_map::map_all(op, &options).map_err(fail_with)?;

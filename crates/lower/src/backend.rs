@@ -11,6 +11,9 @@ pub trait Backend: IdReads + LaneOps + Approximations + Sync {
     /// Its names and numbers.
     fn profile(&self) -> &'static Profile;
 
+    /// Whether the chip has an instruction for each `gpu.subgroup_mma_*` of a module, which stock lowers it to.
+    fn has_opaque_matrices(&self, device: Op<'_>, target: Target) -> bool;
+
     /// Rewrites the ops that its chips or its back end would get wrong, before addresses are lowered.
     fn legalize(&self, device: Op<'_>, target: Target) -> Result<(), Failed>;
 

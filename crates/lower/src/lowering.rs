@@ -11,6 +11,7 @@ use crate::{
 };
 use warpbound_bounds::{Analysis, Launch, attach_target, write_bounds};
 use warpbound_ir::{Failed, Op, report};
+use warpbound_matrix::subgroup;
 use warpbound_ops::{Dialect, func, gpu, llvm, prelude::*};
 use warpbound_target::{Target, Vendor};
 
@@ -82,16 +83,20 @@ impl Lowering {
         self.target
     }
 
-    /// The dialects whose ops it creates. They must be loaded before modules are lowered in parallel.
-    pub fn dialects(&self) -> [Dialect; 8] {
+    /// The dialects whose ops it creates in a module. They must be loaded before modules are lowered in parallel.
+    pub fn dialects(&self, device: Op<'_>) -> Vec<Dialect> {
         let own = self.backend.profile().dialect;
         use Dialect::{Arith, Llvm, Math, Memref, Scf, Simt, Vector};
-        [Arith, Llvm, Math, Memref, Scf, Simt, Vector, own]
+        let for_matrices = if device.any(subgroup::is_matrix_op) { warpbound_matrix::DIALECTS } else { &[] };
+        [&[Arith, Llvm, Math, Memref, Scf, Simt, Vector, own], for_matrices].concat()
     }
 
     /// Rewrites the ops that are lowered in terms of simpler ones, and overlaps shared buffers if they need it.
     pub fn expand(&self, device: Op<'_>) -> Result<(), Failed> {
         aliases::mark_parameters(device);
+        if device.any(subgroup::is_matrix_op) && !self.backend.has_opaque_matrices(device, self.target) {
+            subgroup::rewrite(device, self.target)?;
+        }
         math::make_portable(device, self.backend);
         warpbound_legalize::expand_own(device, self.target.warp_size())?;
         math::expand_missing_fma(device, self.backend, self.target);

@@ -40,3 +40,4 @@ pub use report::{BarrierReport, BufferReport, LABEL, LoopReport, REPORT_INDEX, R
 pub use resize::resize_launch;
 pub use rewrite::load_dialects;
 pub use stages::{Mapped, map_all};
+pub use warpbound_matrix::{DIALECTS as PRODUCT_DIALECTS, ProductReport};

@@ -23,6 +23,8 @@ pub struct Options {
     pub omits_barriers: bool,
     /// Turns the once rule off: every thread runs the writes between the loops.
     pub every_thread: bool,
+    /// Lets a product add 16-bit floats in `f32`, as matrix instructions do.
+    pub fast_math: bool,
     /// Numbers each launch with [`REPORT_INDEX`](crate::REPORT_INDEX) and describes it.
     pub reports: bool,
 }

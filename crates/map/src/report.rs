@@ -6,6 +6,7 @@ use crate::{
 };
 use std::cmp::Reverse;
 use warpbound_ir::{Op, Position};
+use warpbound_matrix::ProductReport;
 use warpbound_plan::{BarrierKind, BlockPlan, Dim, Layout, Mapping, Placement, Team, Unit};
 
 /// On a launch, and then its kernel: the position of its [`Report`].
@@ -28,6 +29,8 @@ pub struct Report {
     pub barriers: Vec<BarrierReport>,
     /// Its shared buffers.
     pub buffers: Vec<BufferReport>,
+    /// The matrix products in its warps' iterations.
+    pub products: Vec<ProductReport>,
 }
 
 /// One mapped loop.
@@ -84,10 +87,21 @@ impl Report {
             loops: Vec::new(),
             barriers: Vec::new(),
             buffers: Vec::new(),
+            products: Vec::new(),
         };
         let Some(threads) = threads else { return report };
         for item in planned.nest.items() {
             report.add(item, &threads.plan, planned);
+        }
+        for found in &planned.nest.products {
+            let reports = found.products.reports.iter().cloned();
+            if found.have_warp(&threads.plan) {
+                report.products.extend(reports);
+            } else {
+                report
+                    .products
+                    .extend(reports.map(|product| product.unshared("the block has no whole warp")));
+            }
         }
         // Of loops that share a position, the outer comes first.
         report.loops.sort_by_key(|mapped| {

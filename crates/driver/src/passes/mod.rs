@@ -176,6 +176,7 @@ fn load_nothing(_: Context<'_>) {}
 fn load_own(context: Context<'_>) {
     context.register_all();
     warpbound_map::load_dialects(context);
+    context.load(warpbound_map::PRODUCT_DIALECTS);
     context.load(&[Dialect::Llvm, Dialect::Rocdl]);
 }
 

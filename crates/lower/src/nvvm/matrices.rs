@@ -1,16 +1,13 @@
-//! Elementwise ops on a warp's matrices, of which stock lowers five kinds and crashes on the rest.
+//! Elementwise ops on the matrices of `wmma`, of which stock lowers five kinds and crashes on the rest.
 //!
 //! Each thread holds a *fragment* of a matrix in registers. Matrices of one type spread their
 //! elements alike, so the op is done on the fragments.
 
 use crate::types::struct_of;
 use warpbound_ir::{Builder, Diagnostic, Failed, Op, Type, Value, report};
-use warpbound_ops::{
-    OpKind,
-    gpu::{self, MMAElementwiseOp},
-    llvm,
-    prelude::*,
-};
+use warpbound_matrix::subgroup::{Arithmetic, MatrixType};
+use warpbound_ops::{OpKind, gpu, llvm, prelude::*};
+use warpbound_target::matrix::Operand;
 
 /// Lowers each `gpu.subgroup_mma_elementwise` of a module.
 pub fn lower_elementwise(device: Op<'_>) -> Result<(), Failed> {
@@ -20,72 +17,18 @@ pub fn lower_elementwise(device: Op<'_>) -> Result<(), Failed> {
 
 fn lower(op: gpu::SubgroupMmaElementwise<'_>) -> Result<(), Diagnostic<'_>> {
     let ty = op.res().ty();
-    let refuse = |reason: &str| op.error(format!("{} {reason}", op.name()));
-    let Some(arithmetic) = Arithmetic::of(op.op_type()) else {
-        return Err(refuse("cannot extend a matrix, since PTX does not say that two types spread alike"));
-    };
-    let matrices = op.args();
-    if matrices.len() != arithmetic.operand_count || matrices.iter().any(|matrix| matrix.ty() != ty) {
-        return Err(refuse(&format!("of this kind takes {} of type {ty}", arithmetic.operand_count)));
-    }
-    let fragment = Fragment::of(ty).ok_or_else(|| refuse(&format!("cannot be lowered for {ty}")))?;
-    if arithmetic.takes_floats != fragment.elements.scalar().float_bits().is_some() {
-        return Err(refuse(&format!("of this kind does not apply to the elements of {ty}")));
-    }
+    let arithmetic = Arithmetic::of(op)?;
+    let fragment = Fragment::of(MatrixType::of(ty).expect("a verified op gives a matrix"));
 
     let at = Builder::before(*op);
-    let split: Vec<_> = matrices.into_iter().map(|matrix| fragment.split(at, matrix)).collect();
+    let split: Vec<_> = op.args().into_iter().map(|matrix| fragment.split(at, matrix)).collect();
     let mut results = Vec::new();
     for register in 0..fragment.registers {
         let operands: Vec<_> = split.iter().map(|registers| registers[register]).collect();
-        results.push(arithmetic.build(at, &operands));
+        results.push(arithmetic.build(at, &operands, fragment.elements));
     }
     op.replace_with(&[at.bridge(fragment.join(at, &results), ty)]);
     Ok(())
-}
-
-/// What is done to each element.
-struct Arithmetic {
-    /// The op of `arith`.
-    kind: OpKind,
-    /// How many matrices it takes.
-    operand_count: usize,
-    /// Whether it is for floats, or else for integers.
-    takes_floats: bool,
-}
-
-impl Arithmetic {
-    /// `None` for an extension.
-    fn of(operation: MMAElementwiseOp) -> Option<Self> {
-        use {MMAElementwiseOp::*, OpKind::*};
-        let on_floats = |kind| Self { kind, operand_count: 2, takes_floats: true };
-        let on_integers = |kind| Self { kind, operand_count: 2, takes_floats: false };
-        Some(match operation {
-            Addf => on_floats(ArithAddf),
-            Subf => on_floats(ArithSubf),
-            Mulf => on_floats(ArithMulf),
-            Divf => on_floats(ArithDivf),
-            Maxf => on_floats(ArithMaximumf),
-            Minf => on_floats(ArithMinimumf),
-            Negatef => Self { operand_count: 1, ..on_floats(ArithNegf) },
-            Addi => on_integers(ArithAddi),
-            Subi => on_integers(ArithSubi),
-            Muli => on_integers(ArithMuli),
-            Divs => on_integers(ArithDivsi),
-            Divu => on_integers(ArithDivui),
-            Negates => Self { operand_count: 1, ..on_integers(ArithSubi) },
-            Extf => return None,
-        })
-    }
-
-    fn build<'a>(&self, at: Builder<'a>, operands: &[Value<'a>]) -> Value<'a> {
-        let ty = operands[0].ty();
-        match *operands {
-            // `arith` negates an integer by taking it from zero.
-            [value] if !self.takes_floats => at.binary(self.kind, llvm::MlirZero::new(at, ty).value(), value),
-            _ => at.of_kind(self.kind, operands).value(ty),
-        }
-    }
 }
 
 /// One thread's part of a matrix, as stock's conversion lays it out.
@@ -99,33 +42,24 @@ struct Fragment<'a> {
 }
 
 impl<'a> Fragment<'a> {
-    /// The C API cannot read a type such as `!gpu.mma_matrix<16x8xf32, "COp">`, so its text is read.
-    fn of(matrix: Type<'a>) -> Option<Self> {
-        let text = matrix.to_string();
-        let (_, parameters) = text.split_once('<')?;
-        let (shape, role) = parameters.split_once(',')?;
-        let [rows, columns, element] = shape.split('x').collect::<Vec<_>>()[..] else { return None };
-        let is_sum = role.contains("COp");
-        // Along this side, a factor's size is that of the product.
-        let outer_size: usize = if role.contains("AOp") { rows } else { columns }.parse().ok()?;
-
-        let context = matrix.context();
+    /// Of a type that `wmma` has.
+    fn of(matrix: MatrixType<'a>) -> Self {
+        let is_sum = matrix.operand == Operand::C;
+        let context = matrix.element.context();
         let packed = |registers, register, elements| Self {
             registers,
             register: context.parse_type(register),
             elements: context.parse_type(elements),
         };
         let plain = |registers, ty| packed(registers, ty, ty);
-        Some(match element {
+        match matrix.element.to_string().as_str() {
             "f16" => plain(if is_sum { 4 } else { 8 }, "vector<2xf16>"),
-            "f32" | "i32" if is_sum => plain(8, element),
+            "f32" if is_sum => plain(8, "f32"),
             "f32" => packed(4, "i32", "f32"),
             "f64" => plain(if is_sum { 2 } else { 1 }, "f64"),
-            "si8" | "ui8" if [8, 16, 32].contains(&outer_size) => {
-                packed(outer_size / 8, "i32", "vector<4xi8>")
-            }
-            _ => return None,
-        })
+            "i32" => plain(8, "i32"),
+            _ => packed(2, "i32", "vector<4xi8>"),
+        }
     }
 
     /// A struct of the registers, except that a lone `f64` stands for itself.

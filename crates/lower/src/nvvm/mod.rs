@@ -11,6 +11,7 @@ mod orderings;
 mod parameters;
 mod private_atomics;
 mod products;
+mod wmma;
 
 use crate::{
     backend::{Backend, Profile},
@@ -41,6 +42,10 @@ static PROFILE: Profile = Profile {
 impl Backend for Nvvm {
     fn profile(&self) -> &'static Profile {
         &PROFILE
+    }
+
+    fn has_opaque_matrices(&self, device: Op<'_>, target: Target) -> bool {
+        wmma::serves(device, target)
     }
 
     fn legalize(&self, device: Op<'_>, target: Target) -> Result<(), Failed> {

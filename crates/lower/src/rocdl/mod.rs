@@ -36,6 +36,10 @@ impl Backend for Rocdl {
         &PROFILE
     }
 
+    fn has_opaque_matrices(&self, _: Op<'_>, _: Target) -> bool {
+        false
+    }
+
     fn legalize(&self, device: Op<'_>, target: Target) -> Result<(), Failed> {
         if target.generation() < FIRST_THAT_ALWAYS_FUSES {
             device.find_all::<vector::Fma>().into_iter().for_each(warpbound_legalize::keep_fused);

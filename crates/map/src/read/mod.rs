@@ -7,7 +7,8 @@
 //! - *Cooperative* code stays on every thread: an op whose operands or conditions depend on a thread
 //!   or lane id, a collective, and a whole call or region that reaches either.
 //!
-//! A loop that reduces is not plain code: the unit's threads share it (`reductions`).
+//! A loop that reduces is not plain code: the unit's threads share it (`reductions`). Nor is a matrix
+//! product in a warp body: the lanes share that (`products`).
 //!
 //! `runs` sorts a block's ops in this way. `structure` reads the loops and branches around them,
 //! and `leaves` the code that has no structure left to plan.
@@ -16,13 +17,14 @@ mod leaves;
 mod level;
 mod memories;
 mod nest;
+mod products;
 mod reader;
 mod reductions;
 mod runs;
 mod structure;
 mod variation;
 
-pub use nest::{Item, Nest, Subject};
+pub use nest::{Item, Nest, Subject, WarpProducts};
 
 use crate::{options::Options, site::Site};
 use level::Level;

@@ -2,7 +2,8 @@
 
 use crate::{buffers::Buffer, forall::Forall, once::Once, reductions::SharedReduction};
 use warpbound_ir::Op;
-use warpbound_plan::NodeId;
+use warpbound_matrix::Products;
+use warpbound_plan::{BlockPlan, NodeId, Unit};
 
 /// A site's code, as read.
 #[derive(Default)]
@@ -14,6 +15,22 @@ pub struct Nest<'a> {
     pub private_buffers: Vec<Buffer<'a>>,
     /// The mapped loops that never have an iteration, which have none either.
     pub empty_loops: Vec<Op<'a>>,
+    /// For each warp loop.
+    pub products: Vec<WarpProducts<'a>>,
+}
+
+/// The matrix products of a warp loop.
+pub struct WarpProducts<'a> {
+    pub products: Products<'a>,
+    /// A node of the loop's body.
+    pub node: NodeId,
+}
+
+impl WarpProducts<'_> {
+    /// Whether an iteration gets a whole warp. In a smaller block, it gets all threads of that.
+    pub fn have_warp(&self, plan: &BlockPlan) -> bool {
+        plan.placements.get(&self.node).is_some_and(|placement| placement.team.unit == Unit::Warp)
+    }
 }
 
 /// One node.

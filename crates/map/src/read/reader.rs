@@ -3,6 +3,7 @@
 use super::{
     memories::Memories,
     nest::{Nest, Subject},
+    products::Claims,
     variation::Variation,
 };
 use crate::{
@@ -12,6 +13,7 @@ use crate::{
 };
 use warpbound_analysis::{effects::Summaries, ranges::Facts};
 use warpbound_ir::{Diagnostic, Op};
+use warpbound_matrix::Chip;
 use warpbound_plan::{Node, NodeKind};
 
 /// What is known of a site, and what has been read of it.
@@ -26,6 +28,10 @@ pub struct Reader<'a, 'r> {
     pub variation: Variation<'a>,
     /// What each buffer is a view of.
     pub memories: Memories<'a>,
+    /// What matrix products are computed for.
+    pub chip: Chip,
+    /// The ops that those have taken over.
+    pub claims: Claims<'a>,
     /// Whether the once rule is off.
     pub every_thread: bool,
     /// Whether barriers are left to the user.
@@ -43,6 +49,12 @@ impl<'a, 'r> Reader<'a, 'r> {
             nest: Nest::default(),
             variation: Variation::of(site, options, summaries),
             memories: Memories::new(site.op),
+            chip: Chip {
+                target: options.target,
+                lanes: options.lanes() as u32,
+                may_widen_sums: options.fast_math,
+            },
+            claims: Claims::default(),
             every_thread: options.every_thread,
             omits_barriers: options.omits_barriers,
             facts,

@@ -33,7 +33,7 @@ enum Class {
     Reads,
     /// It must run once.
     Writes,
-    /// A spread or shared loop, a buffer of the unit, a cooperative op, or control flow around one.
+    /// A spread or shared loop, a buffer of the unit, a cooperative op, a product's, or control flow around one.
     Special,
 }
 
@@ -71,6 +71,9 @@ impl<'a> Reader<'a, '_> {
     }
 
     fn classify(&mut self, op: Op<'a>, level: Level) -> Class {
+        if self.claims.is_reached(op) {
+            return Class::Special;
+        }
         let makes_buffers = op.any(|inner| is_allocation(inner) || is_raw_allocation(inner));
         // An allocation, or a branch that one leaves, gives a buffer to the whole unit.
         let gives_buffer = makes_buffers && op.results().iter().any(|result| result.ty().is_memref());

@@ -19,6 +19,9 @@ impl<'a> Reader<'a, '_> {
         level: Level,
         nodes: &mut Vec<Node>,
     ) -> Result<(), Diagnostic<'a>> {
+        if self.claims.is_shared(op) {
+            return self.read_shared(op, nodes);
+        }
         if is_allocation(op) {
             return self.read_buffer_of_unit(op, level, nodes);
         }
@@ -147,6 +150,7 @@ impl<'a> Reader<'a, '_> {
         let op = forall.op;
         let body = match mapping.unit {
             Unit::Thread => self.read_thread_iteration(&forall)?,
+            Unit::Warp => self.read_warp_iteration(op)?,
             unit => self.read_block(op.body(), Level::iteration_of(unit))?,
         };
         if mapping.unit != Unit::Block {

@@ -7,11 +7,11 @@ use crate::{
     ids::Hardware,
     launch::Kernel,
     once::Once,
-    read::{Item, Nest, Subject},
+    read::{Item, Nest, Subject, WarpProducts},
     reductions::{SharedReduction, Threads},
 };
 use warpbound_analysis::ranges::WARP_SIZE;
-use warpbound_ir::Builder;
+use warpbound_ir::{Builder, Value};
 use warpbound_ops::{IdKind, OpKind, Predicate, gpu, memref, neutral::named_barrier, prelude::*, simt};
 use warpbound_plan::{BarrierKind, BlockPlan, NodeId, Placement, Team, Unit};
 
@@ -46,6 +46,9 @@ pub fn rewrite_threads<'a>(kernel: Kernel<'a>, nest: &Nest<'a>, plan: &BlockPlan
             Subject::Reduction(reduction) => rewriter.share_reduction(item, reduction, placement),
             Subject::Code | Subject::Cooperative => {}
         }
+    }
+    for products in &nest.products {
+        rewriter.share_products(products);
     }
     for buffer in &nest.private_buffers {
         buffer.move_to_private(op);
@@ -92,8 +95,7 @@ impl<'a> Rewriter<'a, '_> {
         // A team of one thread runs the code once as it is.
         let Some(meeting) = placement.meeting else { return };
         let at = Builder::before(once.first_op());
-        let id_in_team = self.hardware.id_within(at, self.width(team));
-        let is_leader = at.compare(Predicate::Eq, id_in_team, at.index(0));
+        let is_leader = self.is_leader(at, team);
         let copies = once.shares_results().then(|| self.copies(at, team));
 
         let mut guarded = once.guard(is_leader);
@@ -102,6 +104,22 @@ impl<'a> Rewriter<'a, '_> {
             guarded.share_results(self.kernel, copies);
         }
         guarded.finish();
+    }
+
+    fn is_leader(&self, at: Builder<'a>, team: Team) -> Value<'a> {
+        at.compare(Predicate::Eq, self.hardware.id_within(at, self.width(team)), at.index(0))
+    }
+
+    /// With no whole warp, the products stay as they are, and their writes happen once.
+    fn share_products(&self, found: &WarpProducts<'a>) {
+        if found.have_warp(self.plan) {
+            return found.products.rewrite(self.kernel.op());
+        }
+        let Some(placement) = self.plan.placements.get(&found.node) else { return };
+        for write in found.products.writes() {
+            let at = Builder::before(write);
+            at.when(self.is_leader(at, placement.team)).take(write);
+        }
     }
 
     fn share_reduction(&self, item: &Item<'a>, reduction: &SharedReduction<'a>, placement: Placement) {

@@ -86,6 +86,7 @@ fn read_options(transform: Op<'_>, payload_chip: impl FnOnce() -> Option<Target>
         grid: transform.attr(ToBlocks::GRID_DIMS).map(read_sizes).filter(|sizes| !sizes.is_empty()),
         omits_barriers: transform.int(ToThreads::SYNC_AFTER_DISTRIBUTE) == Some(0),
         every_thread: transform.has(ToThreads::EVERY_THREAD),
+        fast_math: false,
         reports: false,
     };
     options.check()?;

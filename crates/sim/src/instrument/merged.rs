@@ -3,7 +3,7 @@
 use super::ir::{Builder, Module, Value};
 use llvm_sys::LLVMOpcode::LLVMCall;
 use warpbound_llvm::Preview;
-use warpbound_target::Target;
+use warpbound_target::{Target, Vendor};
 
 /// Merges neighbouring loads and stores into wide ones.
 pub fn merge_accesses(
@@ -17,7 +17,7 @@ pub fn merge_accesses(
         // Empty assembly has only told the merging where to stop.
         if callee.assembly().is_some_and(|text| text.is_empty()) && call.ty().is_void() {
             call.erase();
-        } else if !target.is_amd() && callee.name().starts_with("llvm.masked.load.") {
+        } else if target.vendor() == Vendor::Nvidia && callee.name().starts_with("llvm.masked.load.") {
             read_across_gaps(module, call);
         }
     }

@@ -1,13 +1,13 @@
 //! Joins the passes' reports into an explanation.
 
-use super::{Barrier, IdRange, Kernel, Loop, SharedBuffer, SourceLoop, WideMath, picture::Picture};
+use super::{Barrier, IdRange, Kernel, Loop, Product, SharedBuffer, SourceLoop, WideMath, picture::Picture};
 use crate::{
     Position,
     manifest::{self, Formula, Launch},
 };
 use warpbound_driver::{IdReport, KernelReport};
 use warpbound_indices::Wide;
-use warpbound_map::{BarrierReport, BufferReport, LoopReport, Report};
+use warpbound_map::{BarrierReport, BufferReport, LoopReport, ProductReport, Report};
 use warpbound_plan::{BarrierKind, Layout, Unit};
 use warpbound_schedule::Decision;
 
@@ -35,6 +35,7 @@ pub fn kernel(
         block_reason: block_reason.into(),
         ids: report.ids.iter().map(id_range).collect(),
         loops: Vec::new(),
+        products: Vec::new(),
         barriers: Vec::new(),
         shared_bytes: described.shared_bytes + described.arena_bytes,
         shared_buffers: Vec::new(),
@@ -43,6 +44,7 @@ pub fn kernel(
     if let Some(mapping) = mapping {
         let block = described.block.unwrap_or([1; 3]);
         kernel.loops = mapping.loops.iter().map(|report| mapped_loop(report, block, warp_size)).collect();
+        kernel.products = mapping.products.iter().map(product).collect();
         kernel.barriers = mapping.barriers.iter().map(barrier).collect();
         kernel.shared_buffers = mapping.buffers.iter().map(shared_buffer).collect();
     }
@@ -87,6 +89,11 @@ fn id_range(report: &IdReport) -> IdRange {
 
 fn wide_math(wide: &Wide) -> WideMath {
     WideMath { location: place(&wide.position), op: wide.op.clone(), reason: wide.cause.to_string() }
+}
+
+fn product(report: &ProductReport) -> Product {
+    let ProductReport { position, op, sizes, instruction, outcome } = report.clone();
+    Product { location: place(&position), op, sizes, instruction, outcome }
 }
 
 fn barrier(report: &BarrierReport) -> Barrier {

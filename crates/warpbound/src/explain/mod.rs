@@ -134,6 +134,9 @@ pub struct Kernel {
     pub ids: Vec<IdRange>,
     /// Its mapped loops.
     pub loops: Vec<Loop>,
+    /// The matrix products in its warps' iterations.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub products: Vec<Product>,
     /// The barriers that mapping placed.
     pub barriers: Vec<Barrier>,
     /// The shared memory of its buffers, whether that is static or an arena in dynamic memory.
@@ -185,6 +188,22 @@ pub struct Loop {
     is_over_grid: bool,
     #[serde(skip)]
     picture: picture::Picture,
+}
+
+/// A matrix product in a warp's iteration.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Product {
+    /// Its place.
+    pub location: Option<String>,
+    /// The name of its op.
+    pub op: String,
+    /// Its m, n and k, such as `32x32x16`, with `?` for one that is known only at run time.
+    pub sizes: String,
+    /// The matrix instruction that it becomes; `None` for plain multiply-adds.
+    pub instruction: Option<String>,
+    /// How it is computed, and why.
+    pub outcome: String,
 }
 
 /// One barrier.

@@ -1,6 +1,6 @@
 //! An explanation as text.
 
-use super::{Barrier, Explanation, IdRange, Kernel, Loop, SharedBuffer, SourceLoop, WideMath};
+use super::{Barrier, Explanation, IdRange, Kernel, Loop, Product, SharedBuffer, SourceLoop, WideMath};
 use crate::manifest::Formula;
 use std::fmt::{self, Display, Formatter};
 
@@ -32,6 +32,9 @@ impl Display for Kernel {
         writeln!(f, "  block {}: {}", shape(self.block.iter().map(Formula::as_factor)), self.block_reason)?;
         section(f, "ids", &self.ids, id_line)?;
         section(f, "loops", &self.loops, loop_line)?;
+        if !self.products.is_empty() {
+            section(f, "matrix products", &self.products, product_line)?;
+        }
         section(f, "barriers placed", &self.barriers, barrier_line)?;
         writeln!(f, "  shared memory: {} bytes", self.shared_bytes)?;
         list(f, &self.shared_buffers, buffer_line)?;
@@ -60,6 +63,10 @@ fn id_line(IdRange { name, min, max, source }: &IdRange) -> String {
 
 fn loop_line(mapped: &Loop) -> String {
     format!("{}: {}", line(&mapped.location), mapped.summary())
+}
+
+fn product_line(Product { location, op, sizes, outcome, .. }: &Product) -> String {
+    format!("{}: {op} of {sizes}: {outcome}", line(location))
 }
 
 fn barrier_line(Barrier { scope, dependence, from, to }: &Barrier) -> String {

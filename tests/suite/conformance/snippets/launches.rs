@@ -128,7 +128,7 @@ fn host() -> Snippet {
     Snippet::new(code).declaring(kernel).writes("out", &Grid::of(I32, &[23, 22, 11, 10])).on(Place::Host)
 }
 
-/// The simulator has no matrix instructions.
+/// `products` judges what these compute.
 fn matrices() -> [Snippet; 2] {
     let product = r#"%left = gpu.subgroup_mma_load_matrix %m[%c0, %c0] {leadDimension = 16 : index} : !m -> !matrix<"AOp">
         %right = gpu.subgroup_mma_load_matrix %m[%c0, %c0] {leadDimension = 16 : index, transpose} : !m -> !matrix<"BOp">
@@ -147,8 +147,5 @@ fn matrices() -> [Snippet; 2] {
         let snippet = snippet.reads("m", &Grid::exact(Type::Float(F16), &[16, 16], 1)).only_compiles();
         snippet.on(Place::Launch { grid: [1; 3], block: [64, 1, 1] })
     };
-    [
-        snippet(product).refusable_as("Any op on an `mma_matrix`"),
-        snippet(by_elements).refusable_as("One element of an `mma_matrix`"),
-    ]
+    [snippet(product), snippet(by_elements)]
 }

@@ -8,7 +8,7 @@
 //! | gfx950, gfx125x | The same | 64 |
 
 use crate::profile::{AccessKind, MemoryKind};
-use warpbound_target::Target;
+use warpbound_target::{Target, Vendor};
 
 /// The size of a bank's word. Private memory also interleaves its threads by such words.
 const WORD_BYTES: u64 = 4;
@@ -46,27 +46,59 @@ pub struct Transfers {
 /// The memories of one chip.
 #[derive(Clone, Copy)]
 pub struct Memories {
-    target: Target,
     pub sector_bytes: u64,
     pub banks: u64,
+    lanes: u64,
+    /// Whether one access can be of three words.
+    has_three_words: bool,
+    /// Whether a wide access of global or private memory may be misaligned.
+    takes_any_address: bool,
+    /// Whether the back end keeps an access of shared memory whole if its words would be misaligned too.
+    keeps_misaligned_words: bool,
+    /// Whether two phases of a load are served at once if the lanes read in pairs.
+    joins_phases: bool,
+    /// In a 16-byte load from shared memory, when each run of four among 32 lanes has its turn.
+    turns_in_widest_load: [usize; 8],
 }
 
 impl Memories {
     pub fn of(target: Target) -> Self {
-        let (sector_bytes, banks) = match target.generation() {
-            _ if !target.is_amd() => (32, 32),
-            GFX950 | GFX1250.. => (128, 64),
-            generation if generation < GFX942 => (64, 32),
-            _ => (128, 32),
+        let of_nvidia = Self {
+            sector_bytes: 32,
+            banks: 32,
+            lanes: target.warp_size().into(),
+            has_three_words: false,
+            takes_any_address: false,
+            keeps_misaligned_words: false,
+            joins_phases: true,
+            turns_in_widest_load: [0, 1, 2, 3, 4, 5, 6, 7],
         };
-        Self { target, sector_bytes, banks }
+        if target.vendor() == Vendor::Nvidia {
+            return of_nvidia;
+        }
+        let generation = target.generation();
+        Self {
+            sector_bytes: if generation < GFX942 { 64 } else { 128 },
+            banks: if generation == GFX950 || generation >= GFX1250 { 64 } else { 32 },
+            has_three_words: true,
+            takes_any_address: true,
+            keeps_misaligned_words: generation >= GFX9,
+            joins_phases: false,
+            // The first phase has lanes 0 to 3 and 20 to 23, and with 64 banks also 12 to 15 and 24 to 27.
+            turns_in_widest_load: match generation {
+                GFX9..GFX950 => [0, 2, 4, 6, 3, 1, 7, 5],
+                GFX950 => [0, 4, 5, 1, 6, 2, 3, 7],
+                _ => of_nvidia.turns_in_widest_load,
+            },
+            ..of_nvidia
+        }
     }
 
     /// The bytes of the first instruction that the back end makes of an access with this alignment.
     pub fn first_piece(self, memory: MemoryKind, kind: AccessKind, bytes: u64, alignment: u64) -> u64 {
         let widest = self.widest(memory, alignment);
-        // AMD has accesses of three words, and any aligned load may read a little more than it needs.
-        let has_whole_words = self.target.is_amd() && bytes.is_multiple_of(WORD_BYTES);
+        // An aligned load may read a little more than it needs.
+        let has_whole_words = self.has_three_words && bytes.is_multiple_of(WORD_BYTES);
         let may_grow = kind == AccessKind::Load && bytes.next_power_of_two() <= alignment;
         let wanted = if has_whole_words {
             bytes
@@ -78,13 +110,10 @@ impl Memories {
         wanted.min(widest)
     }
 
-    /// NVIDIA needs every access aligned. AMD does only in shared memory, where from gfx9 on the back end
-    /// keeps an access whole if its words would be misaligned too.
     fn widest(self, memory: MemoryKind, alignment: u64) -> u64 {
         let takes_any_address = match memory {
-            _ if !self.target.is_amd() => false,
-            MemoryKind::Shared => alignment < WORD_BYTES && self.target.generation() >= GFX9,
-            MemoryKind::Global | MemoryKind::Private => true,
+            MemoryKind::Shared => alignment < WORD_BYTES && self.keeps_misaligned_words,
+            MemoryKind::Global | MemoryKind::Private => self.takes_any_address,
         };
         if takes_any_address { WIDEST_ACCESS } else { WIDEST_ACCESS.min(alignment) }
     }
@@ -117,10 +146,9 @@ impl Memories {
 
     /// Where the words of private memory are: first word 0 of every lane, then word 1, and so on.
     fn interleaved(self, pieces: &[Piece]) -> Vec<Piece> {
-        let lanes = u64::from(self.target.warp_size());
         let mut words = Vec::new();
         for &piece in pieces {
-            let place = |word| (word * lanes + piece.lane as u64) * WORD_BYTES;
+            let place = |word| (word * self.lanes + piece.lane as u64) * WORD_BYTES;
             words.extend(piece.units(WORD_BYTES).map(|word| Piece {
                 start: place(word),
                 bytes: WORD_BYTES,
@@ -135,7 +163,7 @@ impl Memories {
     fn passes(self, kind: AccessKind, width: u64, pieces: &[Piece]) -> Transfers {
         let words_per_lane = width.next_power_of_two().div_ceil(WORD_BYTES);
         let mut lanes_per_phase = (self.banks / words_per_lane) as usize;
-        if !self.target.is_amd() && kind == AccessKind::Load && lanes_read_in_pairs(pieces) {
+        if self.joins_phases && kind == AccessKind::Load && lanes_read_in_pairs(pieces) {
             lanes_per_phase *= 2;
         }
         let is_widest_load = kind == AccessKind::Load && width == WIDEST_ACCESS;
@@ -162,17 +190,9 @@ impl Memories {
         transfers
     }
 
-    /// CDNA takes the lanes of a 16-byte load from shared memory out of order, in runs of four. Its first
-    /// phase has lanes 0 to 3 and 20 to 23, and with 64 banks also 12 to 15 and 24 to 27.
     fn turn_in_widest_load(self, lane: usize) -> usize {
         const RUN: usize = 4;
-        // When each run of half a wave has its turn.
-        let turns = match self.target.generation() {
-            _ if !self.target.is_amd() => return lane,
-            GFX9..GFX950 => [0, 2, 4, 6, 3, 1, 7, 5],
-            GFX950 => [0, 4, 5, 1, 6, 2, 3, 7],
-            _ => return lane,
-        };
+        let turns = self.turns_in_widest_load;
         let half_wave = RUN * turns.len();
         lane / half_wave * half_wave + turns[lane % half_wave / RUN] * RUN + lane % RUN
     }
