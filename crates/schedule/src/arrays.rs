@@ -59,7 +59,8 @@ impl<'a> Replacement<'_, 'a> {
             ops.into_iter().for_each(|op| leave_on_host(op, reason, reporter));
             return Vec::new();
         }
-        let program = Program::of(self.segment, reading, self.phase);
+        let mut program = Program::of(self.segment, reading, self.phase);
+        program.find_attentions(self.options.fast_math);
         let kernels = fusion::kernels(&program.graph);
         let at = Builder::before(ops[ops.len() - 1]);
         let guard = Guard::write(at, &overlaps);

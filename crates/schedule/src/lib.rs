@@ -71,7 +71,7 @@ pub struct Report {
 /// The dialects that scheduling creates ops of.
 const DIALECTS: &[Dialect] = {
     use Dialect::*;
-    &[Arith, Bufferization, Complex, Gpu, Index, Linalg, Math, Memref, Scf, Tensor]
+    &[Amdgpu, Arith, Bufferization, Complex, Gpu, Index, Linalg, Math, Memref, Nvgpu, Scf, Tensor, Vector]
 };
 
 /// Moves the parallel work of a module's host code into mapped loops, and gives its tensors buffers.

@@ -7,7 +7,7 @@ use crate::{
     numbers::bytes_of,
     read::{Program, shaped},
     rewrites::shape_text,
-    schedules::{Pattern, Schedule},
+    schedules::Pattern,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::{
@@ -107,7 +107,7 @@ impl<'r, 'a> Reporter<'r, 'a> {
         let Some(label) = self.label else { return };
         let launch = Launch {
             ops: fused_ops(program, written),
-            schedule: schedule_of(written),
+            schedule: schedule_of(written) + hint_for(program, written),
             parting: if written.is_second { Some(Parting::SplitRows) } else { written.kernel.parting },
             is_guarded,
             reads: written.reads.iter().map(|&value| self.buffer(value)).collect(),
@@ -137,9 +137,8 @@ impl<'r, 'a> Reporter<'r, 'a> {
 fn fused_ops<'a>(program: &Program<'a>, written: &Written<'_, 'a>) -> Vec<FusedOp> {
     let (graph, kernel) = (&program.graph, written.kernel);
     let mut nodes = BTreeSet::<NodeId>::new();
-    let is_in_launch = |stage: usize, reduces: bool| match &written.schedule {
-        Schedule::Teams(teams) if teams.parts > 1 => reduces || (stage > 0) == written.is_second,
-        _ => true,
+    let is_in_launch = |stage: usize, reduces: bool| {
+        !written.schedule.is_split() || reduces || (stage > 0) == written.is_second
     };
     let members =
         kernel.members.iter().filter(|member| is_in_launch(member.stage, graph.nodes[member.node].reduces()));
@@ -151,6 +150,9 @@ fn fused_ops<'a>(program: &Program<'a>, written: &Written<'_, 'a>) -> Vec<FusedO
             work.extend(inlined.filter_map(|tensor| graph.tensors[tensor].source));
         }
     }
+    nodes.extend(
+        graph.nodes[kernel.members[0].node].attention.iter().flat_map(|attention| &attention.absorbed),
+    );
     let mut seen = FxHashSet::default();
     let describe = |node: NodeId| {
         let op = program.origins[node].op;
@@ -175,7 +177,16 @@ fn work_of(written: &Written<'_, '_>) -> String {
         _ if written.is_second => format!("joins the partial results of {rows} rows"),
         Pattern::Elementwise => format!("{rows} elements: {schedule}"),
         Pattern::Contraction(_) => format!("{rows} sums of {columns} terms: {schedule}"),
+        Pattern::Attention(_) => format!("an attention with {rows} results: {schedule}"),
         Pattern::Ordered => format!("{rows} rows of {columns}, which must be taken in order: {schedule}"),
         Pattern::AlongColumns | Pattern::AlongRows => format!("{rows} rows of {columns}: {schedule}"),
+    }
+}
+
+fn hint_for(program: &Program<'_>, written: &Written<'_, '_>) -> &'static str {
+    let mut nodes = written.kernel.members.iter().map(|member| &program.graph.nodes[member.node]);
+    match nodes.any(|node| node.ends_attention && node.attention.is_none()) {
+        true => "; it ends an attention, which --fast-math would make one kernel",
+        false => "",
     }
 }

@@ -204,6 +204,19 @@ impl Target {
         self.chip.has_named_barriers
     }
 
+    /// Whether it has NVIDIA's `cp.async`, which copies to shared memory while its thread goes on.
+    #[doc(hidden)]
+    pub fn has_asynchronous_copies(self) -> bool {
+        const AMPERE: u32 = 80;
+        self.vendor() == Vendor::Nvidia && self.generation() >= AMPERE
+    }
+
+    /// Whether its matrix instructions take denormals of 16 bits as zero. AMD says so of the MI200 series.
+    #[doc(hidden)]
+    pub fn flushes_matrix_denormals(self) -> bool {
+        self.chip() == "gfx90a"
+    }
+
     /// Which lanes a permute can read.
     #[doc(hidden)]
     pub fn permute_reach(self) -> PermuteReach {

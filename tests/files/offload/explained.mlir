@@ -17,7 +17,7 @@ func.func @f(%x: tensor<32x32xf32>, %w: tensor<32x32xf32>, %start: tensor<32xf32
   %turned = linalg.transpose ins(%w : tensor<32x32xf32>) outs(%w : tensor<32x32xf32>) permutation = [1, 0]
   // CHECK-NEXT: line [[@LINE+1]]: linalg.matmul, once: it is a reduction
   %product = linalg.matmul ins(%x, %turned : tensor<32x32xf32>, tensor<32x32xf32>) outs(%x : tensor<32x32xf32>) -> tensor<32x32xf32>
-  // CHECK-NEXT: schedule: 1024 sums of 32 terms: a block has a tile of 16 x 16
+  // CHECK-NEXT: schedule: 1024 sums of 32 terms: a block has a tile of 32 x 32
   // CHECK-NEXT: reads 8192 bytes: b0, b1
   // CHECK-NEXT: writes 4096 bytes: b2
   // CHECK: kernel f_kernel_0 (

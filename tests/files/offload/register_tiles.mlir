@@ -5,7 +5,7 @@
 // RUN: warpbound run %s --chip gfx942 --check --strict --entry in_place --args 150x9,9x35,150x35 | grep -c 'check passed'
 // RUN: warpbound-opt %s --wb-offload | warpbound run --chip gfx942 --entry with_tail --expect y.npy | grep -c 'expect passed'
 
-// CHECK: a block has a tile of 32 x 32, 16 terms at a time through shared memory, and a thread 2 x 2 in registers
+// CHECK: a block has a tile of 64 x 64, 8 terms at a time through shared memory, and a thread 4 x 8 in registers
 func.func @with_tail(%a: tensor<32x35x17xi32>, %b: tensor<32x17x33xi32>, %c: tensor<32x35x33xi32>) -> tensor<32x35x33xi32> {
   %product = linalg.batch_matmul ins(%a, %b : tensor<32x35x17xi32>, tensor<32x17x33xi32>) outs(%c : tensor<32x35x33xi32>) -> tensor<32x35x33xi32>
   %y = arith.xori %product, %c : tensor<32x35x33xi32>

@@ -6,9 +6,10 @@ use libtest_mimic::Trial;
 use warpbound_schedule::{
     Options,
     fusion::{Cause, Kernel, Parting, kernels},
-    graph::{Graph, Index, Node, Read, Role, Size, TensorId},
-    schedules::Schedule,
+    graph::{Graph, Index, Node, Product, Read, Role, Size, TensorId},
+    schedules::{Schedule, Tiles},
 };
+use warpbound_target::matrix::Element;
 
 const ADD: u32 = 1;
 const EXP: u32 = 20;
@@ -24,7 +25,7 @@ const SQUARE: &[i64] = &[64, 64];
 
 pub fn tests() -> Vec<Trial> {
     type Test = fn() -> Result<()>;
-    let tests: [(&str, Test); 12] = [
+    let tests: [(&str, Test); 13] = [
         ("a_diamond_is_one_kernel", a_diamond_is_one_kernel),
         ("costly_arithmetic_is_not_repeated_behind_a_broadcast", costly_arithmetic_is_not_repeated),
         ("what_nothing_needs_is_not_computed_unless_it_asserts", dead_nodes),
@@ -37,6 +38,7 @@ pub fn tests() -> Vec<Trial> {
         ("transpositions_do_not_multiply_the_arithmetic", transpositions_do_not_multiply),
         ("teams_are_whole_warps_of_either_size", teams_are_whole_warps),
         ("tiles_fit_every_chip", tiles_fit_every_chip),
+        ("skinny_products_fill_the_machine", skinny_products_fill_the_machine),
     ];
     tests.into_iter().map(|(name, test)| trial(format!("offload::fusion::{name}"), test)).collect()
 }
@@ -185,17 +187,36 @@ fn teams_are_whole_warps() -> Result<()> {
 }
 
 fn tiles_fit_every_chip() -> Result<()> {
+    use Element::*;
+    let types = [(F16, F32), (F32, F32), (F64, F64), (I8, I32)];
+    let products = types.map(|(factor, sum)| Some(Product { factor, sum, starts_at_zero: true }));
     for (m, n) in SIZES.into_iter().flat_map(|m| SIZES.map(|n| (m, n))) {
-        let mut model = Model::default();
-        let (left, right) = (model.input(&[m, 100]), model.input(&[100, n]));
-        let product = model.reduce(&[m, n], &[100], &[(left, &[0, 2]), (right, &[2, 1])]);
-        let kernel = model.only_kernel(product)?;
-        let Schedule::Tiles(tiles) = Schedule::of(&model.graph, &kernel, &on("sm_90")) else {
-            ensure!(m.min(n) < 4, "a product of {m} x {n} has no tiles");
-            continue;
+        for product in products.into_iter().chain([None]) {
+            let (graph, kernel) = Model::matmul([m, n, 1000], product)?;
+            for chip in ["sm_70", "sm_86", "sm_90", "gfx942", "gfx1100"] {
+                let Schedule::Tiles(Tiles { tiling, .. }) = Schedule::of(&graph, &kernel, &on(chip)) else {
+                    ensure!(m.min(n) < 4, "a product of {m} x {n} has no tiles");
+                    continue;
+                };
+                let shared_bytes = (tiling.stages * tiling.layer_bytes()) as u64;
+                let fits_twice = 2 * shared_bytes <= target(chip).limits().shared_bytes;
+                ensure!(tiling.threads() <= 256 && fits_twice, "{m} x {n} on {chip}: {tiling:?}");
+            }
+        }
+    }
+    Ok(())
+}
+
+/// A small batch, a weight's gradient, and a square too small for the usual tiles.
+fn skinny_products_fill_the_machine() -> Result<()> {
+    let product = Product { factor: Element::F32, sum: Element::F32, starts_at_zero: true };
+    for [m, n, k] in [[8, 4096, 4096], [16, 1024, 16384], [64, 64, 1 << 20], [256, 256, 4096]] {
+        let (graph, kernel) = Model::matmul([m, n, k], Some(product))?;
+        let Schedule::Tiles(Tiles { tiling, parts, .. }) = Schedule::of(&graph, &kernel, &on("sm_90")) else {
+            bail!("{m} x {n} x {k} has no tiles");
         };
-        let shared_bytes = 4 * tiles.depth * (tiles.left.length() + tiles.right.length() + 2);
-        ensure!(tiles.threads() <= 256 && shared_bytes <= 48 << 10, "{m} x {n}: {tiles:?}");
+        let blocks = parts * m * n / (tiling.left.length() * tiling.right.length());
+        ensure!(blocks >= 128, "{m} x {n} x {k} has {blocks} blocks: {tiling:?}");
     }
     Ok(())
 }
@@ -248,6 +269,17 @@ impl Model {
         let powers = self.map(shape, EXP, &[(input, SAME), (maxima, EACH_ROW)]);
         let sums = self.reduce(&[rows], &[columns], &[(powers, SAME)]);
         self.map(shape, ADD, &[(powers, SAME), (sums, EACH_ROW)])
+    }
+
+    fn matmul([m, n, k]: [i64; 3], product: Option<Product>) -> Result<(Graph, Kernel)> {
+        let mut model = Self::default();
+        let (left, right) = (model.input(&[m, k]), model.input(&[k, n]));
+        let result = model.reduce(&[m, n], &[k], &[(left, &[0, 2]), (right, &[2, 1])]);
+        model.graph.nodes[0].product = product;
+        model.graph.tensors[result].element_bytes =
+            product.map_or(4, |product| (product.sum.bits() / 8).into());
+        let kernel = model.only_kernel(result)?;
+        Ok((model.graph, kernel))
     }
 
     fn kernels(&mut self, needed: &[TensorId]) -> Vec<Kernel> {

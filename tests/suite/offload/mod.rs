@@ -6,6 +6,7 @@ mod laws;
 mod nests;
 mod programs;
 mod subscripts;
+mod tiles;
 
 use crate::support::{target, trial};
 use anyhow::{Context, Result, ensure};
@@ -24,6 +25,7 @@ pub fn tests() -> Vec<Trial> {
     tests.extend(laws::tests());
     tests.extend(graphs::tests());
     tests.extend(nests::tests());
+    tests.extend(tiles::tests());
     for (batch, chip) in (0..).zip(CHIPS) {
         tests.push(trial(format!("offload::programs_give_the_model's_results_on_{chip}"), move || {
             let context = warpbound::context();

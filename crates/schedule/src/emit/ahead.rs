@@ -49,6 +49,12 @@ impl<'a> Writer<'_, 'a> {
         }
     }
 
+    /// What one of a node's reads gives in several iterations.
+    pub fn read_run(&mut self, node: NodeId, read: usize, run: &Iterations) -> Vec<Value<'a>> {
+        self.read_each(node, read, run);
+        run.iter().map(|iteration| self.read(node, read, iteration)).collect()
+    }
+
     fn read_each(&mut self, node: NodeId, read: usize, iterations: &Iterations) {
         let read = &self.graph.nodes[node].reads[read];
         let elements: Vec<_> = iterations.iter().map(|iteration| read.subscripts_at(iteration)).collect();
@@ -84,10 +90,7 @@ impl<'a> Writer<'_, 'a> {
     }
 
     fn follow_together(&mut self, node: NodeId, recipe: &Recipe<'a>, run: &Iterations) -> Vec<Value<'a>> {
-        let read_run = |writer: &mut Self, read: usize| {
-            writer.read_each(node, read, run);
-            run.iter().map(|iteration| writer.read(node, read, iteration)).collect()
-        };
+        let read_run = |writer: &mut Self, read: usize| writer.read_run(node, read, run);
         match recipe {
             Recipe::Read(read) => read_run(self, *read),
             Recipe::Choice { tests, read, otherwise } => match self.test(tests, &run[0]) {

@@ -143,6 +143,7 @@ impl<'s, 'a> Writer<'s, 'a> {
             Recipe::Scalar(scalar) => vec![*scalar],
             Recipe::Constant(element) => vec![constant(at, *element, ty)],
             Recipe::Undefined => vec![at.zero(ty)],
+            Recipe::Given => vec![self.recall(&Key::Given).expect("only an attention computes its scores")],
             Recipe::Body(body) => self.run_body(node, body, iteration, Given::default()).all(&body.yields),
             Recipe::Choice { tests, read, otherwise } => {
                 let inside = |writer: &mut Self| vec![writer.read(node, *read, iteration)];

@@ -18,6 +18,7 @@ mod teams;
 mod threads;
 mod tiles;
 mod transposes;
+mod vectors;
 mod writer;
 
 pub use guard::Guard;
@@ -31,6 +32,7 @@ use crate::{
 };
 use rustc_hash::FxHashSet;
 use shortcut::{Tester, Versions};
+use teams::Split;
 use warpbound_ir::{Builder, DYNAMIC, Op, Value};
 use warpbound_ops::{bufferization, memref, prelude::*};
 use writer::Source;
@@ -144,20 +146,22 @@ impl<'p, 'a> Emitter<'p, 'a> {
         schedule: Schedule,
     ) -> Vec<Written<'k, 'a>> {
         let written = |op, schedule| self.written(op, kernel, schedule, source.buffers);
+        let both = |split: Split<'a>| {
+            let mut first = written(split.first, schedule.clone());
+            let mut second = Written { is_second: true, ..written(split.second, schedule.clone()) };
+            first.writes.extend(&split.buffers);
+            second.reads.extend(&split.buffers);
+            vec![first, second]
+        };
         let op = match &schedule {
             Schedule::Threads(threads) => threads::write(source, at, threads),
             Schedule::Sweeps(sweeps) => threads::write_sweeps(source, at, sweeps),
             Schedule::Transposes(transposes) => transposes::write(source, at, transposes),
-            Schedule::Tiles(tiles) => tiles::write(source, at, tiles),
             Schedule::Teams(teams) if teams.parts == 1 => teams::write_whole(source, at, teams),
-            Schedule::Teams(teams) => {
-                let split = teams::write_split(source, at, teams);
-                let mut first = written(split.first, schedule.clone());
-                let mut second = Written { is_second: true, ..written(split.second, schedule) };
-                first.writes.extend(&split.buffers);
-                second.reads.extend(&split.buffers);
-                return vec![first, second];
-            }
+            Schedule::Teams(teams) => return both(teams::write_split(source, at, teams)),
+            Schedule::Tiles(tiles) if tiles.parts == 1 => tiles::write_whole(source, at, tiles),
+            Schedule::Tiles(tiles) => return both(tiles::write_split(source, at, tiles)),
+            Schedule::Attention(tiles) => tiles::write_attention(source, at, tiles),
         };
         vec![written(op, schedule)]
     }
@@ -173,6 +177,7 @@ impl<'p, 'a> Emitter<'p, 'a> {
         let (mut loaded, mut stored) = (FxHashSet::default(), FxHashSet::default());
         for inner in op.all() {
             loaded.extend(Gather::of(inner).map(|gather| gather.source));
+            loaded.extend(tiles::flattened_by(inner));
             stored.extend(inner.cast::<memref::Store>().map(|store| store.memref()));
         }
         let among = |buffers: FxHashSet<Value<'a>>| {

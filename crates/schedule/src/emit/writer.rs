@@ -55,6 +55,8 @@ pub enum Key {
     Element(TensorId, Vec<Index>),
     /// The result of a reduction for a row.
     Total(TensorId, Index),
+    /// What [`Recipe::Given`](crate::read::Recipe::Given) stands for.
+    Given,
 }
 
 /// An op of a body, with the operands of one of its copies.
@@ -127,6 +129,17 @@ impl<'s, 'a> Writer<'s, 'a> {
     pub fn when(&mut self, condition: Option<Value<'a>>, write: impl FnOnce(&mut Self)) {
         let at = condition.map_or(self.at, |condition| self.at.when(condition));
         self.within(at, write);
+    }
+
+    /// Writes an `scf.if` with two arms.
+    pub fn either(&mut self, condition: Value<'a>, yes: impl FnOnce(&mut Self), no: impl FnOnce(&mut Self)) {
+        fn giving_nothing<'a, W>(write: impl FnOnce(&mut W)) -> impl FnOnce(&mut W) -> Vec<Value<'a>> {
+            |writer| {
+                write(writer);
+                Vec::new()
+            }
+        }
+        self.choose(condition, giving_nothing(yes), giving_nothing(no));
     }
 
     /// Writes an `scf.if` that gives the values of one of its arms.

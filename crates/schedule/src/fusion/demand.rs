@@ -1,6 +1,6 @@
 //! What the readers of each node ask of it.
 
-use crate::graph::{Atom, Graph, Index, Node, NodeId, Read, Role, Size};
+use crate::graph::{Atom, Attention, Graph, Index, Node, NodeId, Read, Role, Size};
 
 /// What is asked of one node. A view passes on what is asked of it, so it hides nothing.
 #[derive(Clone, Copy, Default)]
@@ -28,6 +28,9 @@ pub fn demands(graph: &Graph) -> Vec<Demand> {
             continue;
         }
         let is_view = node.cost == 0 && !node.reduces();
+        // An attention cannot leave its scores to another kernel, so all that they read counts as its own.
+        let is_in_attention = node.is_score || node.attention.is_some();
+        let width = if is_in_attention { Attention::MOST_READS } else { node.reads.len() };
         for read in &node.reads {
             let Some(source) = graph.tensors[read.tensor].source else { continue };
             let demand = &mut demands[source];
@@ -35,8 +38,8 @@ pub fn demands(graph: &Graph) -> Vec<Demand> {
             demand.is_live = true;
             demand.reads = demand.reads.saturating_add(reads);
             demand.is_repeated |= repeats(graph, node, read) || (is_view && own.is_repeated);
-            demand.widest_reader = demand.widest_reader.max(node.reads.len());
-            if covers(graph, node, read) {
+            demand.widest_reader = demand.widest_reader.max(width);
+            if !is_in_attention && covers(graph, node, read) {
                 demand.covered_by = Some(id);
             }
         }

@@ -212,7 +212,7 @@ impl Kernel {
         }
         for pattern in [&self.pattern, &candidate.pattern] {
             match pattern {
-                Pattern::Contraction(_) => return Err(Parting::Contraction),
+                Pattern::Contraction(_) | Pattern::Attention(_) => return Err(Parting::Contraction),
                 Pattern::Ordered => return Err(Parting::Ordered),
                 Pattern::Elementwise | Pattern::AlongColumns | Pattern::AlongRows => {}
             }

@@ -95,7 +95,9 @@ pub fn kernels(graph: &Graph) -> Vec<Kernel> {
         let candidate = Candidate { id, node, cone, cause: cause.unwrap_or(Cause::Repeated), pattern };
 
         // Even a little arithmetic is better done once, if that takes no launch.
-        let seat = if cause.is_some() {
+        let seat = if node.is_score {
+            None
+        } else if cause.is_some() {
             let beside_source = groups.seat_with_source(&candidate);
             Some(beside_source.or_else(|parting| groups.seat_with_sibling(&candidate).ok_or(parting)))
         } else if demand.is_repeated && is_worth_a_free_seat(graph, node, &candidate.cone) {

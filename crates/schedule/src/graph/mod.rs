@@ -7,9 +7,11 @@
 
 mod digits;
 mod index;
+mod products;
 mod size;
 
 pub use index::{Atom, Index, Term};
+pub use products::{Attention, Product};
 pub use size::{Size, Symbol, TYPICAL_SYMBOL};
 
 /// A node's position in its [`Graph`].
@@ -76,6 +78,14 @@ pub struct Node {
     pub scalars: usize,
     /// Whether it asserts or stores, so that every iteration must run.
     pub has_effects: bool,
+    /// If it is a plain sum of products.
+    pub product: Option<Product>,
+    /// Whether it is the last product of an attention, which fast math can make one node.
+    pub ends_attention: bool,
+    /// If it is that one node.
+    pub attention: Option<Attention>,
+    /// Whether it leads to the score of such a node, and so can only be computed inside that.
+    pub is_score: bool,
 }
 
 /// One element that an iteration reads.

@@ -2,21 +2,27 @@
 //!
 //! Each op becomes a [`Piece`], and each segment a [`Program`].
 
+mod attention;
 mod body;
 mod buffers;
 mod piece;
+mod products;
 mod program;
 mod regroup;
 mod sizes;
+mod softmax;
 mod structured;
 mod tensors;
+mod trace;
 
 pub use body::Gather;
 pub use buffers::Overlap;
 pub use piece::{Binding, Body, Obstacle, Recipe, Window};
+pub use products::element_of;
 pub use program::{Array, Home, Program};
 pub use regroup::{Regrouping, Start};
 pub use sizes::{Sizes, shaped};
+pub use trace::Place;
 
 use crate::{
     fusion::{MOST_INPUT_BYTES, MOST_OTHER_BYTES},

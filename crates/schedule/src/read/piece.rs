@@ -48,6 +48,8 @@ pub enum Recipe<'a> {
     Constant(Attr<'a>),
     /// Any value will do.
     Undefined,
+    /// It is the product of a query and a key, which the kernel of an attention has at hand.
+    Given,
     /// By a region.
     Body(Box<Body<'a>>),
     /// It is a read if all of some tests hold.

@@ -91,6 +91,7 @@ impl<'a> Program<'a> {
         for (tensor, array) in program.graph.tensors.iter_mut().zip(&program.arrays) {
             tensor.layout = array.layout();
         }
+        program.find_products();
         program
     }
 }

@@ -2,20 +2,26 @@
 //!
 //! A new kind of schedule is a variant of [`Schedule`], a rule in [`Schedule::of`] and a file in `emit`.
 
+mod attention;
+mod operands;
 mod pattern;
 mod shortcut;
 mod streams;
 mod teams;
 mod threads;
 mod tiles;
+mod tiling;
 mod transposes;
 
-pub use pattern::{Contraction, Pattern, Side, count_of};
+pub use attention::AttentionTiles;
+pub use operands::{Attended, Contraction, Side, count_of, set_loops};
+pub use pattern::Pattern;
 pub use shortcut::Shortcut;
 pub use streams::{Along, Run};
 pub use teams::{Teams, must_split};
 pub use threads::{Sweeps, Threads};
-pub use tiles::{TileSide, Tiles};
+pub use tiles::Tiles;
+pub use tiling::{FRAGMENT_LINES, Method, TileSide, Tiling};
 pub use transposes::{Planes, Transposes, Turn};
 
 use crate::{Options, fusion::Kernel, graph::Graph};
@@ -25,7 +31,10 @@ use std::fmt;
 const BLOCK_THREADS: i64 = 256;
 
 /// About as many blocks as the largest chips have processors.
-const ENOUGH_BLOCKS: i64 = 128;
+pub const ENOUGH_BLOCKS: i64 = 128;
+
+/// In bytes: the most that one access of a thread takes.
+pub const WIDEST_ACCESS: i64 = 16;
 
 /// As many threads as keep the largest chips busy.
 const ENOUGH_THREADS: i64 = 65536;
@@ -46,6 +55,8 @@ pub enum Schedule {
     Teams(Teams),
     /// A block has a tile of a contraction's results.
     Tiles(Tiles),
+    /// A block has some queries of an attention.
+    Attention(AttentionTiles),
 }
 
 impl Schedule {
@@ -54,7 +65,11 @@ impl Schedule {
         let shared = match &kernel.pattern {
             _ if kernel.rows.is(0) => None,
             Pattern::Elementwise => Transposes::of(graph, kernel).map(Self::Transposes),
-            Pattern::Contraction(contraction) => Some(Self::Tiles(Tiles::of(graph, kernel, contraction))),
+            Pattern::Contraction(operands) => Some(Self::Tiles(Tiles::of(graph, kernel, operands, options))),
+            Pattern::Attention(operands) => {
+                let node = &graph.nodes[kernel.members[0].node];
+                Some(Self::Attention(AttentionTiles::of(node, operands, options)))
+            }
             _ => None,
         };
         shared.unwrap_or_else(|| Self::with_runs_up_to(i64::MAX, graph, kernel, options))
@@ -74,6 +89,11 @@ impl Schedule {
             Some(teams) => Self::Teams(teams),
             None => Self::Threads(Threads::of(graph, kernel, warp_size, longest)),
         }
+    }
+
+    /// Whether it takes a second launch, which joins the partial results of the first.
+    pub fn is_split(&self) -> bool {
+        matches!(self, Self::Teams(Teams { parts: 2.., .. }) | Self::Tiles(Tiles { parts: 2.., .. }))
     }
 }
 
@@ -95,6 +115,7 @@ impl fmt::Display for Schedule {
             Self::Transposes(transposes) => transposes.fmt(f),
             Self::Teams(teams) => teams.fmt(f),
             Self::Tiles(tiles) => tiles.fmt(f),
+            Self::Attention(tiles) => tiles.fmt(f),
         }
     }
 }

@@ -5,13 +5,12 @@
 //! one aligned access, or is *scattered*: it then takes an access for each, and each of those touches more
 //! sectors than it would without runs. This only guides choices. Any length of run gives the right result.
 
+use super::WIDEST_ACCESS;
 use crate::{
     fusion::{Kernel, Leaf, Level, Member},
     graph::{Atom, Graph, Index, Layout, Size, TYPICAL_SYMBOL},
 };
 
-/// The bytes of the widest access.
-const WIDEST_ACCESS: i64 = 16;
 /// A run-time size that no run divides.
 const ODD_SYMBOL: i64 = 1021;
 

@@ -1,115 +1,250 @@
 //! The tiles of a contraction.
+//!
+//! A tile starts at 64 x 64. It grows while there are blocks to spare, since each doubling saves loads. It
+//! shrinks, or its sum is split, if processors would be idle for longer than a launch takes.
 
-use super::{BLOCK_THREADS, Contraction, ENOUGH_BLOCKS, count_of, parts_of, power_of_two};
-use crate::{fusion::Kernel, graph::Graph};
+use super::{
+    BLOCK_THREADS, Contraction, ENOUGH_BLOCKS, Side, count_of, parts_of, power_of_two,
+    tiling::{Method, TileSide, Tiling},
+};
+use crate::{
+    Options,
+    fusion::{Kernel, Leaf},
+    graph::{Graph, Index},
+};
 use std::fmt;
 
-/// Along each side of a square block.
-const SIDE_THREADS: i64 = 16;
-/// The most results that a thread has along one side.
-const MOST_EACH: i64 = 8;
-/// The most 32-bit registers that a thread's accumulators take.
-const MOST_ACCUMULATOR_WORDS: u64 = 64;
-/// The code of the tail is repeated for each result of a thread, up to this size.
+const USUAL_LENGTH: i64 = 64;
+const MOST_LENGTH: i64 = 128;
+/// Of both sides. A smaller tile adds more loads than the processors that it wakes up can make good.
+const LEAST_LINES: i64 = 16 + 32;
+/// One for each scheduler of a processor.
+const USUAL_WARPS: i64 = 4;
+/// The most 32-bit registers that a thread's results take.
+const MOST_RESULT_WORDS: i64 = 64;
+/// Code that is repeated for each result or each copied element of a thread, up to this size.
 const MOST_UNROLLED_STEPS: i64 = 1200;
-/// Of both tiles together: few enough for every chip, and for several blocks on a processor.
-const MOST_SHARED_BYTES: u64 = 32 << 10;
-/// The depths of a tile, best first. One that divides the sum's length leaves no partial tile.
-const DEPTHS: [i64; 12] = [16, 8, 12, 18, 20, 24, 14, 10, 9, 15, 21, 27];
+/// The most accesses with which a thread copies its share of a layer of one operand.
+const MOST_ACCESSES: i64 = 8;
+/// Of both operands: enough in flight to hide the latency of memory.
+const LAYER_BYTES: i64 = 16 << 10;
+const MOST_DEPTH: i64 = 128;
 
-/// A block goes along the sum `depth` terms at a time. Its threads copy a tile of each operand to shared
-/// memory, and then each adds those terms, in order, to the accumulators in its registers.
+/// About how long a launch takes, in cycles.
+const LAUNCH_CYCLES: i64 = 8192;
+/// About what a processor does in a cycle: multiply-adds, those of 16-bit matrix instructions, and bytes from the cache.
+const MULTIPLY_ADDS: i64 = 128;
+const MATRIX_MULTIPLY_ADDS: i64 = 1024;
+const LOADED_BYTES: i64 = 32;
+
+/// A block has a tile of a contraction's results.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Tiles {
     /// What is tiled.
     pub contraction: Contraction,
-    /// Along `m`.
-    pub left: TileSide,
-    /// Along `n`.
-    pub right: TileSide,
-    /// Along `k`.
-    pub depth: i64,
+    /// How a block does its tile.
+    pub tiling: Tiling,
+    /// The blocks that share the sum of each tile. If several do, a second launch joins their partial results.
+    pub parts: i64,
+    /// Whether fast math would allow a matrix instruction that is faster than what it uses.
+    pub misses_fast_math: bool,
 }
 
-/// One side of a block's tile of results.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct TileSide {
-    /// The threads along it.
-    pub threads: i64,
-    /// The results of each.
-    pub each: i64,
-}
+/// The lines of a tile along `m` and along `n`.
+type Lengths = [i64; 2];
 
-impl TileSide {
-    /// Its results.
-    pub fn length(self) -> i64 {
-        self.threads * self.each
-    }
+/// The sizes that the choice follows from. Those that are not known are guessed.
+struct Problem {
+    method: Method,
+    batch: i64,
+    lines: Lengths,
+    terms: i64,
+    /// The most results of a thread.
+    most_results: i64,
 }
 
 impl Tiles {
-    pub(super) fn of(graph: &Graph, kernel: &Kernel, contraction: &Contraction) -> Self {
+    pub(super) fn of(graph: &Graph, kernel: &Kernel, contraction: &Contraction, options: &Options) -> Self {
         let node = &graph.nodes[kernel.members[0].node];
-        let batch = count_of(node, &contraction.batch).estimate();
-        let sizes =
-            [&contraction.left, &contraction.right].map(|side| count_of(node, &side.loops).estimate());
-
-        // A short side leaves its threads to the other.
-        let left_threads =
-            power_of_two(sizes[0]).min(BLOCK_THREADS / power_of_two(sizes[1]).min(SIDE_THREADS));
-        let right_threads = power_of_two(sizes[1]).min(BLOCK_THREADS / left_threads);
-        let mut sides = [left_threads, right_threads].map(|threads| TileSide { threads, each: 1 });
-
-        let bytes = |tensor: usize| graph.tensors[tensor].element_bytes;
-        let words: u64 = node.results.iter().map(|&result| bytes(result).div_ceil(4)).sum();
-        let most_results =
-            ((MOST_ACCUMULATOR_WORDS / words) as i64).min(MOST_UNROLLED_STEPS / kernel.steps() as i64);
-        let operand_bytes =
-            [&contraction.left, &contraction.right].map(|side| bytes(node.reads[side.read].tensor));
-        let layer_bytes = |sides: [TileSide; 2]| {
-            (0..2).map(|side| sides[side].length() as u64 * operand_bytes[side]).sum::<u64>()
-        };
-
-        // Each doubling halves the loads for a result. It stops where processors would be left idle.
-        let fits = |sides: [TileSide; 2]| {
-            let tiles = |side: usize| parts_of(sizes[side], sides[side].length());
-            let blocks = batch.saturating_mul(tiles(0)).saturating_mul(tiles(1));
-            let is_filled = |side: usize| sides[side].each == 1 || sides[side].length() <= sizes[side];
-            blocks >= ENOUGH_BLOCKS
-                && (0..2).all(|side| sides[side].each <= MOST_EACH && is_filled(side))
-                && sides[0].each * sides[1].each <= most_results
-                && layer_bytes(sides) * DEPTHS[0] as u64 <= MOST_SHARED_BYTES
-        };
-        loop {
-            let shorter = usize::from(sides[1].each < sides[0].each);
-            let doubled = [shorter, 1 - shorter].map(|side| {
-                let mut larger = sides;
-                larger[side].each *= 2;
-                larger
-            });
-            match doubled.into_iter().find(|&larger| fits(larger)) {
-                Some(larger) => sides = larger,
-                None => break,
-            }
+        let mut contraction = contraction.clone();
+        if is_stored_down(graph, kernel, &contraction.left) {
+            std::mem::swap(&mut contraction.left, &mut contraction.right);
         }
+        let sides = [&contraction.left, &contraction.right];
+        let problem = Problem::of(graph, kernel, &contraction, options);
+        let usual = problem.grown(problem.usual_lengths());
+        let small = problem.shrunk(usual);
 
-        let deepest = (MOST_SHARED_BYTES / layer_bytes(sides).max(1)).max(1) as i64;
-        let divides = |depth: &i64| *depth <= deepest && kernel.columns.factor() % depth == 0;
-        let depth = DEPTHS.into_iter().find(divides).unwrap_or(DEPTHS[0].min(deepest));
-        Self { contraction: contraction.clone(), left: sides[0], right: sides[1], depth }
+        let can_split = node.product.is_some() && node.loops().iter().all(|count| count.known().is_some());
+        let is_idle = problem.blocks(small) < ENOUGH_BLOCKS / 2 && problem.cycles(small) > 2 * LAUNCH_CYCLES;
+        let (lengths, parts) = if can_split && is_idle { (usual, problem.parts(usual)) } else { (small, 1) };
+
+        let mut tiling =
+            Tiling::new(problem.method, problem.units(lengths, options), problem.depth(lengths), options);
+        let steps = kernel.members[0].cone.steps as i64;
+        while tiling.depth > problem.method.least_depth() && !is_quick_to_copy(&tiling, sides, steps) {
+            tiling.depth /= 2;
+        }
+        // No part is left without a layer.
+        let layers = parts_of(problem.terms, tiling.depth);
+        let parts = parts_of(layers, parts_of(layers, parts));
+        let tiling = tiling.with_stages(kernel.columns.known(), options);
+        let with_fast_math =
+            node.product.map(|product| Method::of(product, &Options { fast_math: true, ..*options }));
+        let misses_fast_math = with_fast_math.is_some_and(|method| method != problem.method);
+        Self { contraction, tiling, parts, misses_fast_math }
+    }
+}
+
+/// Whether a tail transposes the results, so that their neighbours in memory are lines of the left operand.
+fn is_stored_down(graph: &Graph, kernel: &Kernel, left: &Side) -> bool {
+    let shape = &graph.nodes[kernel.members[0].node].shape;
+    let row = Index::position(&Index::counters(shape), shape);
+    kernel.outputs.iter().all(|&tensor| {
+        let member = kernel.member_of(graph, tensor).expect("a member computes each output");
+        let stored = Leaf { tensor, subscripts: member.subscripts_at(&row, &member.ordered_shape(graph)) };
+        let fastest = stored.fastest(graph);
+        fastest.is_some_and(|fastest| !fastest.mentions(&|id| !left.loops.contains(&id)))
+    })
+}
+
+/// Whether each thread's share of a layer takes few accesses, and little code.
+fn is_quick_to_copy(tiling: &Tiling, sides: [&Side; 2], steps: i64) -> bool {
+    sides.into_iter().zip([tiling.left, tiling.right]).all(|(side, tile)| {
+        let elements = tile.length() * tiling.depth / tiling.threads();
+        let accesses = elements / side.run.min(tiling.method.longest_run());
+        accesses <= MOST_ACCESSES && elements * steps <= MOST_UNROLLED_STEPS
+    })
+}
+
+impl Problem {
+    fn of(graph: &Graph, kernel: &Kernel, contraction: &Contraction, options: &Options) -> Self {
+        let node = &graph.nodes[kernel.members[0].node];
+        let sides = [&contraction.left, &contraction.right];
+        let bytes = |tensor: usize| graph.tensors[tensor].element_bytes as i64;
+        let [left_bytes, right_bytes] = sides.map(|side| bytes(node.reads[side.read].tensor));
+        let words: i64 = node.results.iter().map(|&result| parts_of(bytes(result), 4)).sum();
+        let fitting = MOST_RESULT_WORDS / words.max(1);
+        let (method, most_results) = match node.product {
+            Some(product) => (Method::of(product, options), fitting),
+            None => {
+                let unrolled = MOST_UNROLLED_STEPS / kernel.steps() as i64;
+                (Method::Body(left_bytes.max(right_bytes).max(1)), fitting.min(unrolled))
+            }
+        };
+        Self {
+            method,
+            batch: count_of(node, &contraction.batch).estimate(),
+            lines: sides.map(|side| count_of(node, &side.loops).estimate()),
+            terms: kernel.columns.estimate(),
+            most_results: power_of_two_in(most_results),
+        }
     }
 
-    /// Of a block.
-    pub fn threads(&self) -> i64 {
-        self.left.threads * self.right.threads
+    fn blocks(&self, lengths: Lengths) -> i64 {
+        let [down, across] = [0, 1].map(|side| parts_of(self.lines[side], lengths[side]));
+        self.batch.saturating_mul(down).saturating_mul(across)
     }
+
+    /// About how long one block takes, which its arithmetic or its loads decide.
+    fn cycles(&self, [down, across]: Lengths) -> i64 {
+        let bytes = self.method.held_bytes();
+        let is_fast = matches!(self.method, Method::Matrix(_)) && bytes <= 2;
+        let rate = if is_fast { MATRIX_MULTIPLY_ADDS } else { MULTIPLY_ADDS };
+        let arithmetic = self.terms.saturating_mul(down * across) / rate;
+        arithmetic.max(self.terms.saturating_mul((down + across) * bytes) / LOADED_BYTES)
+    }
+
+    fn fits_registers(&self, [down, across]: Lengths) -> bool {
+        down * across <= self.most_results * BLOCK_THREADS
+    }
+
+    fn usual_lengths(&self) -> Lengths {
+        let mut lengths =
+            self.lines.map(|lines| power_of_two(lines).clamp(self.method.least_lines(), USUAL_LENGTH));
+        while !self.fits_registers(lengths) {
+            lengths = halved(lengths);
+        }
+        lengths
+    }
+
+    fn grown(&self, lengths: Lengths) -> Lengths {
+        let [down, across] = lengths;
+        let fits = |larger: &Lengths| {
+            let is_filled = |side: usize| {
+                larger[side] == lengths[side] || larger[side] <= self.lines[side].min(MOST_LENGTH)
+            };
+            is_filled(0)
+                && is_filled(1)
+                && self.fits_registers(*larger)
+                && self.blocks(*larger) >= 2 * ENOUGH_BLOCKS
+        };
+        [[down, 2 * across], [2 * down, across]]
+            .into_iter()
+            .find(fits)
+            .map_or(lengths, |larger| self.grown(larger))
+    }
+
+    fn shrunk(&self, mut lengths: Lengths) -> Lengths {
+        while self.blocks(lengths) < ENOUGH_BLOCKS
+            && self.cycles(lengths) > LAUNCH_CYCLES
+            && lengths[0] + lengths[1] > LEAST_LINES
+        {
+            lengths = halved(lengths);
+        }
+        lengths
+    }
+
+    /// Enough to fill the machine twice, as long as each is worth half a launch.
+    fn parts(&self, lengths: Lengths) -> i64 {
+        parts_of(2 * ENOUGH_BLOCKS, self.blocks(lengths))
+            .min(2 * self.cycles(lengths).min(i64::MAX / 2) / LAUNCH_CYCLES)
+    }
+
+    /// Gives each unit a part of the tile that is as square as can be.
+    fn units(&self, lengths: Lengths, options: &Options) -> [TileSide; 2] {
+        let threads = (USUAL_WARPS * options.warp_size()).max(lengths[0] * lengths[1] / self.most_results);
+        let each = self.method.least_lines();
+        let [mut left, mut right] = lengths.map(|length| TileSide { units: length / each, each });
+        while left.units * right.units * self.method.lanes() > threads {
+            let takes_columns = left.units == 1 || (right.units > 1 && right.each <= left.each);
+            let side = if takes_columns { &mut right } else { &mut left };
+            *side = TileSide { units: side.units / 2, each: side.each * 2 };
+        }
+        [left, right]
+    }
+
+    /// The last layer may reach past the end of the sum, but by no more than an eighth of that.
+    fn depth(&self, [down, across]: Lengths) -> i64 {
+        let least = self.method.least_depth();
+        let fitting = power_of_two_in(LAYER_BYTES / ((down + across) * self.method.held_bytes()));
+        let mut depth = fitting.clamp(least, MOST_DEPTH);
+        while depth > least && (depth - self.terms % depth) % depth > self.terms / 8 {
+            depth /= 2;
+        }
+        depth
+    }
+}
+
+/// With half of the longer side.
+fn halved([down, across]: Lengths) -> Lengths {
+    if down >= across { [down / 2, across] } else { [down, across / 2] }
+}
+
+/// The greatest power of two that is at most `count`, or 1.
+fn power_of_two_in(count: i64) -> i64 {
+    1 << count.max(1).ilog2()
 }
 
 impl fmt::Display for Tiles {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { left, right, depth, .. } = self;
-        write!(f, "a block has a tile of {} x {}, ", left.length(), right.length())?;
-        write!(f, "{depth} terms at a time through shared memory, ")?;
-        write!(f, "and a thread {} x {} in registers", left.each, right.each)
+        self.tiling.fmt(f)?;
+        if self.parts > 1 {
+            write!(f, "; each sum is split among {} blocks", self.parts)?;
+        }
+        if self.misses_fast_math {
+            f.write_str("; --fast-math would allow a 16-bit matrix instruction")?;
+        }
+        Ok(())
     }
 }
