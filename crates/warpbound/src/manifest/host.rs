@@ -94,9 +94,7 @@ impl<'a> Reader<'_, 'a> {
             Some(Typed::GpuAlloc(_)) => Some(DEVICE_ALIGNMENT),
             _ => self.global(memref).and_then(|global| global.alignment()),
         };
-        let assumptions =
-            memref.users().into_iter().filter_map(|user| user.cast::<memref::AssumeAlignment>());
-        let assumed = assumptions.map(|assumption| assumption.alignment()).max();
+        let assumed = greatest_promise(memref);
         let of_element =
             memref.ty().memref().and_then(|ty| ty.element.layout()).map_or(1, |layout| layout.alignment);
         declared.max(assumed).map_or(of_element, |bytes| of_element.max(bytes as u64))
@@ -105,4 +103,22 @@ impl<'a> Reader<'_, 'a> {
 
 fn contents_of(global: memref::Global<'_>) -> Option<Bytes> {
     global.initial_value()?.contents().or_else(|| global.resource_contents()).map(Bytes)
+}
+
+/// The greatest alignment that is assumed of a memref, or of any view of it.
+fn greatest_promise(memref: Value<'_>) -> Option<i64> {
+    let mut greatest = None;
+    let mut work = vec![memref];
+    while let Some(memref) = work.pop() {
+        for Use { user, position } in memref.uses() {
+            greatest =
+                greatest.max(user.cast::<memref::AssumeAlignment>().map(|promise| promise.alignment()));
+            if user.is::<memref::DistinctObjects>() {
+                work.push(user.result(position));
+            } else if user.view_source() == Some(memref) {
+                work.push(user.result(0));
+            }
+        }
+    }
+    greatest
 }
