@@ -21,6 +21,7 @@ mod transposes;
 mod vectors;
 mod writer;
 
+pub use copies::Copies;
 pub use guard::Guard;
 
 use crate::{

@@ -40,7 +40,7 @@ pub const WIDEST_ACCESS: i64 = 16;
 const ENOUGH_THREADS: i64 = 65536;
 
 /// The code of one element is repeated for a thread's others, up to about this many instructions.
-const MOST_UNROLLED_WEIGHT: i64 = 1200;
+pub const MOST_UNROLLED_WEIGHT: i64 = 1200;
 
 /// How a kernel is spread over the machine.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -10,6 +10,7 @@ use crate::{
     fusion::{Kernel, Leaf, Level, Member},
     graph::{Atom, Graph, Index, Layout, Size, TYPICAL_SYMBOL},
 };
+use warpbound_analysis::alignment::WIDEST_ACCESS;
 
 /// A run-time size that no run divides.
 const ODD_SYMBOL: i64 = 1021;
@@ -62,7 +63,7 @@ impl Run {
         }
         let tensors = kernel.inputs.iter().chain(&kernel.outputs);
         let narrowest = tensors.map(|&tensor| graph.tensors[tensor].element_bytes.max(1)).min().unwrap_or(1);
-        let longest = most.min(WIDEST_ACCESS / narrowest as i64).max(1);
+        let longest = most.min((WIDEST_ACCESS / narrowest) as i64).max(1);
         let run_time_size = last_size(graph, kernel, along).filter(|size| size.known().is_none());
         for length in (1..=longest.ilog2()).rev().map(|bits| 1 << bits) {
             let traffic = |symbol| Probe { graph, kernel, along, length, symbol }.traffic();
@@ -172,7 +173,7 @@ impl Probe<'_> {
         let bytes = tensor.element_bytes.saturating_mul(times);
         if distances == [Some(1), Some(self.length - 1)] && is_aligned && tensor.layout != Layout::Scattered {
             traffic.joined = traffic.joined.saturating_add(bytes);
-            traffic.is_too_wide |= tensor.element_bytes as i64 * self.length > WIDEST_ACCESS;
+            traffic.is_too_wide |= tensor.element_bytes * self.length as u64 > WIDEST_ACCESS;
         } else {
             traffic.scattered = traffic.scattered.saturating_add(bytes);
         }

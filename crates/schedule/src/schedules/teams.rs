@@ -78,8 +78,8 @@ impl Teams {
         if kernel.pattern == Pattern::AlongColumns {
             let elements = kernel.rows.estimate().saturating_mul(columns);
             let each = match elements / COLUMNS_OF_A_THREAD {
-                threads if threads < ENOUGH_THREADS => COLUMNS_OF_A_THREAD / 2,
-                _ if partial_bytes >= COSTLY_PARTIAL_BYTES => 2 * COLUMNS_OF_A_THREAD,
+                threads if threads < ENOUGH_THREADS / 4 => COLUMNS_OF_A_THREAD / 2,
+                ENOUGH_THREADS.. if partial_bytes >= COSTLY_PARTIAL_BYTES => 2 * COLUMNS_OF_A_THREAD,
                 _ => COLUMNS_OF_A_THREAD,
             };
             return (columns > SHORT_ROW)

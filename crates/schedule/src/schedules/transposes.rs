@@ -6,12 +6,11 @@ use crate::{
     graph::{Graph, Index, Layout, Size},
 };
 use std::fmt;
+use warpbound_analysis::alignment::WIDEST_ACCESS;
 
 /// In a plane with a shorter side or fewer elements than these, the cache already holds what neighbours need.
 const LEAST_SIDE: i64 = 8;
 const LEAST_PLANE: i64 = 1024;
-/// The bytes of the widest access.
-const WIDEST_ACCESS: u64 = 16;
 /// The side of a thread's patch, and that side where there are enough elements for patches so large.
 const PATCH: i64 = 4;
 const LARGE_PATCH: i64 = 8;

@@ -3,6 +3,7 @@
 mod grid;
 mod guard;
 mod reduction;
+mod runs;
 
 use super::{
     counted::{Bounds, dimensions_of, materialize},
@@ -81,7 +82,7 @@ impl<'a> Scope<'a, '_> {
                     inner.iter().for_each(|plan| write_part(plan, self.source));
                 }
                 Step::InOrder { over, body } => self.in_order(*over).write(body),
-                Step::Spread { loops, over, body } => self.spread(loops, *over).write(body),
+                Step::Spread { loops, over, body } => self.spread(loops, *over, body),
             }
         }
     }
@@ -159,7 +160,7 @@ impl<'a> Scope<'a, '_> {
         self.inside(each.inside, &[id], &[bounds.counter(each.inside, each.counter)])
     }
 
-    fn spread(&mut self, loops: &[LoopId], over: Units) -> Self {
+    fn spread(&mut self, loops: &[LoopId], over: Units, body: &[Step]) {
         let dimensions: Vec<_> = loops.iter().map(|&id| self.bounds(id)).collect();
         let outermost = loops.iter().min().map_or(self.root, |&id| self.axis(id).op);
         let at = self.at.located(outermost.location());
@@ -168,6 +169,14 @@ impl<'a> Scope<'a, '_> {
             Units::Blocks => grid::mapped_loop(at, Processor::Block, &dimensions),
             Units::Threads => grid::mapped_loop(at, Processor::Thread, &dimensions),
         };
-        self.inside(each.inside, loops, &each.counters)
+        let threads = each.inside.parent().expect("a mapped loop");
+        let counting = threads.body().ops().len() - 1;
+        self.inside(each.inside, loops, &each.counters).write(body);
+        if over == Units::Grid {
+            let ops = threads.body().ops();
+            let body = ops[counting..ops.len() - 1].to_vec();
+            let op = threads.parent().expect("the loop over blocks");
+            runs::Spread { op, dimensions: &dimensions, counters: &each.counters, body }.give_runs();
+        }
     }
 }
