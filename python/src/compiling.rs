@@ -1,6 +1,6 @@
 //! From source to a function. Other Python threads run meanwhile.
 
-use crate::{errors, function::Function};
+use crate::{errors, function::Function, launch::Fixed};
 use pyo3::{exceptions::PyValueError, prelude::*};
 use std::thread;
 use warpbound::{
@@ -25,6 +25,8 @@ pub struct Choices {
     fast_math: bool,
     block: Option<[u64; 3]>,
     grid: Option<[u64; 3]>,
+    max_block: Option<u64>,
+    shared_bytes: u32,
     wave_size: Option<u32>,
     fast: bool,
     max_steps: Option<u64>,
@@ -83,13 +85,18 @@ pub fn compile(py: Python<'_>, contents: &[u8], name: String, choices: Choices) 
         Ok((choices.runner(&options, device).compile(module)?, options))
     })?;
     let runner = choices.runner(&options, device);
-    Ok(Function::new(function, device, source, options, runner))
+    let fixed = Fixed { grid: choices.grid.is_some(), block: choices.block.is_some() };
+    Ok(Function::new(function, device, source, options, fixed, runner))
 }
 
-/// Does with bytecode all that damage could make crash.
+/// Does with bytecode or bitcode all that damage could make crash.
 #[pyfunction]
 pub fn try_reading(bytecode: &[u8]) {
     let read = || {
+        if warpbound::source::is_bitcode(bytecode) {
+            warpbound::internal::try_bitcode(bytecode);
+            return true;
+        }
         let context = warpbound::internal::context_for_parsing();
         context.set_allow_unregistered_dialects(true);
         warpbound::parse(&context, bytecode, "trial")
@@ -124,11 +131,18 @@ impl Choices {
         if let Some(grid) = self.grid {
             options = options.grid(grid);
         }
+        if let Some(threads) = self.max_block {
+            options = options.max_block(threads);
+        }
+        if let Some(entry) = &self.entry {
+            options = options.entry(entry);
+        }
         options
     }
 
     fn runner(&self, options: &Options, device: Device) -> Runner {
-        let mut runner = Runner::new(options).device(device).fast(self.fast);
+        let mut runner =
+            Runner::new(options).device(device).fast(self.fast).dynamic_shared_bytes(self.shared_bytes);
         if let Some(entry) = &self.entry {
             runner = runner.entry(entry);
         }

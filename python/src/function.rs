@@ -4,6 +4,7 @@ use crate::{
     compiling::{Source, name_of},
     dtype::Dtype,
     errors::{self, Misfit, problem},
+    launch::{Fixed, Sizes, with_sizes},
     numbers, profile,
     tensor::{Lent, Tensor, native_stream},
 };
@@ -21,12 +22,15 @@ use warpbound_call::{Number, Type};
 /// Memrefs change in place. It gives None, its one result, or a tuple. An array that it gives is a
 /// NumPy array, or a `Tensor` on the GPU if an argument is there. `stream` is the handle of a CUDA or
 /// HIP stream.
+///
+/// A kernel of LLVM IR takes any contiguous array for a pointer, and the `grid` and `block` that it is not compiled for.
 #[pyclass(frozen, module = "warpbound")]
 pub struct Function {
     function: call::Function,
     device: Device,
     source: Source,
     options: Options,
+    fixed: Fixed,
     /// What has compiled it.
     runner: Runner,
     /// What `warpbound compile` gives, once it is asked for.
@@ -56,6 +60,7 @@ impl Function {
         device: Device,
         source: Source,
         options: Options,
+        fixed: Fixed,
         runner: Runner,
     ) -> Self {
         Self {
@@ -63,6 +68,7 @@ impl Function {
             device,
             source,
             options,
+            fixed,
             runner,
             compiled: PyOnceLock::new(),
             profiled: PyOnceLock::new(),
@@ -81,7 +87,7 @@ impl Function {
             return numbers::read(given, number).map(Held::Number);
         }
         let lent = Lent::of(given, self.device, stream)?;
-        if !lent.dtype.suits(number) {
+        if !lent.dtype.suits(number) && !self.function.signature().takes_bytes {
             return problem(format!(
                 "it is given an array of {}, not of {}",
                 lent.dtype.name,
@@ -145,13 +151,16 @@ fn print(py: Python<'_>, text: &str) -> PyResult<()> {
 
 #[pymethods]
 impl Function {
-    #[pyo3(signature = (*arguments, stream = None))]
+    #[pyo3(signature = (*arguments, stream = None, grid = None, block = None))]
     fn __call__<'py>(
         &self,
         arguments: &Bound<'py, PyTuple>,
         stream: Option<usize>,
+        grid: Option<Vec<u64>>,
+        block: Option<Vec<u64>>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let py = arguments.py();
+        let arguments = &with_sizes(arguments, &self.function, self.fixed, Sizes { grid, block })?;
         let stream = native_stream(stream.unwrap_or(0));
         let held = self.hold_all(arguments, stream)?;
         let passed: Vec<_> = held.iter().map(Held::argument).collect();
@@ -177,9 +186,15 @@ impl Function {
 
     /// Calls it in the simulator, and gives what the warps did in place of the results. The arrays must be
     /// on the host. Profiled calls have globals of their own.
-    #[pyo3(signature = (*arguments))]
-    fn profile<'py>(&self, arguments: &Bound<'py, PyTuple>) -> PyResult<Bound<'py, PyAny>> {
+    #[pyo3(signature = (*arguments, grid = None, block = None))]
+    fn profile<'py>(
+        &self,
+        arguments: &Bound<'py, PyTuple>,
+        grid: Option<Vec<u64>>,
+        block: Option<Vec<u64>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
         let py = arguments.py();
+        let arguments = &with_sizes(arguments, &self.function, self.fixed, Sizes { grid, block })?;
         let profiled = self.profiled.get_or_try_init(py, || {
             let runner = self.runner.clone().device(Device::Simulator).profile(true);
             self.source.with_module(py, |module| runner.compile(module))

@@ -8,6 +8,7 @@ mod dlpack;
 mod dtype;
 mod errors;
 mod function;
+mod launch;
 mod numbers;
 mod numpy;
 mod profile;

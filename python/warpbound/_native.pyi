@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import Any, final
 
 import numpy as np
@@ -10,9 +11,17 @@ __version__: str
 
 @final
 class Function:
-    def __call__(self, *arguments: Any, stream: int | None = None) -> Any: ...
+    def __call__(
+        self,
+        *arguments: Any,
+        stream: int | None = None,
+        grid: Sequence[int] | None = None,
+        block: Sequence[int] | None = None,
+    ) -> Any: ...
     def to_device(self, array: Any) -> Tensor: ...
-    def profile(self, *arguments: Any) -> Profile: ...
+    def profile(
+        self, *arguments: Any, grid: Sequence[int] | None = None, block: Sequence[int] | None = None
+    ) -> Profile: ...
     def explain(self) -> str: ...
     @property
     def name(self) -> str: ...

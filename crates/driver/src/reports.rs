@@ -1,7 +1,7 @@
 //! What the pipeline decided, as plain data for `explain` and the manifest.
 
-use std::fmt;
-use warpbound_analysis::ranges::Range;
+use std::{collections::HashSet, fmt};
+use warpbound_analysis::{calls::CallGraph, ranges::Range};
 use warpbound_bounds::{Analysis, Scope, Source};
 use warpbound_indices::Wide;
 use warpbound_ir::{Op, Position, Type};
@@ -91,7 +91,18 @@ impl fmt::Display for IdSource {
 /// bounds are written, which folds the ids that have one value.
 pub(crate) fn describe_kernels(analysis: &Analysis<'_>) -> Vec<KernelReport> {
     let kernels = analysis.scopes.iter().filter(|scope| scope.is_kernel);
-    kernels.map(|kernel| describe_kernel(kernel, analysis)).collect()
+    let functions: Vec<_> = analysis.scopes.iter().filter(|scope| !scope.is_kernel && !scope.reads.is_empty()).collect();
+    let graph = functions.first().and_then(|function| function.op.parent()).map(CallGraph::of);
+    kernels.map(|kernel| describe_kernel(kernel, &callees(kernel, &functions, graph.as_ref()))).collect()
+}
+
+/// Those of `functions` that a kernel may call. Any may call one whose address is taken.
+fn callees<'s, 'a>(kernel: &Scope<'a>, functions: &[&'s Scope<'a>], graph: Option<&CallGraph<'a>>) -> Vec<&'s Scope<'a>> {
+    let Some(graph) = graph else { return Vec::new() };
+    let address_taken = (0..graph.functions.len()).filter(|&position| graph.is_address_taken(position));
+    let starts = address_taken.map(|position| graph.functions[position]).chain([kernel.op]);
+    let reached: HashSet<_> = starts.flat_map(|start| graph.reached_from(start)).map(|position| graph.functions[position]).collect();
+    functions.iter().copied().filter(|function| reached.contains(&function.op)).collect()
 }
 
 /// Adds the wide math of `scope` to its own report, or for a device function to every kernel's.
@@ -103,7 +114,7 @@ pub(crate) fn add_wide_math(kernels: &mut [KernelReport], scope: &Scope<'_>, wid
     }
 }
 
-fn describe_kernel(kernel: &Scope<'_>, analysis: &Analysis<'_>) -> KernelReport {
+fn describe_kernel(kernel: &Scope<'_>, callees: &[&Scope<'_>]) -> KernelReport {
     let mapping = kernel.op.int(REPORT_INDEX).map(|index| index as usize);
     kernel.op.remove_attr(REPORT_INDEX);
     KernelReport {
@@ -112,7 +123,7 @@ fn describe_kernel(kernel: &Scope<'_>, analysis: &Analysis<'_>) -> KernelReport 
         arguments: argument_types(kernel.op).into_iter().map(WrittenArgument::of).collect(),
         block: kernel.bounds.exact_block(),
         mapping,
-        ids: describe_ids(kernel, analysis),
+        ids: describe_ids(kernel, callees),
         wide: Vec::new(),
     }
 }
@@ -132,11 +143,10 @@ struct Read {
     range: Option<Range>,
 }
 
-/// Any device function of the module counts as a callee.
-fn describe_ids(kernel: &Scope<'_>, analysis: &Analysis<'_>) -> Vec<IdReport> {
+fn describe_ids(kernel: &Scope<'_>, callees: &[&Scope<'_>]) -> Vec<IdReport> {
     let mut reads: Vec<_> =
         kernel.reads.iter().map(|read| Read { id: read.id, range: Some(read.range) }).collect();
-    for function in analysis.scopes.iter().filter(|scope| !scope.is_kernel) {
+    for function in callees {
         reads.extend(function.reads.iter().map(|read| Read { id: read.id, range: None }));
     }
     reads.sort_by_key(|read| (read.id, read.range.map(|range| (range.hi, range.lo))));

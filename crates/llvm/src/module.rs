@@ -8,6 +8,7 @@ use crate::{
 use llvm_sys::{
     bit_reader::{LLVMGetBitcodeModuleInContext2, LLVMParseBitcodeInContext2},
     core::*,
+    ir_reader::LLVMParseIRInContext2,
     linker::LLVMLinkModules2,
     prelude::*,
 };
@@ -89,6 +90,22 @@ impl Module {
             LLVMGetBitcodeModuleInContext2(self.context.to_raw(), buffer, &mut raw)
         };
         self.check_status(status)?;
+        Ok(Self { raw, context: self.context.clone() })
+    }
+
+    /// Reads text into this module's context.
+    pub fn parse_text_sibling(&self, text: &str) -> Result<Self, Error> {
+        let (mut raw, mut message) = (null_mut(), null_mut());
+        // SAFETY: the text is copied, and the buffer is freed once. A module or else a message is ours.
+        unsafe {
+            let buffer =
+                LLVMCreateMemoryBufferWithMemoryRangeCopy(text.as_ptr().cast(), text.len(), c"".as_ptr());
+            let status = LLVMParseIRInContext2(self.context.to_raw(), buffer, &mut raw, &mut message);
+            LLVMDisposeMemoryBuffer(buffer);
+            if status != 0 {
+                return Err(Error::backend(take_message(message)));
+            }
+        }
         Ok(Self { raw, context: self.context.clone() })
     }
 

@@ -39,8 +39,12 @@ pub use restore::{import_into_mlir, translate_numbered};
 pub use targets::StatedTarget;
 
 use crate::{Module, context::take_message, machine::Machine};
-use ir::Value;
-use llvm_sys::{LLVMLinkage::*, LLVMOpcode::LLVMGetElementPtr};
+use ir::{Slot, Value};
+use llvm_sys::{
+    LLVMLinkage::*,
+    LLVMOpcode::{LLVMCall, LLVMGetElementPtr},
+    LLVMTypeKind::LLVMVoidTypeKind,
+};
 use std::ffi::{CString, c_char};
 use warpbound_ir::{
     Builder, Op, Position,
@@ -54,6 +58,8 @@ unsafe extern "C" {
 
 /// In bytes: enough for the widest access.
 const DYNAMIC_SHARED_ALIGNMENT: u32 = 16;
+
+const TRAP: &str = "llvm.trap";
 
 /// What a step gives, or why the module is refused.
 type Checked<T = ()> = Result<T, Box<Diagnostic>>;
@@ -97,6 +103,7 @@ impl Foreign {
         self.pin_target(target);
         self.move_buffers_to_stack(target);
         self.tidy_symbols();
+        self.trap_at_panics();
         self.inline_early()?;
         self.isolate_operations(target)?;
         self.mend_atomics(target)?;
@@ -130,6 +137,24 @@ impl Foreign {
             if variable.symbol().is_shared() && self.module.layout().bytes(variable.value_type()) == 0 {
                 variable.make_declaration();
                 variable.set_alignment(variable.alignment().max(DYNAMIC_SHARED_ALIGNMENT));
+            }
+        }
+    }
+
+    /// One Rust crate's IR only declares the functions of `core` that panic. On a GPU a panic ends in a trap.
+    fn trap_at_panics(&self) {
+        let is_of_core =
+            |name: &str| name.starts_with("_ZN4core") || (name.starts_with("_R") && name.contains("_4core"));
+        let panics = |function: &Value| {
+            !function.is_defined() && function.has(Slot::Function, "noreturn") && is_of_core(&function.name())
+        };
+        for call in self.module.functions().into_iter().filter(panics).flat_map(Value::calls) {
+            if call.is(LLVMCall) && call.ty().kind() == LLVMVoidTypeKind {
+                let declared = self.module.function_named(TRAP);
+                let trap =
+                    declared.unwrap_or_else(|| self.module.add_function(TRAP, call.ty().function(&[])));
+                places::inherit(ir::Builder::before(call).call(trap, &[]), call);
+                call.erase();
             }
         }
     }

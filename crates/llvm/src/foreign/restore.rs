@@ -42,6 +42,8 @@ pub fn import_into_mlir(outline: Op<'_>) -> Result<(), Failed> {
     let restored =
         Module::empty().translate_sibling(outline).map_err(|error| outline.error(error.to_string()))?;
     let copy = llvm!(LLVMCloneModule(restored.to_raw()));
+    // A device module gets its layout from its chip.
+    llvm!(LLVMSetDataLayout(copy, c"".as_ptr()));
     // SAFETY: the importer uses up the copy, whose context is alive.
     let imported = unsafe { wbImportModule(copy, outline.context().to_raw()) };
     if imported.ptr.is_null() {

@@ -1,7 +1,7 @@
 //! Replaces calls of a GPU's intrinsics by calls of the runtime.
 
 use super::{
-    instrumenter::Instrumenter,
+    instrumenter::{Instrumenter, Side},
     ir::Value,
     vendors::{BarrierOperands, Intrinsic},
 };
@@ -9,6 +9,7 @@ use crate::{
     runtime::hooks,
     tables::{Fence, MEETING_OPERANDS, Meeting, Role, ValueRange},
 };
+use warpbound_target::Vendor;
 
 impl Instrumenter<'_> {
     /// Replaces a call if the simulator models it on this target, and says whether it does.
@@ -35,15 +36,27 @@ impl Instrumenter<'_> {
         true
     }
 
-    /// Inline assembly is refused, unless it is known to be a meeting.
+    /// Inline assembly is refused, unless it is known to be a meeting or has no instruction.
     pub fn visit_assembly(&mut self, call: Value, text: &str) {
-        match self.instruction_set.and_then(|set| set.assembly(text)) {
+        let is_blank = text.lines().map(str::trim).all(|line| self.is_blank_line(line));
+        if is_blank && let Some(input) = call.tied_input() {
+            return call.replace_with(input);
+        }
+        let meeting = self.instruction_set.and_then(|set| set.assembly(text));
+        match meeting.filter(|_| !call.is_used()) {
+            None if is_blank && !call.is_used() => call.erase(),
             Some(meeting) => {
                 let operands = [self.word(0); MEETING_OPERANDS];
                 self.replace_by_hook(call, hooks::MEET, Role::Meeting(meeting), &operands);
             }
             None => self.refuse(call, &format!("the inline assembly {text:?}")),
         }
+    }
+
+    /// Only in AMD's assembly does a semicolon start a comment.
+    fn is_blank_line(&self, line: &str) -> bool {
+        let is_for_amd = matches!(self.side, Side::Device { target, .. } if target.vendor() == Vendor::Amd);
+        line.is_empty() || line.starts_with("//") || (is_for_amd && line.starts_with(';'))
     }
 
     /// Calls the runtime to do what an intrinsic does, unless that is nothing.
@@ -64,6 +77,7 @@ impl Instrumenter<'_> {
                 self.meet(meeting, arguments)
             }
             Intrinsic::IsPrivate => self.hook(hooks::IS_PRIVATE, Role::Plain, &arguments),
+            Intrinsic::IsShared => self.hook(hooks::IS_SHARED, Role::Plain, &arguments),
             Intrinsic::Sleep => self.hook(hooks::SLEEP, Role::Plain, &[]),
             Intrinsic::Exit => self.hook(hooks::EXIT, Role::Plain, &[]),
             Intrinsic::Fence(scope) => self.hook(hooks::FENCE, Role::Fence(Fence::full(scope)), &[]),

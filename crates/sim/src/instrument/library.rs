@@ -33,6 +33,11 @@ const SERVED: &[Served] = &[
     Served { name: "__ockl_printf_begin", hook: hooks::BEGIN_MESSAGE, arguments: 0..0 },
     Served { name: "__ockl_printf_append_string_n", hook: hooks::APPEND_TEXT, arguments: 0..2 },
     Served { name: "__ockl_printf_append_args", hook: hooks::APPEND_VALUES, arguments: 0..9 },
+    Served { name: "__ockl_fprintf_stderr_begin", hook: hooks::BEGIN_MESSAGE, arguments: 0..0 },
+    Served { name: "__ockl_fprintf_append_string_n", hook: hooks::APPEND_TEXT, arguments: 0..2 },
+    Served { name: "__ockl_fprintf_append_args", hook: hooks::APPEND_VALUES, arguments: 0..9 },
+    Served { name: "__ockl_dm_alloc", hook: hooks::MALLOC, arguments: 0..1 },
+    Served { name: "__ockl_dm_dealloc", hook: hooks::FREE, arguments: 0..1 },
     Served { name: "__assertfail", hook: hooks::ASSERTION_FAILED, arguments: 0..1 },
 ];
 

@@ -31,6 +31,7 @@ mod marks;
 mod masked;
 mod math;
 mod merged;
+mod models;
 mod narrow_pointers;
 mod optimizing;
 mod registers;
@@ -63,7 +64,11 @@ pub fn instrument(
     tables: &mut Tables,
 ) -> Result<(), Error> {
     jit::configure(owner)?;
+    ir::Module::of(owner).forget_object_file();
     jit::verify(owner)?;
+    if !side.is_host() {
+        models::inline_models(owner)?;
+    }
     masked::split_accesses(owner)?;
     let module = ir::Module::of(owner);
     let functions = module.functions();

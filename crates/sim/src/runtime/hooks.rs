@@ -108,6 +108,11 @@ hooks! {
         with(|machine| Ok(machine.points_into(Kind::Private, address).into()))
     }
 
+    /// Whether an address is in the shared memory of a block.
+    IS_SHARED(_site, address) {
+        with(|machine| Ok([Kind::Shared, Kind::DynamicShared].into_iter().any(|kind| machine.points_into(kind, address)).into()))
+    }
+
     /// `llvm.stacksave`, whose token is the number of the thread's stack buffers.
     STACK_SAVE(_site) {
         with(|machine| Ok(machine.thread().buffers.len() as u64))

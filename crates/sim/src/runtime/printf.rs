@@ -50,21 +50,18 @@ impl Machine {
         let mut next_field = values;
         while let Some(conversion) = self.print_up_to_value(&mut rest, site)? {
             let bits = self.read_field(&mut next_field, conversion.class.bytes(), site)?;
-            self.print_value(&mut rest, &conversion, bits);
+            self.print_value(&mut rest, &conversion, bits, site)?;
         }
         Ok(())
     }
 
-    /// Gives an AMD message its format, and gives the new handle.
+    /// Gives an AMD message its format or its next string, and gives the new handle.
     pub(super) fn append_text(&mut self, message: u64, text: u64, site: SiteId) -> Step<u64> {
-        if message != NEW_MESSAGE {
-            return Err(self.fault(
-                FaultKind::Unsupported,
-                site,
-                "the simulator cannot print a string value",
-            ));
+        if message == NEW_MESSAGE {
+            self.append_values(text, &[], site)
+        } else {
+            self.append_values(message, &[text], site)
         }
-        self.append_values(text, &[], site)
     }
 
     /// Gives an AMD message its next values, and gives the new handle. Values beyond those that the
@@ -75,7 +72,7 @@ impl Machine {
         while let Some(conversion) = self.print_up_to_value(&mut rest, site)?
             && let Some(&bits) = values.next()
         {
-            self.print_value(&mut rest, &conversion, bits);
+            self.print_value(&mut rest, &conversion, bits, site)?;
         }
         Ok(rest)
     }
@@ -104,9 +101,15 @@ impl Machine {
     }
 
     /// Prints a value by the conversion at `rest`, and moves past that.
-    fn print_value(&mut self, rest: &mut u64, conversion: &Conversion, bits: u64) {
-        self.print(&conversion.render(bits));
+    fn print_value(&mut self, rest: &mut u64, conversion: &Conversion, bits: u64, site: SiteId) -> Step<()> {
+        let text = match conversion.class {
+            Class::Text if bits == 0 => conversion.render_text("(null)"),
+            Class::Text => conversion.render_text(&self.read_text(bits, site)?),
+            _ => conversion.render(bits),
+        };
+        self.print(&text);
         *rest += conversion.directive.len() as u64;
+        Ok(())
     }
 
     /// Reads a naturally aligned field of up to eight bytes, and moves `next` past it.
@@ -134,7 +137,7 @@ impl Machine {
     }
 }
 
-/// A directive of a format that takes a number.
+/// A directive of a format that takes a value.
 struct Conversion {
     /// Such as `%08lx`.
     directive: String,
@@ -155,13 +158,17 @@ enum Class {
     Int,
     Long,
     Double,
+    /// The address of a string.
+    Text,
 }
 
 impl Class {
-    /// `None` for a directive that is not modelled, such as of a string or a pointer.
+    /// `None` for a directive that is not modelled, such as one whose width is a value.
     fn of(directive: &str) -> Option<Self> {
         match directive[1..].chars().last()? {
             '%' => Some(Self::Nothing),
+            's' => Some(Self::Text),
+            'p' => Some(Self::Long),
             'f' | 'F' | 'e' | 'E' | 'g' | 'G' | 'a' | 'A' => Some(Self::Double),
             'd' | 'i' | 'u' | 'x' | 'X' | 'o' | 'c' => {
                 Some(if directive.contains(['l', 'z']) { Self::Long } else { Self::Int })
@@ -174,13 +181,29 @@ impl Class {
         match self {
             Self::Nothing => 0,
             Self::Int => 4,
-            Self::Long | Self::Double => 8,
+            Self::Long | Self::Double | Self::Text => 8,
         }
     }
 }
 
 impl Conversion {
-    /// What the C library prints for a value.
+    /// A string, cut to the precision and padded to the width.
+    fn render_text(&self, text: &str) -> String {
+        let options = self.directive.trim_matches(['%', 's']);
+        let (width, precision) =
+            options.split_once('.').map_or((options, None), |(width, precision)| (width, Some(precision)));
+        let number = |digits: &str| {
+            digits.trim_start_matches(['-', '+', ' ', '#']).parse::<u16>().map_or(0, usize::from)
+        };
+        let shown: String = text.chars().take(precision.map_or(usize::MAX, number)).collect();
+        if width.contains('-') {
+            format!("{shown:<0$}", number(width))
+        } else {
+            format!("{shown:>0$}", number(width))
+        }
+    }
+
+    /// What the C library prints for a number.
     fn render(&self, bits: u64) -> String {
         let pattern = CString::new(self.directive.as_str()).unwrap_or_default();
         let mut text = [0u8; NUMBER_BUFFER_BYTES];

@@ -6,7 +6,7 @@ use std::ffi::c_char;
 macro_rules! llvm {
     ($function:ident($($argument:expr),* $(,)?)) => {{
         #[allow(unused_imports)]
-        use llvm_sys::{core::*, debuginfo::*, target::*};
+        use llvm_sys::{comdat::*, core::*, debuginfo::*, target::*};
         // SAFETY: every handle is alive (see the parent module's docs), and each caller has checked
         // that it is of the kind that the function expects.
         unsafe { $function($($argument),*) }

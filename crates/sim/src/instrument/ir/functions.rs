@@ -38,6 +38,18 @@ impl Value {
         llvm!(LLVMSetLinkage(self.raw, LLVMLinkage::LLVMInternalLinkage));
     }
 
+    /// Lets a function be linked only if it is called, and then be inlined.
+    pub fn offer_for_inlining(self) {
+        llvm!(LLVMSetLinkage(self.raw, LLVMLinkage::LLVMLinkOnceODRLinkage));
+        let attribute = llvm!(LLVMCreateEnumAttribute(self.context(), attribute_kind("alwaysinline"), 0));
+        llvm!(LLVMAddAttributeAtIndex(self.raw, FUNCTION, attribute));
+    }
+
+    /// Of a call. The function has the type that it calls.
+    pub fn set_callee(self, function: Self) {
+        self.set_operand(llvm!(LLVMGetNumOperands(self.raw)) as u32 - 1, function);
+    }
+
     /// Of a defined global.
     pub fn starts_undefined(self) -> bool {
         llvm!(LLVMIsUndef(LLVMGetInitializer(self.raw))) != 0

@@ -6,11 +6,14 @@ use super::{
     value::Value,
 };
 use llvm_sys::{
-    core::{LLVMGetNextFunction, LLVMGetNextGlobal},
+    core::{LLVMGetNextFunction, LLVMGetNextGlobal, LLVMGetNextGlobalAlias},
     prelude::{LLVMContextRef, LLVMModuleRef},
     target::LLVMTargetDataRef,
 };
-use std::ffi::{CStr, CString};
+use std::{
+    ffi::{CStr, CString},
+    ptr::null_mut,
+};
 
 /// A module that something else owns.
 #[derive(Clone, Copy)]
@@ -72,6 +75,24 @@ impl Module {
         let kept: Vec<_> = layout.split('-').filter(|item| !is_narrow(item)).collect();
         let widened = CString::new(kept.join("-")).unwrap_or_default();
         llvm!(LLVMSetDataLayout(self.raw, widened.as_ptr()));
+    }
+
+    /// Drops what tells a GPU's assembler and linker where its symbols go, and gives each alias its target's place.
+    pub fn forget_object_file(self) {
+        llvm!(LLVMSetModuleInlineAsm2(self.raw, UNNAMED, 0));
+        for alias in list(llvm!(LLVMGetFirstGlobalAlias(self.raw)), LLVMGetNextGlobalAlias) {
+            let target = llvm!(LLVMAliasGetAliasee(alias));
+            llvm!(LLVMReplaceAllUsesWith(alias, target));
+            // The C API cannot delete an alias, and its target may be deleted.
+            let nothing =
+                llvm!(LLVMConstIntToPtr(Value::integer(self.int(u64::BITS), 1).raw, LLVMTypeOf(alias)));
+            llvm!(LLVMAliasSetAliasee(alias, nothing));
+            Value::new(alias).make_internal();
+        }
+        for symbol in [self.functions(), self.globals()].concat() {
+            llvm!(LLVMSetComdat(symbol.raw, null_mut()));
+            llvm!(LLVMSetSection(symbol.raw, UNNAMED));
+        }
     }
 
     pub fn strip_debug_info(self) {

@@ -131,6 +131,13 @@ impl Value {
         text(start, length)
     }
 
+    /// Of a call of inline assembly: its only input, if that is in the register of its only result.
+    pub fn tied_input(self) -> Option<Self> {
+        let is_tied = self.callee().constraints().split(',').nth(1) == Some("0");
+        let [input] = self.arguments()[..] else { return None };
+        (is_tied && input.ty() == self.ty()).then_some(input)
+    }
+
     pub fn is_function(self) -> bool {
         !llvm!(LLVMIsAFunction(self.raw)).is_null()
     }

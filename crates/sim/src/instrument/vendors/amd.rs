@@ -36,6 +36,8 @@ impl InstructionSet for Amdgcn {
             ["ds", "bpermute"] => convergent(LaneOp::Permute),
             ["permlane64", ..] => convergent(LaneOp::OtherHalf),
             ["endpgm"] => convergent(LaneOp::EndWave),
+            ["is", "private"] => Intrinsic::IsPrivate,
+            ["is", "shared"] => Intrinsic::IsShared,
             ["s", "sleep"] => Intrinsic::Sleep,
             _ => Intrinsic::Register(id_register(name).or_else(|| other_register(&parts))?),
         })

@@ -66,6 +66,8 @@ pub enum Intrinsic {
     LanesWithMaskLast(Meeting),
     /// Tells whether a pointer is to private memory.
     IsPrivate,
+    /// Likewise, to shared memory.
+    IsShared,
     /// Lets other threads run.
     Sleep,
     /// Ends the thread.

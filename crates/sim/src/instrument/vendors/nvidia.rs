@@ -30,6 +30,7 @@ impl InstructionSet for Nvvm {
                 Intrinsic::LanesWithMaskLast(Meeting::Masked(LaneOp::Reduce(reduction(kind)?)))
             }
             ["isspacep", "local"] => Intrinsic::IsPrivate,
+            ["isspacep", "shared"] => Intrinsic::IsShared,
             ["nanosleep"] => Intrinsic::Sleep,
             ["exit"] => Intrinsic::Exit,
             // The blocks of a cluster count as one where they run together.
