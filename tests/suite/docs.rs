@@ -29,7 +29,7 @@ pub fn tests() -> Vec<Trial> {
 
 fn run(page: &str) -> Result<()> {
     let folder = tempfile::tempdir()?;
-    for name in ["examples", "tests"] {
+    for name in ["examples", "include", "tests"] {
         symlink(root().join(name), folder.path().join(name))?;
     }
     if page.contains(MAKES_PLUGIN) {

@@ -91,17 +91,25 @@ impl fmt::Display for IdSource {
 /// bounds are written, which folds the ids that have one value.
 pub(crate) fn describe_kernels(analysis: &Analysis<'_>) -> Vec<KernelReport> {
     let kernels = analysis.scopes.iter().filter(|scope| scope.is_kernel);
-    let functions: Vec<_> = analysis.scopes.iter().filter(|scope| !scope.is_kernel && !scope.reads.is_empty()).collect();
+    let functions: Vec<_> =
+        analysis.scopes.iter().filter(|scope| !scope.is_kernel && !scope.reads.is_empty()).collect();
     let graph = functions.first().and_then(|function| function.op.parent()).map(CallGraph::of);
     kernels.map(|kernel| describe_kernel(kernel, &callees(kernel, &functions, graph.as_ref()))).collect()
 }
 
 /// Those of `functions` that a kernel may call. Any may call one whose address is taken.
-fn callees<'s, 'a>(kernel: &Scope<'a>, functions: &[&'s Scope<'a>], graph: Option<&CallGraph<'a>>) -> Vec<&'s Scope<'a>> {
+fn callees<'s, 'a>(
+    kernel: &Scope<'a>,
+    functions: &[&'s Scope<'a>],
+    graph: Option<&CallGraph<'a>>,
+) -> Vec<&'s Scope<'a>> {
     let Some(graph) = graph else { return Vec::new() };
     let address_taken = (0..graph.functions.len()).filter(|&position| graph.is_address_taken(position));
     let starts = address_taken.map(|position| graph.functions[position]).chain([kernel.op]);
-    let reached: HashSet<_> = starts.flat_map(|start| graph.reached_from(start)).map(|position| graph.functions[position]).collect();
+    let reached: HashSet<_> = starts
+        .flat_map(|start| graph.reached_from(start))
+        .map(|position| graph.functions[position])
+        .collect();
     functions.iter().copied().filter(|function| reached.contains(&function.op)).collect()
 }
 

@@ -4,6 +4,7 @@
 ; RUN: try() { refused warpbound compile $1.ll --chip "${@:2}" | FileCheck %s --check-prefix=$1; }
 ; RUN: for name in syntax invalid host unknown signature vendor space layout undefined large width assembly chip; do try $name sm_90; done
 ; RUN: try lanes gfx1100 --wave-size 32
+; RUN: sed s/size64/size60/ lanes.ll | refused warpbound compile --chip gfx1100 | grep -c "60 lanes"
 ; RUN: try version gfx942 --code-object-version 6
 ; RUN: try exit gfx942
 ; RUN: warpbound compile exit.ll --chip sm_90 | grep -c 'exit;'

@@ -99,7 +99,7 @@ impl<'f, 'a> Body<'f, 'a> {
             }
             let has = |name| function.has(Slot::Parameter(position), name);
             if has("readonly") || has("readnone") || in_place(function, position).is_some() {
-                llvm::Load::new(self.at, self.at.context.int(u8::BITS), parameter).volatile(true).build();
+                llvm::Load::new(self.at, self.at.context.int(u8::BITS), parameter).build();
             } else {
                 self.keep(parameter);
             }

@@ -138,13 +138,14 @@ pub fn features_of(function: Value) -> Vec<String> {
     function.string(TARGET_FEATURES).unwrap_or_default().split(',').map(str::to_owned).collect()
 }
 
-/// A feature that turns one size off chooses the other.
+/// A feature that turns one size off chooses the other. A size that is no number, which LLVM crashes on, counts as 0.
 fn warp_size_of(function: Value) -> Option<u32> {
     let features = features_of(function);
-    let has = |wanted: &str| features.iter().any(|feature| feature == wanted);
-    if has("+wavefrontsize64") || has("-wavefrontsize32") {
-        Some(64)
-    } else {
-        (has("+wavefrontsize32") || has("-wavefrontsize64")).then_some(32)
-    }
+    let chosen = features.iter().find_map(|feature| feature.strip_prefix("+wavefrontsize"));
+    let by_exclusion = || match features.iter().find_map(|feature| feature.strip_prefix("-wavefrontsize"))? {
+        "32" => Some(64),
+        "64" => Some(32),
+        _ => None,
+    };
+    chosen.map(|size| size.parse().unwrap_or(0)).or_else(by_exclusion)
 }
