@@ -25,7 +25,10 @@ pub fn name_of(path: &Path) -> String {
 /// The `RUN` lines of a file.
 pub fn script_of(path: &Path) -> Result<String> {
     let source = fs::read_to_string(path)?;
-    let lines: Vec<_> = source.lines().filter_map(|line| line.strip_prefix("// RUN:").or(line.strip_prefix("; RUN:"))).collect();
+    let lines: Vec<_> = source
+        .lines()
+        .filter_map(|line| line.strip_prefix("// RUN:").or(line.strip_prefix("; RUN:")))
+        .collect();
     ensure!(!lines.is_empty(), "there is no RUN line");
     let quoted = |path: &Path| format!("'{}'", path.display());
     let script = lines.join("\n").replace("%s", &quoted(path));

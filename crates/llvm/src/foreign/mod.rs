@@ -14,13 +14,14 @@
 //! | `read` | Parses and verifies |
 //! | `targets` | Holds what the module says of its target against the chip |
 //! | `portable`, `operations` | Give a module with no target one; turn `llvm.gpu.*` into `gpu` and `simt` ops |
-//! | `atomics`, `parameters` | Mend what a back end would get wrong; take apart what a launcher cannot pass |
+//! | `atomics`, `effects`, `parameters` | Mend what LLVM would get wrong; take apart what a launcher cannot pass |
 //! | `outline`, `stand_in` | Build the outline |
 //! | `restore` | Applies what the pipeline wrote on the outline to the module itself |
 //! | `places` | Knows where each instruction is in the source |
 
 mod atomics;
 mod carried;
+mod effects;
 mod ir;
 mod operations;
 mod outline;
@@ -106,7 +107,10 @@ impl Foreign {
         self.trap_at_panics();
         self.inline_early()?;
         self.isolate_operations(target)?;
+        self.declare_convergence();
+        self.keep_stores_before_exits();
         self.mend_atomics(target)?;
+        self.allow_aliases();
         self.mend_parameters(target)?;
         self.verify()
     }

@@ -5,11 +5,11 @@
 
 use super::{
     Checked, Foreign,
+    effects::with_callers,
     ir::{self, Slot, Value},
     places,
 };
 use llvm_sys::{LLVMOpcode::LLVMCall, prelude::LLVMValueRef};
-use rustc_hash::FxHashSet;
 use warpbound_ir::Builder;
 use warpbound_ops::{Id, IdKind, gpu, prelude::*, simt};
 use warpbound_target::{AXES, Target, Vendor};
@@ -112,23 +112,17 @@ impl Operation {
 impl Foreign {
     /// Marks for inlining the functions that lead to an exit, since on AMD a thread can only end in its kernel.
     pub(super) fn mark_exits_for_inlining(&self) {
-        let mut unvisited = Vec::from_iter(self.module.function_named(EXIT));
-        let mut seen = FxHashSet::default();
-        while let Some(callee) = unvisited.pop() {
-            for caller in callee.calls().into_iter().map(Value::function) {
-                if !caller.symbol().is_kernel() && seen.insert(caller) {
-                    caller.remove_attribute(Slot::Function, "optnone");
-                    caller.remove_attribute(Slot::Function, "noinline");
-                    caller.mark("alwaysinline");
-                    unvisited.push(caller);
-                }
-            }
+        let exits = self.module.function_named(EXIT).map(Value::calls).unwrap_or_default();
+        let holders = exits.into_iter().map(Value::function).collect();
+        for function in with_callers(holders, |function| !function.symbol().is_kernel()) {
+            function.remove_attribute(Slot::Function, "optnone");
+            function.remove_attribute(Slot::Function, "noinline");
+            function.mark("alwaysinline");
         }
     }
 
     /// Gives each call of a portable intrinsic its helper, and refuses the intrinsics that `target` cannot have.
     pub(super) fn isolate_operations(&self, target: Target) -> Checked {
-        let mut operations = Vec::new();
         for function in
             self.module.functions().into_iter().filter(|function| function.name().starts_with("llvm."))
         {
@@ -149,19 +143,17 @@ impl Foreign {
                 return Err(refuse("can only be used by a plain call".into()));
             }
             for call in calls {
-                operations.extend(self.isolate(call, function, operation));
+                self.isolate(call, function, operation);
             }
             function.delete_function();
         }
-        self.declare_effects(&operations);
         Ok(())
     }
 
-    /// Gives the operation back if it has got a helper.
-    fn isolate(&self, call: Value, intrinsic: Value, operation: Operation) -> Option<Operation> {
+    /// An exit in a kernel needs no helper.
+    fn isolate(&self, call: Value, intrinsic: Value, operation: Operation) {
         if operation == Operation::Exit && call.function().symbol().is_kernel() {
-            return_at(call);
-            return None;
+            return return_at(call);
         }
         let helper = self.module.add_function("wb.helper", intrinsic.value_type());
         helper.set_string(STANDS_FOR, &intrinsic.name());
@@ -169,25 +161,6 @@ impl Foreign {
         let new = ir::Builder::before(call).call(helper, &call.arguments());
         places::inherit(new, call);
         call.replace_with(new);
-        Some(operation)
-    }
-
-    /// Tells LLVM what any function may come to do through the helpers of these operations.
-    fn declare_effects(&self, operations: &[Operation]) {
-        // LLVM drops the attribute from a function that turns out not to need it.
-        if operations.iter().any(|operation| !matches!(operation, Operation::Read(_))) {
-            let is_indirect = |call: &Value| call.callee().is_some_and(|callee| !callee.is_function());
-            let calls = self.module.instructions().into_iter().filter(is_indirect);
-            calls.chain(self.module.definitions()).for_each(|value| value.mark("convergent"));
-        }
-        // An exit seems to read all memory, so that earlier stores stay, but never through a `noalias` parameter.
-        if operations.contains(&Operation::Exit) {
-            for function in self.module.definitions() {
-                for position in 0..function.parameters().len() {
-                    function.remove_attribute(Slot::Parameter(position), "noalias");
-                }
-            }
-        }
     }
 }
 

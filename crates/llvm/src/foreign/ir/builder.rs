@@ -1,7 +1,8 @@
 //! Creating instructions.
 
 use super::{Type, UNNAMED, Value, llvm};
-use llvm_sys::{LLVMAtomicOrdering, prelude::LLVMBuilderRef};
+use llvm_sys::{LLVMAtomicOrdering, LLVMInlineAsmDialect::LLVMInlineAsmDialectATT, prelude::LLVMBuilderRef};
+use std::ptr::null_mut;
 
 /// Inserts at one place.
 pub struct Builder {
@@ -75,6 +76,25 @@ impl Builder {
     /// With the scope that [`Value::scope_id`] gave.
     pub fn fence(&self, ordering: LLVMAtomicOrdering, scope: u32) -> Value {
         Value::new(llvm!(LLVMBuildFenceSyncScope(self.raw, ordering, scope, UNNAMED)))
+    }
+
+    /// Inline assembly that gives no instruction, but that may read and write anything as far as LLVM knows.
+    pub fn touch_all_memory(&self) -> Value {
+        let ty = Type { raw: llvm!(LLVMVoidTypeInContext(LLVMGetBuilderContext(self.raw))) }.function(&[]);
+        let clobbers = c"~{memory}";
+        let (no, yes) = (false.into(), true.into());
+        let assembly = llvm!(LLVMGetInlineAsm(
+            ty.raw,
+            UNNAMED,
+            0,
+            clobbers.as_ptr(),
+            clobbers.count_bytes(),
+            yes,
+            no,
+            LLVMInlineAsmDialectATT,
+            no
+        ));
+        Value::new(llvm!(LLVMBuildCall2(self.raw, ty.raw, assembly, null_mut(), 0, UNNAMED)))
     }
 
     pub fn return_void(&self) {
