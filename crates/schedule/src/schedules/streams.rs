@@ -5,7 +5,6 @@
 //! one aligned access, or is *scattered*: it then takes an access for each, and each of those touches more
 //! sectors than it would without runs. This only guides choices. Any length of run gives the right result.
 
-use super::WIDEST_ACCESS;
 use crate::{
     fusion::{Kernel, Leaf, Level, Member},
     graph::{Atom, Graph, Index, Layout, Size, TYPICAL_SYMBOL},
