@@ -14,7 +14,6 @@ mod corpus;
 mod cuda;
 mod differential;
 mod docs;
-mod exponential;
 mod files;
 mod finish;
 mod generator;
@@ -31,6 +30,7 @@ mod meanings;
 mod mocks;
 mod mutation;
 mod offload;
+mod own_math;
 mod parameters;
 mod plugin;
 mod products;
@@ -61,7 +61,7 @@ fn main() -> ExitCode {
         routes::tests,
         runs::tests,
         lanes::tests,
-        exponential::tests,
+        own_math::tests,
         matrices::tests,
         library::tests,
         calling::tests,

@@ -26,6 +26,9 @@ pub trait Backend: IdReads + LaneOps + Approximations + Sync {
     /// Whether the chip has a fused multiply-add for this float of 16 bits.
     fn has_fma(&self, scalar: Type<'_>, target: Target) -> bool;
 
+    /// Whether the chip has a minimum and a maximum of this float that give a NaN for a NaN.
+    fn has_extremes_with_nans(&self, scalar: Type<'_>, target: Target) -> bool;
+
     /// Lowers an assertion, unless stock's conversion does that well.
     fn lower_assert(&self, assert: cf::Assert<'_>);
 

@@ -99,6 +99,10 @@ impl Lowering {
         }
         math::make_portable(device, self.backend);
         warpbound_legalize::expand_own(device, self.target.warp_size())?;
+        if !self.options.fast_math {
+            math::divide_by_constants(device);
+        }
+        math::select_extremes(device, self.backend, self.target);
         math::expand_missing_fma(device, self.backend, self.target);
         self.backend.legalize(device, self.target)?;
         abi::reuse_dead_storage(device, self.target);

@@ -119,26 +119,38 @@ impl<'a> Site<'a> {
         let form = self.integer_form(value.ty())?;
         let integers = at.convert(retyping(value.ty()), value, form.elementwise);
         let bits = at.convert(OpKind::LlvmBitcast, integers, at.context.int(form.total_bits));
-        let word_at = |start| at.resize_unsigned(self.shift(OpKind::ArithShrui, bits, start), self.word());
-        Ok((0..form.total_bits.max(1)).step_by(WORD_BITS as usize).map(word_at).collect())
+        let count = form.total_bits.div_ceil(WORD_BITS).max(1);
+        let padded = at.resize_unsigned(bits, at.context.int(count * WORD_BITS));
+        if count == 1 {
+            return Ok(vec![padded]);
+        }
+        // As a vector it is taken apart for free, which it is not by shifts.
+        let words = at.convert(OpKind::LlvmBitcast, padded, self.word().vector_of(&[count.into()]));
+        let word_at = |position: u32| {
+            at.of_kind(OpKind::LlvmExtractelement, &[words, self.int(position.into())]).value(self.word())
+        };
+        Ok((0..count).map(word_at).collect())
     }
 
     /// Undoes [`Self::words_of`] for a value of this type.
     pub fn join_words(self, words: &[Value<'a>], ty: Type<'a>) -> Result<Value<'a>, Diagnostic<'a>> {
         let at = self.at;
         let form = self.integer_form(ty)?;
-        let widened = |word| at.resize_unsigned(word, at.context.int(form.total_bits));
-        let mut joined = widened(words[0]);
-        for (index, &word) in (1..).zip(&words[1..]) {
-            let in_place = self.shift(OpKind::ArithShli, widened(word), index * WORD_BITS);
-            joined = at.binary(OpKind::ArithOri, joined, in_place);
-        }
+        let padded = if let &[only] = words { only } else { self.concatenate(words) };
+        let joined = at.resize_unsigned(padded, at.context.int(form.total_bits));
         let integers = at.convert(OpKind::LlvmBitcast, joined, form.elementwise);
         Ok(at.convert(retyping(ty), integers, ty))
     }
 
-    fn shift(self, kind: OpKind, value: Value<'a>, bits: u32) -> Value<'a> {
-        if bits == 0 { value } else { self.at.with_constant(kind, value, bits.into()) }
+    /// Several words as one integer.
+    fn concatenate(self, words: &[Value<'a>]) -> Value<'a> {
+        let at = self.at;
+        let ty = self.word().vector_of(&[words.len() as i64]);
+        let mut all = llvm::MlirPoison::new(at, ty).value();
+        for (position, &word) in (0..).zip(words) {
+            all = llvm::Insertelement::new(at, ty, all, word, self.int(position)).value();
+        }
+        at.convert(OpKind::LlvmBitcast, all, at.context.int(words.len() as u32 * WORD_BITS))
     }
 
     fn integer_form(self, ty: Type<'a>) -> Result<IntegerForm<'a>, Diagnostic<'a>> {

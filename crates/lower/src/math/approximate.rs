@@ -1,9 +1,13 @@
 //! Functions and divisions by the chips' approximate instructions, where `afn` or fast math allows that.
 //!
 //! All compute in `f32`, and a denormal counts as zero. Infinities and NaNs come out as the exact functions
-//! give them. The exact exponential is made of the same instructions, so it is written here too.
+//! give them. The exact exponential and error function are made of the same instructions, and
+//! are put in here too.
 
-use super::{exponential::exponential, flattened, float_constant, has_flag, table::Twins};
+use super::{
+    error_function::error_function, exponential::exponential, flattened, float_constant, has_flag,
+    table::Twins,
+};
 use crate::{backend::Backend, types::is_plain};
 use std::f64::consts::{LN_2, LOG2_E, LOG10_2};
 use warpbound_ir::{Builder, Op, Value};
@@ -43,8 +47,9 @@ enum Formula {
     Logarithm(f64),
     Tanh,
     Quotient,
-    /// The one formula that needs no leave.
+    /// These two are exact, and need no leave.
     ExactExponential,
+    ErrorFunction,
 }
 
 impl Formula {
@@ -62,6 +67,7 @@ impl Formula {
             MathLog => Self::Logarithm(LN_2),
             MathLog10 => Self::Logarithm(LOG10_2),
             MathTanh => Self::Tanh,
+            MathErf => Self::ErrorFunction,
             // LLVM multiplies by the reciprocal of a constant, which is cheaper still.
             ArithDivf | LlvmFdiv if !super::liberties::is_constant(op.operand(1)) => Self::Quotient,
             _ => return None,
@@ -91,7 +97,7 @@ impl Approximator<'_> {
         let ty = op.result(0).ty();
         let bits =
             ty.scalar().float_bits().filter(|bits| matches!(bits, 16 | 32) && is_plain(flattened(ty)))?;
-        if self.fast_math || has_flag(op, FastMathFlags::AFN) {
+        if self.fast_math || op.kind() == OpKind::MathErf || has_flag(op, FastMathFlags::AFN) {
             return Formula::of(op);
         }
         // A back end that has an exponential of its own takes a shorter way for 16 bits.
@@ -139,6 +145,7 @@ impl Approximator<'_> {
             Formula::Logarithm(factor) => at.binary(OpKind::ArithMulf, basic(Basic::Log2, x), number(factor)),
             Formula::Quotient => self.backend.divide(at, x, operands[1]),
             Formula::ExactExponential => exponential(at, x, self.backend, self.target),
+            Formula::ErrorFunction => error_function(at, x, self.backend, self.target),
             // 1 - 2 / (exp(2x) + 1). NVIDIA's own instruction has only 11 good bits.
             Formula::Tanh => {
                 let power = self.compute(at, Formula::Exponential(2.0 * LOG2_E), &[x]);

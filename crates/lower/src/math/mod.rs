@@ -1,14 +1,19 @@
 //! Math that the chips have instructions for, which stock would send to a device library.
 
 mod approximate;
+mod error_function;
 mod exponential;
+mod extremes;
 mod intrinsics;
 mod liberties;
+mod quotients;
 mod table;
 
 pub use approximate::{Approximations, Approximator, Basic};
+pub use extremes::select_extremes;
 pub use intrinsics::make_portable;
 pub use liberties::drop_rounding_steps;
+pub use quotients::divide_by_constants;
 
 use crate::{
     backend::Backend,
@@ -161,4 +166,10 @@ fn working_type(ty: Type<'_>) -> Type<'_> {
 pub fn float_constant<'a>(at: Builder<'a>, ty: Type<'a>, number: f64) -> Value<'a> {
     let text = if ty.vector().is_some() { format!("dense<{number:?}>") } else { format!("{number:?}") };
     arith::Constant::new(at, ty, at.context.parse_attr(&format!("{text} : {ty}"))).value()
+}
+
+/// The number that a float is, or each element of a vector, if an `arith.constant` says.
+fn constant_of(value: Value<'_>) -> Option<f64> {
+    let attr = value.produced_by::<arith::Constant>()?.value();
+    attr.splat().unwrap_or(attr).float()
 }

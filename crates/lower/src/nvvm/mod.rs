@@ -28,6 +28,9 @@ const FIRST_WITH_INDEPENDENT_LANES: u32 = 70;
 const FIRST_WITH_F16: u32 = 53;
 const FIRST_WITH_BF16: u32 = 80;
 
+/// From this chip on, `min` and `max` have the modifier `.NaN`.
+const FIRST_WITH_NAN_EXTREMES: u32 = 80;
+
 /// Lowers to the `nvvm` dialect.
 pub struct Nvvm;
 
@@ -73,6 +76,10 @@ impl Backend for Nvvm {
     fn has_fma(&self, scalar: Type<'_>, target: Target) -> bool {
         let is_half = scalar == scalar.context().parse_type("f16");
         target.generation() >= if is_half { FIRST_WITH_F16 } else { FIRST_WITH_BF16 }
+    }
+
+    fn has_extremes_with_nans(&self, scalar: Type<'_>, target: Target) -> bool {
+        target.generation() >= FIRST_WITH_NAN_EXTREMES && matches!(scalar.float_bits(), Some(16 | 32))
     }
 
     fn lower_assert(&self, _: cf::Assert<'_>) {}

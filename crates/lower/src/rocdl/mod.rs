@@ -61,6 +61,10 @@ impl Backend for Rocdl {
         scalar == scalar.context().parse_type("f16")
     }
 
+    fn has_extremes_with_nans(&self, scalar: Type<'_>, target: Target) -> bool {
+        scalar.float_bits() == Some(32) && matches!(target.generation(), 95 | 120..)
+    }
+
     /// Stock would call the host's `abort`.
     fn lower_assert(&self, assert: cf::Assert<'_>) {
         let at = Builder::before(*assert);
