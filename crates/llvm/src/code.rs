@@ -125,6 +125,13 @@ impl Instruction<'_> {
         self.opcode() == LLVMOpcode::LLVMGetElementPtr && self.operands().skip(1).any(varies)
     }
 
+    /// Whether it multiplies two integers of which neither is a constant.
+    pub fn is_product_of_variables(self) -> bool {
+        // SAFETY: its operands are alive.
+        let varies = |factor| unsafe { LLVMIsConstant(factor) == 0 };
+        self.opcode() == LLVMOpcode::LLVMMul && self.operands().all(varies)
+    }
+
     /// Whether it allocates on the stack after its function's first block, or a size that is no constant.
     pub fn is_dynamic_alloca(self) -> bool {
         if self.opcode() != LLVMOpcode::LLVMAlloca {

@@ -65,6 +65,11 @@ impl Machine {
     fn create(triple: CString, chip: &CStr, features: &CStr, vendor: Option<Vendor>) -> Result<Self, Error> {
         let relocation =
             if vendor.is_some() { LLVMRelocMode::LLVMRelocDefault } else { LLVMRelocMode::LLVMRelocPIC };
+        // NVIDIA's highest level only adds two more runs of GVN, which find nothing in optimized code.
+        let level = match vendor {
+            Some(Vendor::Nvidia) => LLVMCodeGenOptLevel::LLVMCodeGenLevelDefault,
+            _ => LLVMCodeGenOptLevel::LLVMCodeGenLevelAggressive,
+        };
         let mut back_end = null_mut();
         let mut error = null_mut();
         // SAFETY: the strings outlive the calls, and the back end is used only if it was found.
@@ -77,7 +82,7 @@ impl Machine {
                 triple.as_ptr(),
                 chip.as_ptr(),
                 features.as_ptr(),
-                LLVMCodeGenOptLevel::LLVMCodeGenLevelAggressive,
+                level,
                 relocation,
                 LLVMCodeModel::LLVMCodeModelDefault,
             );

@@ -74,11 +74,18 @@ impl Symbol<'_> {
 
     /// Whether it is a kernel of either vendor.
     pub fn is_kernel(self) -> bool {
-        let kernels =
-            [LLVMCallConv::LLVMPTXKernelCallConv as u32, LLVMCallConv::LLVMAMDGPUKERNELCallConv as u32];
+        self.is_ptx_kernel() || self.has_convention(LLVMCallConv::LLVMAMDGPUKERNELCallConv)
+    }
+
+    /// Whether it is a kernel of NVIDIA's.
+    pub(crate) fn is_ptx_kernel(self) -> bool {
+        self.has_convention(LLVMCallConv::LLVMPTXKernelCallConv)
+    }
+
+    fn has_convention(self, convention: LLVMCallConv) -> bool {
         // SAFETY: the symbol is alive, and only a function is asked for its convention.
         unsafe {
-            !LLVMIsAFunction(self.raw).is_null() && kernels.contains(&LLVMGetFunctionCallConv(self.raw))
+            !LLVMIsAFunction(self.raw).is_null() && LLVMGetFunctionCallConv(self.raw) == convention as u32
         }
     }
 

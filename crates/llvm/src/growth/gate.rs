@@ -1,7 +1,7 @@
-//! Skips a few of LLVM's optional passes, each on the functions where its time is quadratic.
+//! Skips a few of LLVM's optional passes, each on the functions where its time is quadratic, or wasted.
 
 use super::has_many_addresses;
-use crate::{Module, Symbol};
+use crate::{Module, Symbol, code::Instruction};
 use llvm_sys::{core::*, prelude::*};
 use std::{ffi::c_void, slice};
 
@@ -24,6 +24,14 @@ fn is_too_costly(pass: &[u8], function: Symbol<'_>) -> bool {
         b"loop-unroll" => function.blocks().count() > MOST_BLOCKS,
         _ => false,
     }
+}
+
+/// Whether a pass would only redo, for a kernel in PTX, what the index optimizer has done and `ptxas` will. These
+/// two still pay where strides are not constant.
+fn is_needless(pass: &[u8], function: Symbol<'_>) -> bool {
+    matches!(pass, b"slsr" | b"nary-reassociate")
+        && function.is_ptx_kernel()
+        && !function.instructions().any(Instruction::is_product_of_variables)
 }
 
 type ShouldRun = unsafe extern "C" fn(LLVMModuleRef, *const u8, usize, *const u8, usize) -> bool;
@@ -73,5 +81,5 @@ unsafe extern "C" fn should_run(
     // SAFETY: the module is alive, and no pass changes it during this call.
     let function =
         unsafe { Symbol::wrap(LLVMGetNamedFunctionWithLength(module, name.as_ptr().cast(), name.len())) };
-    !function.is_some_and(|function| is_too_costly(pass, function))
+    !function.is_some_and(|function| is_needless(pass, function) || is_too_costly(pass, function))
 }

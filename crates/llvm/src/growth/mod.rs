@@ -1,6 +1,6 @@
 //! Keeps LLVM's time in proportion to the size of the code.
 //!
-//! Some of its passes compare each access, address or variable with every other. Each remedy here starts
+//! Some of its passes compare each access, address or variable with every other. Each remedy for that starts
 //! at a size that is far above a usual kernel's, and leaves smaller code exactly as it is.
 
 mod calls;
