@@ -39,6 +39,15 @@ def test_a_missing_file_is_not_parsed_as_text() -> None:
         warpbound.compile("missing.mlir")
 
 
+def test_fast_math_is_off_by_default() -> None:
+    source = """func.func @f(%x: tensor<8xf32>) -> tensor<8xf32> {
+      %y = math.sqrt %x : tensor<8xf32>
+      return %y : tensor<8xf32>
+    }"""
+    assert "sqrt.rn" in warpbound.compile(source).code
+    assert "sqrt.approx" in warpbound.compile(source, fast_math=True).code
+
+
 def test_a_function_describes_itself() -> None:
     f = warpbound.compile(AXPY, chip="sm_80", block=[96])
     assert (f.name, f.chip, f.device) == ("axpy", "sm_80", "sim")

@@ -27,6 +27,7 @@ mod prepare;
 mod requests;
 mod retype;
 mod sites;
+pub mod stock_steps;
 mod survey;
 mod tensor_maps;
 

@@ -122,7 +122,7 @@ impl<'a> Place<'a> {
         let mut length = at.index(1);
         let mut start = at.index(0);
         for (dimension, &index) in self.indices.iter().enumerate() {
-            let size = memref::Dim::new(at, self.buffer, at.index(dimension as i64)).value();
+            let size = at.size_of(self.buffer, dimension);
             length = at.binary(OpKind::ArithMuli, length, size);
             start = at.binary(OpKind::ArithAddi, at.binary(OpKind::ArithMuli, start, size), index);
         }

@@ -25,10 +25,10 @@ fn expand(softmax: linalg::Softmax<'_>) -> Result<(), Diagnostic<'_>> {
     // Each line along the dimension is a softmax of its own.
     let mut at = Builder::before(*softmax);
     let dimension = softmax.dimension() as usize;
-    let length = size(at, input, dimension);
+    let length = at.size_of(input, dimension);
     let mut others = Vec::new();
     for other in (0..input_type.shape.len()).filter(|&other| other != dimension) {
-        let each = at.repeat(at.index(0), size(at, input, other), at.index(1));
+        let each = at.repeat(at.index(0), at.size_of(input, other), at.index(1));
         others.push(each.counter);
         at = each.inside;
     }
@@ -37,10 +37,6 @@ fn expand(softmax: linalg::Softmax<'_>) -> Result<(), Diagnostic<'_>> {
     Line { input, output, dimension, length, others, element, working_type }.normalize(at);
     softmax.erase();
     Ok(())
-}
-
-fn size<'a>(at: Builder<'a>, buffer: Value<'a>, dimension: usize) -> Value<'a> {
-    memref::Dim::new(at, buffer, at.index(dimension as i64)).value()
 }
 
 /// The elements whose results sum to one.

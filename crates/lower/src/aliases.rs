@@ -9,26 +9,24 @@ use warpbound_analysis::{
     usage::Usage,
 };
 use warpbound_ir::{Attr, NamedAttr, Op, Value};
-use warpbound_ops::{attrs::llvm::NOALIAS, func, gpu, kernels::BodyArguments, memref, prelude::*};
-
-const READ_ONLY: &str = "llvm.readonly";
-const WRITE_ONLY: &str = "llvm.writeonly";
+use warpbound_ops::{
+    attrs::llvm::{NOALIAS, READONLY, WRITEONLY},
+    func, gpu,
+    kernels::{BodyArguments, set_parameter_attr},
+    memref,
+    prelude::*,
+};
 
 /// Marks a kernel's parameter as isolated, with what the kernel does to it.
 pub fn mark_isolated<'a>(kernel: gpu::Func<'a>, parameter: usize, usage: Usage) {
     let marks = match usage {
-        Usage { writes: false, .. } => &[NOALIAS, READ_ONLY][..],
-        Usage { reads: false, .. } => &[NOALIAS, WRITE_ONLY],
+        Usage { writes: false, .. } => &[NOALIAS, READONLY][..],
+        Usage { reads: false, .. } => &[NOALIAS, WRITEONLY],
         _ => &[NOALIAS],
     };
-    let context = kernel.context();
-    let mut all = kernel.arg_attrs().map(Attr::items).unwrap_or_default();
-    all.resize(BodyArguments::of_function(kernel).plain.len(), context.dictionary(&[]));
-    let mut entries = all[parameter].entries();
-    entries.retain(|entry| !marks.contains(&entry.name));
-    entries.extend(marks.iter().map(|&name| NamedAttr { name, value: context.unit() }));
-    all[parameter] = context.dictionary(&entries);
-    kernel.set_arg_attrs(context.array(&all));
+    for &name in marks {
+        set_parameter_attr(kernel, parameter, NamedAttr { name, value: kernel.context().unit() });
+    }
 }
 
 /// Marks the parameters that a kernel's own code and attributes show to be isolated, however it is launched.
@@ -76,5 +74,5 @@ pub fn keep_accesses_between_barriers(device: Op<'_>) {
 }
 
 fn is_only_read<'a>(parameter: Value<'a>, marks: Attr<'a>) -> bool {
-    marks.get(READ_ONLY).is_some() || !Usage::of(parameter, |_| None).writes
+    marks.get(READONLY).is_some() || !Usage::of(parameter, |_| None).writes
 }

@@ -34,6 +34,10 @@ pub mod llvm {
     pub const ALIGN: &str = "llvm.align";
     /// On a parameter: no other name reaches memory that is written through it, nor the reverse.
     pub const NOALIAS: &str = "llvm.noalias";
+    /// On a parameter: nothing is written through it.
+    pub const READONLY: &str = "llvm.readonly";
+    /// On a parameter: nothing is read through it.
+    pub const WRITEONLY: &str = "llvm.writeonly";
     /// On a parameter or result: its values.
     pub const RANGE: &str = "llvm.range";
 }

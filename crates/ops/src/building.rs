@@ -61,6 +61,9 @@ pub trait BuilderExt<'a>: Copy {
         self.convert(kind, value, ty)
     }
 
+    /// A `memref.dim` of a dimension that is known now.
+    fn size_of(self, buffer: Value<'a>, dimension: usize) -> Value<'a>;
+
     /// An `arith.cmpi` of scalars.
     fn compare(self, predicate: Predicate, left: Value<'a>, right: Value<'a>) -> Value<'a>;
 
@@ -117,6 +120,10 @@ impl<'a> BuilderExt<'a> for Builder<'a> {
 
     fn index(self, value: i64) -> Value<'a> {
         self.int(self.context.index(), value)
+    }
+
+    fn size_of(self, buffer: Value<'a>, dimension: usize) -> Value<'a> {
+        memref::Dim::new(self, buffer, self.index(dimension as i64)).value()
     }
 
     fn compare(self, predicate: Predicate, left: Value<'a>, right: Value<'a>) -> Value<'a> {
@@ -201,7 +208,7 @@ impl<'a> BuilderExt<'a> for Builder<'a> {
         let mut at = self;
         let mut counters = Vec::new();
         for dimension in 0..buffer.ty().memref().map_or(0, |ty| ty.shape.len()) {
-            let size = memref::Dim::new(at, buffer, at.index(dimension as i64)).value();
+            let size = at.size_of(buffer, dimension);
             let each = at.repeat(at.index(0), size, at.index(1));
             counters.push(each.counter);
             at = each.inside;

@@ -1,7 +1,7 @@
 //! The arguments of the body of a kernel or a launch, which ODS does not describe.
 
 use crate::{Id, IdKind, attrs::gpu::WORKGROUP_ATTRIBUTIONS, gpu};
-use warpbound_ir::{Op, Value};
+use warpbound_ir::{Attr, NamedAttr, Op, Value};
 
 /// On a `gpu.func` or `gpu.launch`: the least alignment in bytes of each of its first shared buffers.
 pub const SHARED_ALIGNMENT: &str = "wb.shared_alignment";
@@ -40,6 +40,18 @@ impl<'a> BodyArguments<'a> {
         let private = shared.split_off(shared_count.min(shared.len()));
         Self { plain, shared, private }
     }
+}
+
+/// Gives one parameter of a function an attribute, in place of any of that name.
+pub fn set_parameter_attr<'a>(function: gpu::Func<'a>, parameter: usize, attr: NamedAttr<'a>) {
+    let context = function.context();
+    let mut all = function.arg_attrs().map(Attr::items).unwrap_or_default();
+    all.resize(BodyArguments::of_function(function).plain.len(), context.dictionary(&[]));
+    let mut entries = all[parameter].entries();
+    entries.retain(|entry| entry.name != attr.name);
+    entries.push(attr);
+    all[parameter] = context.dictionary(&entries);
+    function.set_arg_attrs(context.array(&all));
 }
 
 /// An argument of a launch's body that is an id or a size.

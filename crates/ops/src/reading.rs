@@ -42,6 +42,9 @@ pub trait OpExt<'a>: Copy {
     /// The `gpu.module`s at or under it, in order.
     fn device_modules(self) -> Vec<Op<'a>>;
 
+    /// The `builtin.module`s directly in a module. Each is a program of its own.
+    fn inner_modules(self) -> Vec<Op<'a>>;
+
     /// The outermost names of the symbols that its attributes refer to.
     fn symbol_refs(self) -> Vec<&'a str>;
 }
@@ -97,6 +100,10 @@ impl<'a> OpExt<'a> for Op<'a> {
             kind == OpKind::BuiltinModule
         });
         found
+    }
+
+    fn inner_modules(self) -> Vec<Op<'a>> {
+        self.body().ops().into_iter().filter(|op| op.kind() == OpKind::BuiltinModule).collect()
     }
 
     fn symbol_refs(self) -> Vec<&'a str> {

@@ -112,7 +112,7 @@ fn copy_of<'a>(at: Builder<'a>, buffer: Value<'a>) -> Value<'a> {
     let ty = buffer.ty().memref().expect("the buffer of a ranked tensor");
     let mut sizes = Vec::new();
     for dimension in (0..ty.shape.len()).filter(|&dimension| ty.shape[dimension] == DYNAMIC) {
-        sizes.push(memref::Dim::new(at, buffer, at.index(dimension as i64)).value());
+        sizes.push(at.size_of(buffer, dimension));
     }
     let copy = memref::Alloc::new(at, ty.ty).dynamic_sizes(&sizes).value();
     memref::Copy::new(at, buffer, copy).build();

@@ -4,7 +4,7 @@ use crate::nests;
 use rustc_hash::FxHashSet;
 use warpbound_analysis::effects::Summaries;
 use warpbound_ir::Op;
-use warpbound_ops::{Dialect, OpKind, Typed, builtin, prelude::*};
+use warpbound_ops::{Dialect, OpKind, Typed, prelude::*};
 
 /// On an op or a function: it stays on the host, with all that is in it, and gets no warning.
 pub const SEQUENTIAL: &str = "wb.sequential";
@@ -22,11 +22,6 @@ pub(crate) fn starts_device_code(op: Op<'_>) -> bool {
     }
 }
 
-/// The `builtin.module`s directly in a module. Each is a program of its own.
-pub(crate) fn inner_modules(module: Op<'_>) -> Vec<Op<'_>> {
-    module.body().ops().into_iter().filter(|op| op.is::<builtin::Module>()).collect()
-}
-
 /// The ops of a module, but not of the modules in it.
 pub(crate) fn own_ops(module: Op<'_>) -> Vec<Op<'_>> {
     module.body().ops().into_iter().filter(|op| !op.is_module()).flat_map(Op::all).collect()
@@ -37,7 +32,7 @@ pub(crate) fn find_on_host<'a>(module: Op<'a>, test: impl Fn(Op<'a>) -> bool) ->
     let device_code = module.find_outermost(starts_device_code);
     let mut on_device: FxHashSet<_> = Summaries::default().functions_called_from(&device_code);
     on_device.extend(device_code);
-    let elsewhere = inner_modules(module);
+    let elsewhere = module.inner_modules();
 
     let mut found = Vec::new();
     module.walk_while(&mut |op| {

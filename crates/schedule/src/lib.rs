@@ -110,7 +110,7 @@ fn in_each_module(
         }
         Ok(())
     })?;
-    root.for_each(host::inner_modules, |_, mut inner| in_each_module(&mut inner, work))?;
+    root.for_each(|module| module.inner_modules(), |_, mut inner| in_each_module(&mut inner, work))?;
     work(root)
 }
 

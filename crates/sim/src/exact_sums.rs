@@ -73,8 +73,7 @@ fn widen_output(generic: linalg::Generic<'_>, result: usize) -> Option<()> {
 
     let at = Builder::before(op);
     let dynamic = (0..ty.shape.len()).filter(|&dimension| ty.shape[dimension] == DYNAMIC);
-    let sizes: Vec<_> =
-        dynamic.map(|dimension| memref::Dim::new(at, output, at.index(dimension as i64)).value()).collect();
+    let sizes: Vec<_> = dynamic.map(|dimension| at.size_of(output, dimension)).collect();
     let pairs = memref::Alloc::new(at, pair_type(op).buffer(&ty.shape, None)).dynamic_sizes(&sizes).value();
     let each = at.over_elements(output);
     let initial = memref::Load::new(each.inside, ty.element, output, &each.counters).value();

@@ -46,6 +46,30 @@ func.func @chosen(%a: !m {llvm.noalias}, %b: !m {llvm.noalias}, %which: i1) {
   return
 }
 
+// What a call has given cannot be a buffer that is made later.
+// CHECK: llvm.func @later_kernel(%arg0: !llvm.ptr {llvm.noalias, llvm.readonly}, %arg1: !llvm.ptr {llvm.noalias, llvm.writeonly})
+func.func private @pass_on(!m) -> !m
+func.func @later(%given: !m) -> !m {
+  %a = func.call @pass_on(%given) : (!m) -> !m
+  %b = memref.alloc() : !m
+  scf.forall (%i) in (32) {
+    %x = memref.load %a[%i] : !m
+    memref.store %x, %b[%i] : !m
+  } {mapping = [#gpu.thread<x>]}
+  return %b : !m
+}
+
+// CHECK: llvm.func @earlier_kernel(%arg0: !llvm.ptr, %arg1: !llvm.ptr)
+func.func @earlier() -> !m {
+  %b = memref.alloc() : !m
+  %a = func.call @pass_on(%b) : (!m) -> !m
+  scf.forall (%i) in (32) {
+    %x = memref.load %a[%i] : !m
+    memref.store %x, %b[%i] : !m
+  } {mapping = [#gpu.thread<x>]}
+  return %b : !m
+}
+
 // The promise leaves out the third.
 // CHECK: llvm.func @third_kernel(%arg0: !llvm.ptr, %arg1: !llvm.ptr, %arg2: !llvm.ptr)
 func.func @third(%a0: !m, %b0: !m, %c: !m) {

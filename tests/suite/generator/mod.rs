@@ -140,8 +140,10 @@ impl Nest {
         let result = generator.digest(&mut scope);
 
         let Generator { choices, text, helpers, substitutions, input_type, .. } = generator;
+        // The buffers never overlap, and half of the nests say so.
+        let mark = if small[0] % 2 == 0 { " {llvm.noalias}" } else { "" };
         let parameters = format!(
-            "%out: {}, %in: {input_type}, %counters: memref<4xi64>, %n: index, %m: index, %big: index",
+            "%out: {}{mark}, %in: {input_type}{mark}, %counters: memref<4xi64>{mark}, %n: index, %m: index, %big: index",
             out.ty
         );
         let source = format!(

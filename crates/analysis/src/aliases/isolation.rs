@@ -11,7 +11,11 @@ use crate::{
 };
 use rustc_hash::FxHashMap;
 use warpbound_ir::{Op, Value};
-use warpbound_ops::{Dialect, OpKind, Space, Typed, meaning, meaning::Memory, prelude::*};
+use warpbound_ops::{
+    OpKind, Space, Typed, meaning,
+    meaning::{Memory, is_low_level},
+    prelude::*,
+};
 
 /// What the threads of one kernel do to the memory outside it.
 pub struct Isolation<'a> {
@@ -155,7 +159,7 @@ fn may_point_outside(value: Value<'_>) -> bool {
 fn may_reach_unnamed_memory(op: Op<'_>) -> bool {
     let meaning = meaning(op);
     let only_waits = meaning.together.is_some() || meaning.memory == Memory::CompletesOwnAccesses;
-    matches!(op.dialect(), Dialect::Llvm | Dialect::Nvvm | Dialect::Rocdl | Dialect::Other) && !only_waits
+    is_low_level(op) && !only_waits
 }
 
 /// Whether `op` may order one thread's accesses against another's, as a barrier, a fence or a call may.

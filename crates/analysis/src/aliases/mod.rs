@@ -124,8 +124,8 @@ enum Storage<'a> {
     KernelParameter,
     /// Any other parameter.
     Parameter,
-    /// Anything.
-    Unknown,
+    /// Anything that existed when this value was defined.
+    Unknown(Value<'a>),
 }
 
 impl<'a> Storage<'a> {
@@ -136,13 +136,15 @@ impl<'a> Storage<'a> {
             Typed::GpuDynamicSharedMemory(_) => Self::Shared,
             Typed::MemrefGetGlobal(_) if space_of(root) == Some(Space::Workgroup) => Self::Shared,
             Typed::MemrefGetGlobal(global) => Self::Global(global.name()),
-            _ => Self::Unknown,
+            _ => Self::Unknown(root),
         }
     }
 
     fn of_argument(argument: Value<'a>) -> Self {
         let has_buffers = |op: &Op<'a>| op.is_function() || op.kind() == OpKind::GpuLaunch;
-        let Some(owner) = owner_of_argument(argument).filter(has_buffers) else { return Self::Unknown };
+        let Some(owner) = owner_of_argument(argument).filter(has_buffers) else {
+            return Self::Unknown(argument);
+        };
         match space_of(argument) {
             _ if is_unaliased(owner, argument.position()) => Self::Exclusive(argument),
             Some(Space::Workgroup) => Self::Shared,
@@ -156,13 +158,28 @@ impl<'a> Storage<'a> {
     fn may_overlap(self, other: Self) -> bool {
         use Storage::*;
         match [self, other] {
-            [Unknown, _] | [_, Unknown] => true,
+            [Unknown(any), Exclusive(buffer)] | [Exclusive(buffer), Unknown(any)] => {
+                !is_made_after(buffer, any)
+            }
+            [Unknown(_), _] | [_, Unknown(_)] => true,
             [Exclusive(_), _] | [_, Exclusive(_)] | [Global(_), Global(_)] => self == other,
             [Parameter, _] | [_, Parameter] => true,
             [Shared, _] | [_, Shared] => self == other,
             [KernelParameter, _] | [_, KernelParameter] => true,
         }
     }
+}
+
+/// Whether `buffer` is allocated, each time, after `older` has been defined.
+fn is_made_after<'a>(buffer: Value<'a>, older: Value<'a>) -> bool {
+    /// So that a long function does not take quadratic time.
+    const MOST_OPS_BETWEEN: usize = 256;
+    let Some(allocation) = buffer.producer() else { return false };
+    let mut holders = std::iter::once(allocation).chain(allocation.ancestors());
+    let Some(holder) = holders.find(|op| op.block() == older.block()) else { return false };
+    older.producer().is_none_or(|first| {
+        std::iter::successors(first.next(), |op| op.next()).take(MOST_OPS_BETWEEN).any(|op| op == holder)
+    })
 }
 
 fn space_of(buffer: Value<'_>) -> Option<Space> {

@@ -27,16 +27,16 @@ pub fn load_dialects(context: Context<'_>) {
 pub fn simplify_host_code(root: &mut Root<'_>) -> Result<(), Failed> {
     let has_tensors =
         |function: Op<'_>| function.any(|op| op.results().iter().any(|value| value.ty().is_tensor()));
-    if root
-        .edit(|module| !module.is::<builtin::Module>() || host_functions(module).into_iter().any(has_tensors))
-    {
+    if root.edit(|module| {
+        !module.is::<builtin::Module>() || functions_to_convert(module).into_iter().any(has_tensors)
+    }) {
         return Ok(());
     }
     root.edit(|module| {
         // Stock knows no `#gpu.address_space`, and builds a wrong descriptor for a `gpu.alloc` in a numbered one.
         warpbound_host::drop_memory_spaces(module);
         warpbound_host::call_stock_runtime(module)?;
-        for function in host_functions(module) {
+        for function in functions_to_convert(module) {
             warpbound_legalize::prepare_for_cpu(function)?;
             transfers::split_up(function);
             streams::give_each_op_one(function);
@@ -51,7 +51,8 @@ pub fn uses_gpu(module: Op<'_>) -> bool {
     warpbound_schedule::has_gpu_code(module) || module.any(|op| op.dialect() == Dialect::Gpu)
 }
 
-fn host_functions(module: Op<'_>) -> Vec<Op<'_>> {
+/// Each `func.func` with a body that is in no device module, also those of inner modules.
+fn functions_to_convert(module: Op<'_>) -> Vec<Op<'_>> {
     let mut found = module.find_outermost(|op| op.is_function() || op.is::<gpu::Module>());
     found.retain(|op| op.is::<func::Func>() && op.is_defined_function());
     found

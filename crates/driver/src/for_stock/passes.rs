@@ -1,127 +1,69 @@
 //! The stock passes that must come before `--gpu-to-llvm`. Each runs only where an op calls for it, and
 //! none that simplifies code sees a device module.
 
-use super::host_functions;
-use rustc_hash::FxHashSet;
+use super::functions_to_convert;
 use std::sync::Mutex;
+use warpbound_host::stock_steps::{FLATTENING, STEPS, Scope, Step, needed, step};
 use warpbound_ir::{Context, Failed, Op, Root};
 use warpbound_ops::{Dialect, OpKind::*, prelude::*};
 
-/// A run of stock's passes, and the ops that call for it.
-struct Step {
-    passes: &'static str,
-    scope: Scope,
-    is_needed_by: fn(Op<'_>) -> bool,
-}
-
-/// What a step runs on.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Scope {
-    /// Each function that needs it.
-    Function,
-    /// The same, one at a time, since it may declare symbols in the module.
-    FunctionInTurn,
-    /// Each one that needs it and [`can_have_branches`].
-    FunctionWithBlocks,
-    /// The whole module.
-    Module,
-}
-
-const fn step(passes: &'static str, scope: Scope, is_needed_by: fn(Op<'_>) -> bool) -> Step {
-    Step { passes, scope, is_needed_by }
-}
-
-/// A step may create ops that a later one lowers.
-const STEPS: &[Step] = &[
-    // The other passes fold, which can leave a bound within an empty `affine.for` with no result.
-    step("lower-affine", Scope::Function, |op| op.kind() == AffineFor),
-    step("convert-bufferization-to-memref", Scope::Module, |op| {
-        matches!(op.kind(), BufferizationClone | BufferizationDealloc)
-    }),
-    step("convert-linalg-to-loops", Scope::Function, |op| op.dialect() == Dialect::Linalg),
-    step("lower-affine", Scope::Function, |op| op.dialect() == Dialect::Affine),
-    step("lower-vector-mask,lower-vector-multi-reduction", Scope::Function, |op| {
-        matches!(op.kind(), VectorMask | VectorMultiReduction)
-    }),
-    step("convert-vector-to-scf", Scope::Function, |op| {
-        matches!(op.kind(), VectorTransferRead | VectorTransferWrite | VectorPrint)
-    }),
-    step("memref-expand", Scope::Function, |op| op.kind() == MemrefReshape),
-    step("expand-realloc", Scope::Function, |op| op.kind() == MemrefRealloc),
-    step("expand-strided-metadata", Scope::Function, |op| {
-        matches!(op.kind(), MemrefSubview | MemrefExpandShape | MemrefCollapseShape)
-    }),
-    step("convert-math-to-funcs{min-width-of-fpowi-exponent=1}", Scope::Module, |op| {
-        matches!(op.kind(), MathIpowi | MathFpowi)
-    }),
-    step("convert-vector-to-llvm{force-32bit-vector-indices=false}", Scope::FunctionInTurn, |op| {
-        op.dialect() == Dialect::Vector
-    }),
-    step("lower-affine", Scope::Function, |op| op.dialect() == Dialect::Affine),
-    step("arith-expand", Scope::Function, |op| {
-        matches!(op.kind(), ArithCeildivsi | ArithCeildivui | ArithFloordivsi)
-    }),
-    step("convert-complex-to-standard", Scope::Function, |op| op.dialect() == Dialect::Complex),
+/// `--gpu-to-llvm` has no way to the C library, which these steps take. They come before [`FLATTENING`].
+const FOR_C_LIBRARY: &[Step] = &[
     // The next step fails on any math that the C library lacks.
     step("convert-math-to-llvm", Scope::Module, is_only_in_c_library),
     step("convert-math-to-libm", Scope::Module, is_only_in_c_library),
     step("convert-vector-to-llvm", Scope::FunctionInTurn, |op| op.dialect() == Dialect::Vector),
-    step("convert-scf-to-cf", Scope::FunctionWithBlocks, is_structured),
 ];
+
+fn all_steps() -> Vec<&'static Step> {
+    STEPS.iter().chain(FOR_C_LIBRARY).chain([&FLATTENING]).collect()
+}
 
 /// Loads the dialects that the steps create ops of.
 pub fn load_dialects(context: Context<'_>) {
-    for step in STEPS {
+    for step in all_steps() {
         context.load_for_passes(step.passes);
     }
 }
 
 /// Runs the steps that the module's host functions need.
 pub fn run(root: &mut Root<'_>) -> Result<(), Failed> {
-    let mut needed = root.edit(needed_steps);
-    for (position, step) in STEPS.iter().enumerate() {
-        if needed[position] {
-            step.run(root)?;
-            needed = root.edit(needed_steps);
+    let steps = all_steps();
+    let survey = |module: Op<'_>| needed(&steps, &functions_to_convert(module));
+    let mut is_needed = root.edit(survey);
+    for (position, step) in steps.iter().enumerate() {
+        if is_needed[position] {
+            run_step(root, step)?;
+            is_needed = root.edit(survey);
         }
     }
     Ok(())
 }
 
-/// For each step, whether any op calls for it. One op of each kind answers for all.
-fn needed_steps(module: Op<'_>) -> Vec<bool> {
-    let mut seen = FxHashSet::default();
-    let mut ops: Vec<_> = host_functions(module).into_iter().flat_map(Op::all).collect();
-    ops.retain(|op| seen.insert(op.kind()));
-    STEPS.iter().map(|step| ops.iter().any(|&op| (step.is_needed_by)(op))).collect()
+fn run_step(root: &mut Root<'_>, step: &Step) -> Result<(), Failed> {
+    let turn = Mutex::new(());
+    match step.scope {
+        Scope::Function | Scope::FunctionOnly | Scope::FunctionWithBlocks => {
+            root.run_passes_on_each(|module| functions_for(step, module), step.passes)
+        }
+        Scope::FunctionInTurn => root
+            .for_each(
+                |module| functions_for(step, module),
+                |_, mut function| {
+                    let _turn = turn.lock();
+                    function.run_passes(step.passes)
+                },
+            )
+            .map(drop),
+        Scope::Module => root.run_passes(step.passes),
+    }
 }
 
-impl Step {
-    fn run(&self, root: &mut Root<'_>) -> Result<(), Failed> {
-        let turn = Mutex::new(());
-        match self.scope {
-            Scope::Function | Scope::FunctionWithBlocks => {
-                root.run_passes_on_each(|module| self.functions(module), self.passes)
-            }
-            Scope::FunctionInTurn => root
-                .for_each(
-                    |module| self.functions(module),
-                    |_, mut function| {
-                        let _turn = turn.lock();
-                        function.run_passes(self.passes)
-                    },
-                )
-                .map(drop),
-            Scope::Module => root.run_passes(self.passes),
-        }
-    }
-
-    fn functions<'a>(&self, module: Op<'a>) -> Vec<Op<'a>> {
-        let mut functions = host_functions(module);
-        functions.retain(|function| function.any(self.is_needed_by));
-        functions.retain(|&function| self.scope != Scope::FunctionWithBlocks || can_have_branches(function));
-        functions
-    }
+fn functions_for<'a>(step: &Step, module: Op<'a>) -> Vec<Op<'a>> {
+    let mut functions = functions_to_convert(module);
+    functions.retain(|function| function.any(step.is_needed_by));
+    functions.retain(|&function| step.scope != Scope::FunctionWithBlocks || can_have_branches(function));
+    functions
 }
 
 /// LLVM has no intrinsic for these.

@@ -31,7 +31,7 @@ fn fill_from_host(fill: gpu::Memset<'_>) {
     let Some(ty) = fill.dst().ty().memref() else { return };
     let at = Builder::before(*fill);
     let dynamic = (0..ty.shape.len()).filter(|&dimension| ty.shape[dimension] == DYNAMIC);
-    let sizes: Vec<_> = dynamic.map(|dimension| size_of(at, fill.dst(), dimension)).collect();
+    let sizes: Vec<_> = dynamic.map(|dimension| at.size_of(fill.dst(), dimension)).collect();
     let filled = memref::Alloc::new(at, ty.element.buffer(&ty.shape, None)).dynamic_sizes(&sizes).value();
     let each = at.over_elements(filled);
     memref::Store::new(each.inside, fill.value(), filled, &each.counters).build();
@@ -45,7 +45,7 @@ fn copy_rows(copy: gpu::Memcpy<'_>) {
     let [Some(from), Some(to)] = [copy.src(), copy.dst()].map(Strided::of) else { return };
     let mut at = Builder::before(*copy);
     let mut sizes: Vec<_> =
-        (0..from.ty.shape.len()).map(|dimension| size_of(at, copy.src(), dimension)).collect();
+        (0..from.ty.shape.len()).map(|dimension| at.size_of(copy.src(), dimension)).collect();
     let row_length =
         sizes.pop_if(|_| from.has_dense_rows && to.has_dense_rows).unwrap_or_else(|| at.index(1));
     let mut indices = Vec::new();
@@ -56,10 +56,6 @@ fn copy_rows(copy: gpu::Memcpy<'_>) {
     }
     gpu::Memcpy::new(at, &[], to.row(at, &indices, row_length), from.row(at, &indices, row_length)).build();
     copy.erase();
-}
-
-fn size_of<'a>(at: Builder<'a>, buffer: Value<'a>, dimension: usize) -> Value<'a> {
-    memref::Dim::new(at, buffer, at.index(dimension as i64)).value()
 }
 
 /// A memref whose layout has strides.

@@ -8,7 +8,6 @@ use warpbound_ir::{Block, Builder, DYNAMIC, NamedAttr, Op, Value};
 use warpbound_ops::{
     attrs, gpu,
     kernels::{BodyArguments, LaunchArgument, launch_arguments},
-    memref,
     prelude::*,
 };
 
@@ -53,7 +52,7 @@ impl<'a> Host<'a> {
             if size == DYNAMIC
                 && let Some(range) = self.size_range(passed, dim)
             {
-                let size = memref::Dim::new(at, parameter, at.index(dim as i64)).value();
+                let size = at.size_of(parameter, dim);
                 assume_range(at, size, range);
             }
         }

@@ -21,7 +21,7 @@ use families::{Families, Trait};
 use reader::Program;
 pub(crate) use reader::is_utility;
 use warpbound_ir::{Failed, Op, Root, Value};
-use warpbound_ops::{builtin, func, prelude::*};
+use warpbound_ops::{func, prelude::*};
 
 /// A function that can be called from outside its module.
 #[derive(Clone, Debug)]
@@ -44,13 +44,8 @@ pub struct Lending {
 /// Places the buffers of a module that has been through [`prepare`](crate::prepare), and describes its
 /// public functions.
 pub fn place(root: &mut Root<'_>, survey: &Survey) -> Result<Vec<Export>, Failed> {
-    root.for_each(inner_modules, |_, mut inner| crate::place_buffers(&mut inner))?;
+    root.for_each(|module| module.inner_modules(), |_, mut inner| crate::place_buffers(&mut inner))?;
     Ok(root.edit(|module| place_module(module, survey)))
-}
-
-/// Each is a program of its own.
-fn inner_modules(module: Op<'_>) -> Vec<Op<'_>> {
-    module.body().ops().into_iter().filter(|op| op.is::<builtin::Module>()).collect()
 }
 
 fn place_module(module: Op<'_>, survey: &Survey) -> Vec<Export> {

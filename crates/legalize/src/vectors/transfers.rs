@@ -182,7 +182,7 @@ impl<'a> Transfer<'a> {
                 at.with_constant(OpKind::ArithAddi, self.starts[axis.of_memref], position[axis.of_vector]);
             in_memref[axis.of_memref] = index;
             if axis.may_overrun {
-                let size = memref::Dim::new(at, self.memref, at.index(axis.of_memref as i64)).value();
+                let size = at.size_of(self.memref, axis.of_memref);
                 let is_in_bounds = at.compare(Predicate::Ult, index, size);
                 is_moved = at.binary(OpKind::ArithAndi, is_moved, is_in_bounds);
             }

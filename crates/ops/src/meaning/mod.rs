@@ -81,6 +81,11 @@ pub fn needs_a_launch(op: Op<'_>) -> bool {
     !op.is::<llvm::CallIntrinsic>() && meaning(op).role != Role::Sequential
 }
 
+/// Whether `op` is of a dialect that mirrors LLVM, where an address may be a plain number, or of an unknown one.
+pub fn is_low_level(op: Op<'_>) -> bool {
+    matches!(op.dialect(), Dialect::Llvm | Dialect::Nvvm | Dialect::Rocdl | Dialect::Other)
+}
+
 /// The dialects of which every op needs a row.
 pub const GPU_DIALECTS: [Dialect; 6] =
     [Dialect::Gpu, Dialect::Simt, Dialect::Nvgpu, Dialect::Nvvm, Dialect::Amdgpu, Dialect::Rocdl];

@@ -16,7 +16,7 @@ pub use report::Decision;
 
 use crate::{
     Options, SEQUENTIAL,
-    host::{find_on_host, has_gpu_code, inner_modules, parallel_work, starts_device_code},
+    host::{find_on_host, has_gpu_code, parallel_work, starts_device_code},
 };
 use counted::{Bounds, dimensions_of, known};
 use device::Inspector;
@@ -66,13 +66,13 @@ pub(crate) fn offload(module: Op<'_>, options: &Options) -> Vec<Decision> {
     if module.any(is_candidate) {
         module.context().load(DIALECTS);
         if options.fast_math {
-            let nests = host_functions(module).into_iter().flat_map(nests_in);
+            let nests = functions_to_offload(module).into_iter().flat_map(nests_in);
             nests.for_each(accumulation::allow_regrouping);
         }
         decisions = offload_functions(module);
     }
     mark_the_rest(module);
-    decisions.extend(inner_modules(module).into_iter().flat_map(|inner| offload(inner, options)));
+    decisions.extend(module.inner_modules().into_iter().flat_map(|inner| offload(inner, options)));
     decisions
 }
 
@@ -81,7 +81,7 @@ fn offload_functions(module: Op<'_>) -> Vec<Decision> {
     let mut inspector = Inspector::new(module);
     let mut inlined = FxHashSet::default();
     let mut named = FxHashSet::default();
-    for function in host_functions(module) {
+    for function in functions_to_offload(module) {
         // If all its callers have its code in their kernels, only their ways out still call it.
         let is_private = function.string(func::Func::SYM_VISIBILITY) == Some("private");
         if is_private && inlined.contains(&function) && !named.contains(&function.symbol_name()) {
@@ -127,7 +127,7 @@ fn first_parallel_op(module: Op<'_>) -> Option<Op<'_>> {
     if module.any(Op::is::<affine::For>) {
         module.context().load(DIALECTS);
         let mut inspector = Inspector::new(module);
-        for root in host_functions(module).into_iter().flat_map(nests_in) {
+        for root in functions_to_offload(module).into_iter().flat_map(nests_in) {
             let Ok(Planned { draft, schedule, .. }) = Planned::of(root, &mut inspector) else { continue };
             draft.discard();
             if schedule.has_kernel {
@@ -135,7 +135,7 @@ fn first_parallel_op(module: Op<'_>) -> Option<Op<'_>> {
             }
         }
     }
-    inner_modules(module).into_iter().filter(|inner| !inner.has(SEQUENTIAL)).find_map(first_parallel_op)
+    module.inner_modules().into_iter().filter(|inner| !inner.has(SEQUENTIAL)).find_map(first_parallel_op)
 }
 
 /// A nest with its schedule.
@@ -219,7 +219,7 @@ fn is_sealed(op: Op<'_>) -> bool {
 }
 
 /// The functions that only the host runs. Callers come first, so that they see their callees as written.
-fn host_functions(module: Op<'_>) -> Vec<Op<'_>> {
+fn functions_to_offload(module: Op<'_>) -> Vec<Op<'_>> {
     let on_host: FxHashSet<_> =
         find_on_host(module, |op| op.is_function() && !op.is_kernel()).into_iter().collect();
     let graph = CallGraph::of(module);

@@ -68,7 +68,7 @@ pub(crate) fn tensor_type<'a>(shape: &[i64], element: Type<'a>) -> Type<'a> {
 fn size<'a>(at: Builder<'a>, array: Value<'a>, dimension: usize) -> Value<'a> {
     match shaped(array).expect("a ranked type").shape[dimension] {
         DYNAMIC if array.ty().is_tensor() => tensor::Dim::new(at, array, at.index(dimension as i64)).value(),
-        DYNAMIC => memref::Dim::new(at, array, at.index(dimension as i64)).value(),
+        DYNAMIC => at.size_of(array, dimension),
         known => at.index(known),
     }
 }

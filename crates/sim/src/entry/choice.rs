@@ -9,7 +9,7 @@ const MOST_NAMES: usize = 10;
 
 /// The function or kernel that is `wanted`, or else the one that the module plainly means.
 pub fn choose<'a>(root: Op<'a>, wanted: Option<&str>) -> Result<Op<'a>, String> {
-    let functions = host_functions(root);
+    let functions = callable_functions(root);
     let kernels = kernels(root);
     if let Some(wanted) = wanted {
         let all = [functions, kernels].concat();
@@ -29,7 +29,7 @@ pub fn choose<'a>(root: Op<'a>, wanted: Option<&str>) -> Result<Op<'a>, String> 
     }
 }
 
-fn host_functions(root: Op<'_>) -> Vec<Op<'_>> {
+fn callable_functions(root: Op<'_>) -> Vec<Op<'_>> {
     let mut functions = root.body().ops();
     functions.retain(|op| op.is::<func::Func>() && op.is_defined_function());
     functions

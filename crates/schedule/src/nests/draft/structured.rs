@@ -74,7 +74,7 @@ fn in_parallel<'a>(
 fn size_of<'a>(at: Builder<'a>, buffer: Value<'a>, axis: usize) -> Value<'a> {
     match given_size(buffer, axis) {
         Some(size) => materialize(at, size),
-        None => memref::Dim::new(at, buffer, at.index(axis as i64)).value(),
+        None => at.size_of(buffer, axis),
     }
 }
 
