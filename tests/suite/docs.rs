@@ -53,8 +53,12 @@ fn run(page: &str) -> Result<()> {
             .map(str::trim)
             .filter(|line| *line != "...")
         {
+            // A line that ends in dots is the start of one.
+            let is_shown = |line: &&str| {
+                shown.strip_suffix(" ...").map_or(*line == shown, |start| line.starts_with(start))
+            };
             lines
-                .find(|line| *line == shown)
+                .find(is_shown)
                 .with_context(|| format!("`{}` does not print\n{shown}\nbut\n{printed}", block[1].trim()))?;
         }
     }
