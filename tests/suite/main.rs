@@ -4,6 +4,7 @@
 #![deny(unsafe_code)]
 
 mod architecture;
+mod asynchronous;
 mod attributes;
 mod batches;
 mod builders;
@@ -63,6 +64,7 @@ fn main() -> ExitCode {
         lanes::tests,
         own_math::tests,
         matrices::tests,
+        asynchronous::tests,
         library::tests,
         calling::tests,
         libraries::tests,

@@ -69,6 +69,7 @@ pub fn tests() -> Vec<Trial> {
     ));
     trials.push(trial("libraries::cuda::opt_ins_are_made_once", opt_ins_are_made_once));
     trials.push(trial("libraries::cuda::no_write_to_a_global_is_lost", no_write_to_a_global_is_lost));
+    trials.push(trial("libraries::cuda::the_driver_encodes_tensor_maps", the_driver_encodes_tensor_maps));
     let has_gpu = ["/dev/nvidiactl", "/dev/kfd"].iter().any(|device| Path::new(device).exists());
     let missing = trial("libraries::a_missing_driver_is_explained", a_missing_driver_is_explained);
     trials.push(missing.with_ignored_flag(has_gpu));
@@ -280,6 +281,31 @@ fn no_write_to_a_global_is_lost() -> Result<()> {
 
     let run = Run::of("./a.out", folder.path())?.succeeded_and_left_nothing()?;
     ensure!(run.lines("launch").len() == 1 && run.lines("download").len() == 1, "{}", run.log);
+    Ok(())
+}
+
+/// Once for both launches. The tensor goes to the device and back, although no launch names it.
+fn the_driver_encodes_tensor_maps() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let program = "
+        #include \"twice.h\"
+        static _Alignas(16) int32_t matrix[20 * 48] = {[52] = 5};
+        int main(void) {
+          int status = wb_call_twice(0, matrix, 10) || matrix[52] != 7 || wb_call_twice(0, matrix, 0) == WB_SUCCESS;
+          wb_unload_twice();
+          return status;
+        }";
+    fs::write(folder.path().join("main.c"), program)?;
+    let source = format!("'{}' --chip sm_90", sources().join("tensor_map.mlir").display());
+    let compile = format!("warpbound compile {source} --emit lib -o libtwice.so --header twice.h");
+    shell(&format!("{compile}\ncc main.c -L. -ltwice"), folder.path())?;
+
+    let map = "map type 3 interleave 0 swizzle 3 promotion 1 fill 0, 32 of 40, 8 of 10 by 192";
+    let called = Run::of("./a.out", folder.path())?.succeeded_and_left_nothing()?;
+    ensure!(called.lines("map") == [map], "{}", called.log);
+    let command = format!("warpbound run {source} --device cuda --args =5,10");
+    let run = Run::of(&command, folder.path())?.succeeded_and_left_nothing()?;
+    ensure!(run.lines("map") == [map] && run.printed.contains("min 5, max 7"), "{}{}", run.printed, run.log);
     Ok(())
 }
 

@@ -9,7 +9,7 @@ use libtest_mimic::Trial;
 use std::fs;
 use warpbound::{
     Emit, Options,
-    manifest::{Manifest, Origin, Step},
+    manifest::{Manifest, Operand, Origin, Step},
     run::{Array, Element, Runner},
 };
 
@@ -31,6 +31,7 @@ pub fn tests() -> Vec<Trial> {
         trial("manifest::launches_host_code", launches_host_code),
         trial("manifest::launches_a_tensor_program", launches_a_tensor_program),
         trial("manifest::says_what_it_cannot_describe", says_what_it_cannot_describe),
+        trial("manifest::describes_tensor_maps", describes_tensor_maps),
         trial("manifest::stored_functions_still_open", stored_functions_still_open),
     ]
 }
@@ -130,6 +131,21 @@ fn place(launcher: &mut Launcher<'_>, mlir_type: &str, array: &Array) -> Value {
     let view = View { memory, shift: 0, element_bytes, offset: gap, strides, sizes };
     launcher.write(&view, array.bytes());
     Value::View(view)
+}
+
+fn describes_tensor_maps() -> Result<()> {
+    let context = warpbound::context();
+    let module = warpbound::parse(&context, include_str!("../libraries/tensor_map.mlir"), "tensor_map.mlir")?;
+    let manifest = warpbound::compile(&module, target("sm_90"))?.manifest;
+    ensure!(Manifest::from_json(&manifest.to_json())? == manifest, "the manifest reads back differently");
+    let function = &manifest.functions[0];
+    let Some(Step::Launch(launch)) = function.steps.last() else { bail!("{:?}", function.steps) };
+    let [Operand::TensorMap(map)] = &launch.arguments[..] else { bail!("{:?}", launch.arguments) };
+    let numbers = serde_json::json!([map.tensor.offset, map.tensor.strides, map.box_sizes]);
+    ensure!(numbers == serde_json::json!([52, [48, 1], [8, 32]]), "{numbers}");
+    ensure!([map.data_type, map.swizzle, map.l2_promotion] == [3, 3, 1], "{map:?}");
+    ensure!(function.buffers[map.tensor.buffer].is_written, "{:?}", function.buffers);
+    Ok(())
 }
 
 fn says_what_it_cannot_describe() -> Result<()> {

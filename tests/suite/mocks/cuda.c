@@ -119,6 +119,26 @@ static int memory_type(unsigned *type, int attribute, uint64_t address) {
   return SUCCESS;
 }
 
+// The map that it makes is the tensor's address.
+static int encode_map(uint64_t *map, int type, unsigned rank, uint64_t address, const uint64_t *sizes,
+                      const uint64_t *strides, const uint32_t *box, const uint32_t *steps, int interleave, int swizzle,
+                      int promotion, int fill) {
+  current();
+  require((uintptr_t)map % 64 == 0, "a tensor map is aligned");
+  require(address % 16 == 0 && real(address, 1), "a tensor is aligned, and on the device");
+  require(rank >= 1 && rank <= 5, "a tensor has one to five dimensions");
+  note("map type %d interleave %d swizzle %d promotion %d fill %d", type, interleave, swizzle, promotion, fill);
+  for (unsigned axis = 0; axis < rank; ++axis) {
+    require(box[axis] >= 1 && box[axis] <= 256 && steps[axis] == 1, "a box is small and dense");
+    note(", %u of %llu", box[axis], (unsigned long long)sizes[axis]);
+    if (axis > 0)
+      note(" by %llu", (unsigned long long)strides[axis - 1]);
+  }
+  note("\n");
+  *map = address;
+  return SUCCESS;
+}
+
 int cuInit(unsigned flags) { return initialize(flags); }
 int cuGetErrorString(int status, const char **text) { return *text = "refused by the mock", SUCCESS; }
 
@@ -166,6 +186,11 @@ API(cuMemcpyDtoDAsync_v2, (uint64_t to, uint64_t from, size_t bytes, void *strea
 API(cuMemsetD8Async, (uint64_t to, uint8_t pattern, size_t count, void *stream), fill(to, pattern, 1, count, stream))
 API(cuMemsetD16Async, (uint64_t to, uint16_t pattern, size_t count, void *stream), fill(to, pattern, 2, count, stream))
 API(cuMemsetD32Async, (uint64_t to, uint32_t pattern, size_t count, void *stream), fill(to, pattern, 4, count, stream))
+
+API(cuTensorMapEncodeTiled,
+    (uint64_t *map, int type, unsigned rank, uint64_t address, const uint64_t *sizes, const uint64_t *strides,
+     const uint32_t *box, const uint32_t *steps, int interleave, int swizzle, int promotion, int fill),
+    encode_map(map, type, rank, address, sizes, strides, box, steps, interleave, swizzle, promotion, fill))
 
 API(cuEventCreate, (Event **event, unsigned flags), create_event(event))
 API(cuEventDestroy_v2, (Event *event), destroy_event(event))

@@ -6,6 +6,7 @@
 // It runs no device code. A kernel's name says what it does, and any other does nothing:
 //   increment...     adds 1 to an int for each thread, in the memref that is its first argument
 //   second_word...   copies that word of a struct, which it takes by value, to a pointer
+//   through_map...   adds 1 to the first int of a tensor, whose map is its first argument
 //   fails...         fails an assertion
 //
 // MOCK_CHIP names its chip, MOCK_MEMORY limits its bytes, and MOCK_LOG names a file for a line per call.
@@ -178,6 +179,11 @@ static void run_kernel(Work *work) {
       ++numbers[thread];
   } else if (starts_with(function->name, "second_word")) {
     memcpy(real(second, 4), work->bytes + 4, 4);
+  } else if (starts_with(function->name, "through_map")) {
+    uint64_t map, tensor;
+    memcpy(&map, work->bytes, sizeof map);
+    memcpy(&tensor, real(map, 128), sizeof tensor);
+    ++*(int32_t *)real(tensor, 4);
   } else if (starts_with(function->name, "fails")) {
     pending_error = FAILED_ASSERTION;
   }

@@ -4,7 +4,8 @@
 //! brought back, and run with our runtime too.
 
 use super::{format_of, on_stack, retype_as_pointers};
-use warpbound_ir::{Builder, Diagnostic, Op, Symbols, Type, Value};
+use warpbound_analysis::nvgpu_types::TensorMapType;
+use warpbound_ir::{Builder, Context, Diagnostic, Op, Symbols, Type, Value};
 use warpbound_ops::{OpKind, Predicate, cf, func, llvm, memref, nvgpu, prelude::*};
 use warpbound_runtime::TileFormat;
 
@@ -12,7 +13,8 @@ use warpbound_runtime::TileFormat;
 const STOCK_FUNCTION: &str = "mgpuTensorMapEncodeTiledMemref";
 /// The name of each function of ours, before any suffix.
 const CREATOR: &str = "wb.create_tensor_map";
-/// On such a function: the type of the map that it gives as a pointer.
+/// On such a function: the words in the type of the map that it gives as a pointer. `mlir-translate` could not
+/// read the type itself.
 const MAP_TYPE: &str = "wb.tensor_map";
 
 /// Replaces the ops of host code that create maps, and makes pointers of the maps.
@@ -33,7 +35,10 @@ pub fn call_stock_runtime(module: Op<'_>) -> Result<(), Diagnostic<'_>> {
 /// Undoes [`call_stock_runtime`], but leaves the maps' users with pointers.
 pub fn withdraw_stock_calls(module: Op<'_>) {
     for creator in module.body().ops().into_iter().filter(|op| op.has(MAP_TYPE)) {
-        let Some(map_type) = creator.attr(MAP_TYPE).and_then(|attr| attr.as_type()) else { continue };
+        let Some(map_type) = creator.string(MAP_TYPE).and_then(|words| type_of(module.context(), words))
+        else {
+            continue;
+        };
         for call in module.find_all::<func::Call>() {
             if Some(call.callee()) == creator.symbol_name()
                 && let ([tensor, box_sizes @ ..], [pointer]) = (&call.operands()[..], &call.results()[..])
@@ -47,6 +52,27 @@ pub fn withdraw_stock_calls(module: Op<'_>) {
     }
 }
 
+fn words_of(map_type: Type<'_>) -> String {
+    let map = TensorMapType::of(map_type).expect("the type of a map");
+    [map.swizzle.word(), map.l2_promotion.word(), map.fill.word(), map.interleave.word()].join(" ")
+}
+
+/// The inverse of [`words_of`], but for the tile, which is nothing to host code.
+fn type_of<'a>(context: Context<'a>, words: &str) -> Option<Type<'a>> {
+    let [swizzle, l2_promotion, fill, interleave] = words.split(' ').collect::<Vec<_>>()[..] else {
+        return None;
+    };
+    // Only known words may come to the parser.
+    nvgpu::TensorMapSwizzleKind::from_word(swizzle)?;
+    nvgpu::TensorMapL2PromoKind::from_word(l2_promotion)?;
+    nvgpu::TensorMapOOBKind::from_word(fill)?;
+    nvgpu::TensorMapInterleaveKind::from_word(interleave)?;
+    Some(context.parse_type(&format!(
+        "!nvgpu.tensormap.descriptor<tensor = memref<1xi8, 3>, swizzle = {swizzle}, l2promo = {l2_promotion}, \
+         oob = {fill}, interleave = {interleave}>"
+    )))
+}
+
 /// Adds a function that takes the operands of `create`, and gives its name.
 fn define_creator<'a>(
     create: nvgpu::TmaCreateDescriptor<'a>,
@@ -58,7 +84,7 @@ fn define_creator<'a>(
     let inputs: Vec<_> = create.operands().into_iter().map(Value::ty).collect();
     let creator = func::Func::new(in_module, "", context.function(&inputs, &[context.pointer(0)]))
         .sym_visibility("private")
-        .attr(MAP_TYPE, create.tensor_map().ty().as_attr())
+        .attr(MAP_TYPE, context.string(&words_of(create.tensor_map().ty())))
         .build();
     let body = creator.body().add_block();
     let parameters: Vec<_> = inputs.iter().map(|&ty| body.add_argument(ty, create.location())).collect();

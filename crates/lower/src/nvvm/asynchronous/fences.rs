@@ -2,7 +2,7 @@
 
 use warpbound_analysis::nvgpu_types::TensorMapType;
 use warpbound_ir::{Builder, Op};
-use warpbound_ops::{nvgpu, nvvm, prelude::*};
+use warpbound_ops::{llvm, nvgpu, nvvm, prelude::*};
 
 /// The host writes each map to global memory, where an earlier kernel may have seen another. So a kernel
 /// must drop what is cached of that address before it uses one.
@@ -13,6 +13,18 @@ pub fn acquire_tensor_maps(device: Op<'_>) {
                 nvgpu::TmaFenceDescriptor::new(Builder::at_start(kernel.body(), kernel.location()), argument)
                     .build();
             }
+        }
+    }
+}
+
+/// The fence of a map is younger than sm_90. Unlike our back end, stock's does not raise the PTX version by itself.
+pub fn ask_for_later_ptx(device: Op<'_>) {
+    let features = device.context().parse_attr(r#"#llvm.target_features<["+ptx83"]>"#);
+    for function in device.body().ops() {
+        if function.any(Op::is::<nvgpu::TmaFenceDescriptor>)
+            && function.attr(llvm::Func::TARGET_FEATURES).is_none()
+        {
+            function.set_attr(llvm::Func::TARGET_FEATURES, features);
         }
     }
 }

@@ -18,6 +18,7 @@ pub fn legalize(device: Op<'_>) -> Result<(), Failed> {
     }
     types::check(device)?;
     fences::acquire_tensor_maps(device);
+    fences::ask_for_later_ptx(device);
     fences::publish_stored_tiles(device);
     types::lower_outside_nvgpu(device);
     warpgroups::lower(device)
