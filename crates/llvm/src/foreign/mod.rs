@@ -12,7 +12,8 @@
 //! | File | Job |
 //! |---|---|
 //! | `read` | Parses and verifies |
-//! | `targets` | Holds what the module says of its target against the chip |
+//! | `targets`, `layouts` | Hold what the module says of its target against the chip |
+//! | `symbols` | Leaves nothing for a later link |
 //! | `portable`, `operations` | Give a module with no target one; turn `llvm.gpu.*` into `gpu` and `simt` ops |
 //! | `atomics`, `effects`, `parameters` | Mend what LLVM would get wrong; take apart what a launcher cannot pass |
 //! | `outline`, `stand_in` | Build the outline |
@@ -23,6 +24,7 @@ mod atomics;
 mod carried;
 mod effects;
 mod ir;
+mod layouts;
 mod operations;
 mod outline;
 mod parameters;
@@ -31,6 +33,7 @@ mod portable;
 mod read;
 mod restore;
 mod stand_in;
+mod symbols;
 mod targets;
 
 pub use carried::{carried_by, carries_llvm_ir, carry, unload};
@@ -40,12 +43,7 @@ pub use restore::{import_into_mlir, translate_numbered};
 pub use targets::StatedTarget;
 
 use crate::{Module, context::take_message, machine::Machine};
-use ir::{Slot, Value};
-use llvm_sys::{
-    LLVMLinkage::*,
-    LLVMOpcode::{LLVMCall, LLVMGetElementPtr},
-    LLVMTypeKind::LLVMVoidTypeKind,
-};
+use ir::Value;
 use std::ffi::{CString, c_char};
 use warpbound_ir::{
     Builder, Op, Position,
@@ -59,8 +57,6 @@ unsafe extern "C" {
 
 /// In bytes: enough for the widest access.
 const DYNAMIC_SHARED_ALIGNMENT: u32 = 16;
-
-const TRAP: &str = "llvm.trap";
 
 /// What a step gives, or why the module is refused.
 type Checked<T = ()> = Result<T, Box<Diagnostic>>;
@@ -125,83 +121,10 @@ impl Foreign {
         self.module.definitions().into_iter().filter(is_kernel).collect()
     }
 
-    /// Gives each symbol a name, exports each kernel, and leaves dynamic shared memory to the driver.
-    fn tidy_symbols(&self) {
-        for symbol in [self.module.functions(), self.module.variables()].concat() {
-            if symbol.name().is_empty() {
-                symbol.rename("unnamed");
-            }
-        }
-        for kernel in self.kernel_functions() {
-            if !matches!(kernel.linkage(), LLVMExternalLinkage | LLVMWeakODRLinkage | LLVMWeakAnyLinkage) {
-                kernel.set_linkage(LLVMExternalLinkage);
-            }
-        }
-        for variable in self.module.variables() {
-            if variable.symbol().is_shared() && self.module.layout().bytes(variable.value_type()) == 0 {
-                variable.make_declaration();
-                variable.set_alignment(variable.alignment().max(DYNAMIC_SHARED_ALIGNMENT));
-            }
-        }
-    }
-
-    /// One Rust crate's IR only declares the functions of `core` that panic. On a GPU a panic ends in a trap.
-    fn trap_at_panics(&self) {
-        let is_of_core =
-            |name: &str| name.starts_with("_ZN4core") || (name.starts_with("_R") && name.contains("_4core"));
-        let panics = |function: &Value| {
-            !function.is_defined() && function.has(Slot::Function, "noreturn") && is_of_core(&function.name())
-        };
-        for call in self.module.functions().into_iter().filter(panics).flat_map(Value::calls) {
-            if call.is(LLVMCall) && call.ty().kind() == LLVMVoidTypeKind {
-                let declared = self.module.function_named(TRAP);
-                let trap =
-                    declared.unwrap_or_else(|| self.module.add_function(TRAP, call.ty().function(&[])));
-                places::inherit(ir::Builder::before(call).call(trap, &[]), call);
-                call.erase();
-            }
-        }
-    }
-
     /// Inlines what must be inlined anyway. An id that such a function reads then gets the bounds of each caller.
     fn inline_early(&mut self) -> Checked {
         self.mark_exits_for_inlining();
         restore::inline_marked(&mut self.module).map_err(|error| self.refusal(None, error.to_string()))
-    }
-
-    /// Refuses a module in which some offset or size would change under the layout that it now has.
-    fn check_layout(&self, stated: &Module, target: Target) -> Checked {
-        if stated.layout_text().is_empty() || stated.layout_text() == self.module.layout_text() {
-            return Ok(());
-        }
-        let (old, new) = (stated.layout(), self.module.layout());
-        let moves = |ty: ir::Type| old.bytes(ty) != new.bytes(ty) || old.offsets(ty) != new.offsets(ty);
-        let refuse = |user: Option<Value>, ty: ir::Type| {
-            let message = format!(
-                "the module's data layout gives {ty} another size or other offsets than {target} does"
-            );
-            Err(self.refusal(user, message))
-        };
-        for ty in self.module.variables().into_iter().map(Value::value_type) {
-            // The size of a lone pointer is nobody's concern.
-            if ty.pointer_space().is_none() && ty.any(&moves) {
-                return refuse(None, ty);
-            }
-        }
-        for instruction in self.module.instructions() {
-            let Some(ty) = instruction.element_type() else { continue };
-            if (instruction.is(LLVMGetElementPtr) || ty.pointer_space().is_none()) && ty.any(&moves) {
-                return refuse(Some(instruction), ty);
-            }
-        }
-        for kernel in self.kernel_functions() {
-            let mut passed =
-                (0..kernel.parameters().len()).filter_map(|index| parameters::in_place(kernel, index));
-            if let Some(ty) = passed.find(|ty| ty.any(&moves)) {
-                return refuse(Some(kernel), ty);
-            }
-        }
-        Ok(())
     }
 
     /// Where an instruction or a function is, as nearly as is known.

@@ -150,9 +150,9 @@ impl<'a> Outline<'_, 'a> {
 
     fn describe_kernel(&self, stand_in: llvm::Func<'a>, kernel: Value) -> Checked {
         let context = self.at.context;
-        if kernel.value_type() != kernel.value_type().result().function(&parameter_types(kernel))
-            || kernel.value_type().result().kind() != LLVMVoidTypeKind
-        {
+        let result = kernel.value_type().result();
+        let is_variadic = kernel.value_type() != result.function(&parameter_types(kernel));
+        if is_variadic || result.kind() != LLVMVoidTypeKind {
             let message = "a kernel must return void and take a fixed number of parameters";
             return Err(self.foreign.refusal(Some(kernel), message));
         }

@@ -77,7 +77,6 @@ pub fn restore(translated: Module, device: Op<'_>, lines: Lines<'_>) -> Result<M
         copy_ranges(stand_in, function).ok_or_else(lost)?;
     }
 
-    // The simulator has numbered the outline's own place too.
     let place = device.location().position().unwrap_or_else(|| Position::new("", 0, 0));
     match lines {
         Lines::Own if translated.has_debug_info() && !module.has_debug_info() => {
@@ -85,6 +84,7 @@ pub fn restore(translated: Module, device: Op<'_>, lines: Lines<'_>) -> Result<M
         }
         Lines::Own => {}
         Lines::Numbered(positions) => {
+            // The outline's own place is numbered already.
             let own = positions.get((place.line as usize).wrapping_sub(1)).cloned().unwrap_or(place);
             places::set_line_tables(&module, &own, &mut |position| number(position, positions));
         }

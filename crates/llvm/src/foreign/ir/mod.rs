@@ -46,11 +46,8 @@ fn list<T>(first: *mut T, next: unsafe extern "C" fn(*mut T) -> *mut T) -> Vec<*
 pub fn text<L: Default + TryInto<usize>>(getter: impl FnOnce(&mut L) -> *const c_char) -> String {
     let mut length = L::default();
     let start = getter(&mut length);
-    match length.try_into() {
-        // SAFETY: both come from one of LLVM's string getters.
-        Ok(length @ 1..) => {
-            String::from_utf8_lossy(unsafe { std::slice::from_raw_parts(start.cast(), length) }).into()
-        }
-        _ => String::new(),
-    }
+    let Ok(length @ 1..) = length.try_into() else { return String::new() };
+    // SAFETY: both come from one of LLVM's string getters.
+    let bytes = unsafe { std::slice::from_raw_parts(start.cast(), length) };
+    String::from_utf8_lossy(bytes).into_owned()
 }
