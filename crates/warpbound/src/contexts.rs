@@ -20,7 +20,7 @@ const NEST_DIALECTS: [Dialect; 8] = [
     Dialect::Simt,
 ];
 
-/// The other dialects that frontends write. They take longer to load than a small kernel does to compile.
+/// The other dialects that frontends write. The tools start sooner without them.
 const LARGE_DIALECTS: [Dialect; 6] =
     [Dialect::Cf, Dialect::Index, Dialect::Linalg, Dialect::Llvm, Dialect::Tensor, Dialect::Vector];
 

@@ -51,7 +51,7 @@ fn each_mistake_is_one_error_at_its_line() -> Result<()> {
         THIS + 3, i * 0.5 => "an operand of `*` is 0.5, but must be of type index";
         THIS + 4, m.load((0, 0)) + 256 => "is 256, but must be of type u8";
         THIS + 5, m.load((0, 0)).lt(i.cast(I8)) => "has type i8, but must be u8";
-        THIS + 6, x & x => "`&` is not defined for f32";
+        THIS + 6, x & 1 => "`&` is not defined for f32";
         THIS + 7, -m.load((i, i)) => "`-` is not defined for u8";
         THIS + 8, m + m => "`+` is not defined for memref<4x4xi8> of u8";
         THIS + 9, i << x => "the amount of a shift has type f32, but must be an integer";

@@ -30,7 +30,7 @@ pub fn tests() -> Vec<Trial> {
     ];
     for path in files_under("tests/files", "mlir") {
         let name = files::name_of(&path);
-        if let Some(script) = files::script_of(&path).ok().filter(|script| uses_only_passes(&name, script)) {
+        if let Some(script) = files::script_of(&path).ok().filter(|script| uses_only_passes(script)) {
             tests.push(trial(format!("plugin::{name}"), move || under_mlir_opt(&script)));
         }
     }
@@ -73,9 +73,8 @@ fn with_plugin(script: &str) -> Result<String> {
     shell(&format!("plugin='{plugin}' root='{root}' llvm='{llvm}'\n{script}"), tempfile::tempdir()?.path())
 }
 
-/// Those in `tools` are about how `warpbound-opt` treats its files.
-fn uses_only_passes(name: &str, script: &str) -> bool {
-    script.contains("warpbound-opt") && !script.contains("warpbound ") && !name.starts_with("files/tools/")
+fn uses_only_passes(script: &str) -> bool {
+    script.contains("warpbound-opt") && !script.contains("warpbound ")
 }
 
 const STOCK: &str = r#"mlir-opt --load-dialect-plugin="$plugin" --load-pass-plugin="$plugin""#;
