@@ -11,8 +11,9 @@
 // RUN: fault counts --args 1 | FileCheck %s --check-prefix=POLL
 // RUN: fault counts --args 2 | FileCheck %s --check-prefix=COMPLETES
 // RUN: fault counts --args 3 | FileCheck %s --check-prefix=INVALID
-// RUN: run copies --args _,true --check
-// RUN: fault copies --args _,false | FileCheck %s --check-prefix=IN-FLIGHT
+// RUN: run copies --args _,1 --check
+// RUN: run copies --args _,2
+// RUN: fault copies --args _,0 | FileCheck %s --check-prefix=IN-FLIGHT
 // RUN: run named --check
 
 !pair = !nvgpu.mbarrier.group<memorySpace = #gpu.address_space<workgroup>, num_barriers = 2>
@@ -136,8 +137,9 @@ gpu.module @kernels {
   }
 
   // An mbarrier in place of a wait for `cp.async`, and of the barrier after it.
-  gpu.func @copies(%a: memref<64xi32>, %awaits_copies: i1) workgroup(%tile: memref<64xi32, 3>) kernel {
+  gpu.func @copies(%a: memref<64xi32>, %form: index) workgroup(%tile: memref<64xi32, 3>) kernel {
     %yes = arith.constant true
+    %even = arith.constant 0 : i32
     %c64 = arith.constant 64 : i32
     %barrier = llvm.mlir.addressof @word : !shared
     %t = gpu.thread_id x
@@ -149,12 +151,21 @@ gpu.module @kernels {
     }
     gpu.barrier
     %copy = nvgpu.device_async_copy %a[%t], %tile[%t], 1 : memref<64xi32> to memref<64xi32, 3>
-    scf.if %awaits_copies {
+    scf.index_switch %form
+    case 1 {
       nvvm.cp.async.mbarrier.arrive %barrier : !shared
+      %state = nvvm.mbarrier.arrive %barrier : !shared -> i64
+      scf.yield
     }
-    %state = nvvm.mbarrier.arrive %barrier : !shared -> i64
+    case 2 {
+      nvvm.cp.async.mbarrier.arrive %barrier {noinc = true} : !shared
+      scf.yield
+    }
+    default {
+      %state = nvvm.mbarrier.arrive %barrier : !shared -> i64
+    }
     scf.while : () -> () {
-      %has_ended = nvvm.mbarrier.test.wait %barrier, %state : !shared, i64 -> i1
+      %has_ended = nvvm.mbarrier.test.wait %barrier, %even : !shared, i32 -> i1
       %goes_on = arith.xori %has_ended, %yes : i1
       scf.condition(%goes_on)
     } do {

@@ -12,7 +12,7 @@ use super::{lane_ops::lanes_of, machine::Machine};
 use crate::{
     memory::{Kind, Span},
     profile::{AccessKind, MemoryKind, Profile},
-    tables::{Access, Mark, Role, SiteId, Tables},
+    tables::{Access, AsyncOp, Mark, Role, SiteId, Tables},
 };
 use memories::{Memories, Piece, WIDEST_ACCESS};
 use tally::{Request, Tally};
@@ -60,8 +60,8 @@ impl Machine {
         access: Access,
         site: SiteId,
     ) {
-        // What a warp touches at a meeting is a tile.
-        if !matches!(self.role(site), Role::Meeting(_)) {
+        // What a warp touches at a meeting is a tile, and no lane moves the bytes of a bulk copy.
+        if !matches!(self.role(site), Role::Meeting(_) | Role::Async(AsyncOp::Bulk(_))) {
             self.add_touch(thread, address, span, access, site);
         }
     }
