@@ -1,7 +1,7 @@
 //! A look at the blocks and instructions of a function.
 
-use crate::Symbol;
-use llvm_sys::{LLVMOpcode, core::*, prelude::*};
+use crate::{Symbol, symbol::convergent_for};
+use llvm_sys::{LLVMAttributeFunctionIndex, LLVMOpcode, core::*, prelude::*};
 use std::{iter::successors, marker::PhantomData};
 
 /// A basic block.
@@ -149,6 +149,33 @@ impl Instruction<'_> {
     pub fn inputs(self) -> impl Iterator<Item = Self> {
         // SAFETY: its operands are in its module.
         self.operands().filter_map(|operand| unsafe { Self::wrap(operand) })
+    }
+
+    /// The text of the inline assembly that it calls, if it does.
+    pub(crate) fn assembly(self) -> Option<String> {
+        if self.opcode() != LLVMOpcode::LLVMCall {
+            return None;
+        }
+        // SAFETY: the call and its callee are alive, and LLVM gives a non-null text of that length.
+        unsafe {
+            let assembly = LLVMIsAInlineAsm(LLVMGetCalledValue(self.raw));
+            if assembly.is_null() {
+                return None;
+            }
+            let mut length = 0;
+            let start = LLVMGetInlineAsmAsmString(assembly, &mut length);
+            Some(String::from_utf8_lossy(std::slice::from_raw_parts(start.cast(), length)).into_owned())
+        }
+    }
+
+    /// Keeps the optimizer from changing which lanes make a call together. Any other instruction stays as it is.
+    pub(crate) fn make_convergent(self) {
+        if self.opcode() == LLVMOpcode::LLVMCall {
+            // SAFETY: it is a call, and alive.
+            unsafe {
+                LLVMAddCallSiteAttribute(self.raw, LLVMAttributeFunctionIndex, convergent_for(self.raw))
+            }
+        }
     }
 
     fn operands(self) -> impl Iterator<Item = LLVMValueRef> {

@@ -19,6 +19,8 @@ use warpbound_target::{Target, Vendor};
 /// All lanes of a warp must run these together, but LLVM 22 does not declare them `convergent`. It would
 /// copy one into both arms of a branch on which the lanes differ.
 const UNMARKED_COLLECTIVES: [&str; 2] = ["llvm.nvvm.mma.", "llvm.nvvm.wmma."];
+/// Likewise for inline PTX that has one of these, which stock makes of `wgmma` among others.
+const IN_COLLECTIVE_ASSEMBLY: [&str; 3] = [".sync", ".aligned", "bar."];
 
 /// What a back end can emit.
 #[derive(Clone, Copy)]
@@ -105,11 +107,7 @@ impl Machine {
     /// Verifies a module, and runs LLVM's `-O3` on it.
     pub fn optimize(&self, module: &mut Module) -> Result<(), Error> {
         verify(module)?;
-        for symbol in module.symbols() {
-            if UNMARKED_COLLECTIVES.iter().any(|start| symbol.name().starts_with(start)) {
-                symbol.make_convergent();
-            }
-        }
+        mark_collectives(module);
         // `module-inline` takes the smallest callees first, and optimizes nothing in between.
         let passes =
             if growth::has_deep_chain(module) { c"module-inline,default<O3>" } else { c"default<O3>" };
@@ -235,4 +233,18 @@ pub fn verify(module: &Module) -> Result<(), Error> {
         return Err(Error::backend(format!("invalid LLVM IR: {message}")));
     }
     Ok(())
+}
+
+/// Declares what the lanes of a warp run together `convergent`, with any function that has such assembly.
+fn mark_collectives(module: &Module) {
+    let is_collective = |text: String| IN_COLLECTIVE_ASSEMBLY.iter().any(|part| text.contains(part));
+    for symbol in module.symbols() {
+        if UNMARKED_COLLECTIVES.iter().any(|start| symbol.name().starts_with(start)) {
+            symbol.make_convergent();
+        }
+        for call in symbol.instructions().filter(|call| call.assembly().is_some_and(is_collective)) {
+            call.make_convergent();
+            symbol.make_convergent();
+        }
+    }
 }

@@ -113,13 +113,10 @@ impl Symbol<'_> {
 
     /// Keeps the optimizer from changing which lanes call a function together. A global stays as it is.
     pub(crate) fn make_convergent(self) {
-        const NAME: &str = "convergent";
-        // SAFETY: the symbol is alive, only a function gets the attribute, and that is of its context.
+        // SAFETY: the symbol is alive, and only a function gets the attribute.
         unsafe {
             if !LLVMIsAFunction(self.raw).is_null() {
-                let kind = LLVMGetEnumAttributeKindForName(NAME.as_ptr().cast(), NAME.len());
-                let attribute = LLVMCreateEnumAttribute(LLVMGetTypeContext(LLVMTypeOf(self.raw)), kind, 0);
-                LLVMAddAttributeAtIndex(self.raw, LLVMAttributeFunctionIndex, attribute);
+                LLVMAddAttributeAtIndex(self.raw, LLVMAttributeFunctionIndex, convergent_for(self.raw));
             }
         }
     }
@@ -156,5 +153,18 @@ impl Symbol<'_> {
                 self.internalize();
             }
         }
+    }
+}
+
+/// The attribute `convergent`, in the context of a value.
+///
+/// # Safety
+/// The value must be alive.
+pub(crate) unsafe fn convergent_for(value: LLVMValueRef) -> LLVMAttributeRef {
+    const NAME: &str = "convergent";
+    // SAFETY: the caller's promise, and LLVM reads only that much of the name.
+    unsafe {
+        let kind = LLVMGetEnumAttributeKindForName(NAME.as_ptr().cast(), NAME.len());
+        LLVMCreateEnumAttribute(LLVMGetTypeContext(LLVMTypeOf(value)), kind, 0)
     }
 }
