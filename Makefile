@@ -3,7 +3,7 @@ TARGET := $(or $(CARGO_TARGET_DIR),target)
 WARPBOUND := $(TARGET)/release/warpbound
 WITH_PACKAGE := PYTHONPATH=$(abspath $(TARGET)/python) PYTHONDONTWRITEBYTECODE=1 RUFF_NO_CACHE=true MYPY_CACHE_DIR=$(TARGET)/mypy
 PYTHON := $(WITH_PACKAGE) python3
-PYTHON_SOURCES := python/warpbound python/tests tools/bench/calls tools/bench/models
+PYTHON_SOURCES := python/warpbound python/tests tools/bench/calls tools/bench/models tools/bench/programs
 CUDA_TOOLS := $(CURDIR)/.tools/nvidia/cu13
 SUITE := cargo test --release --test suite
 ifneq ($(wildcard $(CUDA_TOOLS)),)
@@ -70,9 +70,10 @@ conformance: setup
 memcheck: setup
 	tools/memcheck.sh $(TESTS)
 
+# make bench [PARTS="programs gpu"]. The rivals of `programs` need: pip install torch triton
 bench: setup $(if $(CUDA_HOME)$(CUDA_BIN)$(shell command -v nvdisasm),,cuda-tools)
 	tools/stage-python.sh
-	CUDA_HOME=$(or $(CUDA_HOME),$(CUDA_TOOLS)) $(WITH_PACKAGE) cargo bench --bench bench
+	CUDA_HOME=$(or $(CUDA_HOME),$(CUDA_TOOLS)) $(WITH_PACKAGE) cargo bench --bench bench -- $(PARTS)
 
 # It needs: pip install torch torchvision transformers torch-mlir iree-base-compiler
 bench-models: build $(if $(CUDA_HOME),,cuda-tools)

@@ -20,12 +20,16 @@ func.func @every_eighth(%in: memref<512xf32>, %out: memref<64xf32>) {
 @pytest.mark.parametrize(("chip", "warps", "sectors", "fewest"), [("sm_90", 2, 64, 8), ("gfx942", 1, 16, 2)])
 def test_a_strided_load_is_the_worst_line(chip: str, warps: int, sectors: int, fewest: int) -> None:
     x, y = np.arange(512, dtype=np.float32), np.zeros(64, np.float32)
-    profile = warpbound.compile(EVERY_EIGHTH, chip=chip).profile(x, y)
+    function = warpbound.compile(EVERY_EIGHTH, chip=chip)
+    # NumPy's own array need not start at a sector.
+    profile = function.profile(function.to_device(x), y)
     np.testing.assert_array_equal(y, x[::8])
     assert [(kernel.launches, kernel.warps) for kernel in profile.kernels] == [(1, warps)]
     assert profile.worst is not None
     assert (profile.worst.line.line, profile.worst.waste) == (5, "uncoalesced accesses")
-    assert profile.worst.line.accesses == [warpbound.AccessProfile("global", "load", 4, warps, sectors, fewest)]
+    assert profile.worst.line.accesses == [
+        warpbound.AccessProfile("global", "load", 4, warps, sectors, fewest)
+    ]
     assert f"{sectors} sectors where {fewest} would do" in str(profile)
 
 

@@ -1,5 +1,5 @@
-//! Compares Warpbound with stock MLIR in one run. Arguments choose among the parts: `code`, `time`,
-//! `growth`, `graphs`, `large`, `calls` and `gpu`. docs/benchmarks.md has the method.
+//! Compares Warpbound with stock MLIR in one run. Arguments choose among the parts: `programs`, `code`,
+//! `time`, `growth`, `graphs`, `large`, `calls` and `gpu`. docs/benchmarks.md has the method.
 
 #![forbid(unsafe_code)]
 
@@ -9,6 +9,7 @@ mod code;
 mod gpu;
 mod kernels;
 mod process;
+mod programs;
 mod sources;
 mod time;
 mod vendors;
@@ -21,6 +22,9 @@ fn main() -> Result<()> {
     let chosen: Vec<_> = env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     let is_chosen = |part: &str| chosen.is_empty() || chosen.iter().any(|name| name == part);
     let corpus = kernels::corpus()?;
+    if is_chosen("programs") {
+        programs::report()?;
+    }
     if is_chosen("code") {
         code::report(&corpus)?;
     }
