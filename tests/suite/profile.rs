@@ -32,13 +32,14 @@ struct Sort {
 
 fn compare_widths(target: Target) -> Result<()> {
     let context = warpbound::context();
+    let runner = Runner::new(target).profile(true).launch([1; 3], [64, 1, 1]).arguments(["32768xi8"; 2]);
     for seed in 0..KERNELS {
-        let source = kernel(&mut fastrand::Rng::with_seed(seed));
+        let source = kernel(target, &mut fastrand::Rng::with_seed(seed));
         let module = warpbound::parse(&context, &source, "widths.mlir")?;
         let code = String::from_utf8(warpbound::compile(&module, &Options::new(target))?.code)?;
         let emitted = if target.is_amd() { census_of_amdgcn(&code)? } else { census_of_ptx(&code)? };
 
-        let profile = Runner::new(target).profile(true).run(&module)?.profile.expect("a profile");
+        let profile = runner.run(&module)?.profile.expect("a profile");
         let kernel = &profile.kernels[0];
         let mut profiled = Census::new();
         for access in kernel.lines.iter().flat_map(|line| &line.accesses) {
@@ -50,48 +51,71 @@ fn compare_widths(target: Target) -> Result<()> {
     Ok(())
 }
 
-/// Straight code in which each thread copies some neighbouring elements to shared memory, and then its
-/// neighbour's to the result. It does so by single elements or by vectors, of which it states the alignment.
-fn kernel(random: &mut fastrand::Rng) -> String {
-    let bytes = 1 << random.u32(0..4);
-    let element = format!("i{}", 8 * bytes);
+/// Straight code in which each thread copies some neighbouring elements to shared memory, and then another
+/// thread's to the result. It does so by single elements or by vectors, of which it states the alignment.
+/// It is in LLVM's dialect, so that only the back end merges and splits its accesses.
+fn kernel(target: Target, random: &mut fastrand::Rng) -> String {
+    let [dialect, thread_id, barrier] = if target.is_amd() {
+        ["rocdl", "workitem.id.x", "barrier"]
+    } else {
+        ["nvvm", "read.ptx.sreg.tid.x", "barrier0"]
+    };
+    let element_bytes = 1 << random.u32(0..4);
+    let element = format!("i{}", 8 * element_bytes);
     let length = [1, 1, 2, 4, 8][random.usize(..5)];
+    let piece = if length == 1 { element } else { format!("vector<{length}x{element}>") };
+    let piece_bytes = length * element_bytes;
     let pieces = random.u32(1..=4);
-    let row = (length * pieces).next_power_of_two();
-    let row_alignment = (bytes << random.u32(0..4)).min(row * bytes);
-    let global = format!("memref<64x{row}x{element}>");
-    let shared = format!("memref<64x{row}x{element}, #gpu.address_space<workgroup>>");
+    let row_alignment = element_bytes << random.u32(0..4);
+    // An odd multiple, so that no pass can find more alignment than is stated.
+    let row_bytes = ((pieces * piece_bytes).div_ceil(row_alignment) | 1) * row_alignment;
 
-    let copy = |from: &str, from_type: &str, to: &str, to_type: &str| {
+    let copy = |from: &str, from_space: u32, to: &str, to_space: u32| {
         let mut loads = String::new();
         let mut stores = String::new();
-        for piece in 0..pieces {
-            let start = piece * length;
-            let alignment = 1 << (row_alignment | (start * bytes)).trailing_zeros();
-            let rest = format!("{{alignment = {alignment}}}");
-            let vector = format!("vector<{length}x{element}>");
-            _ = writeln!(loads, "%c{piece} = arith.constant {start} : index");
-            _ = writeln!(loads, "%v{piece} = vector.load {from}, %c{piece}] {rest} : {from_type}, {vector}");
-            _ = writeln!(stores, "vector.store %v{piece}, {to}, %c{piece}] {rest} : {to_type}, {vector}");
+        for start in (0..pieces).map(|index| index * piece_bytes) {
+            let aligned = format!("{{alignment = {}}}", 1 << (row_alignment | start).trailing_zeros());
+            let step = |row: &str, space: u32| {
+                let pointer = format!("!llvm.ptr<{space}>");
+                format!(
+                    "%{row}{start} = llvm.getelementptr inbounds %{row}[{start}] : ({pointer}) -> {pointer}, i8"
+                )
+            };
+            let value = format!("%of_{from}{start}");
+            _ = writeln!(loads, "{}", step(from, from_space));
+            _ = writeln!(
+                loads,
+                "{value} = llvm.load %{from}{start} {aligned} : !llvm.ptr<{from_space}> -> {piece}"
+            );
+            _ = writeln!(stores, "{}", step(to, to_space));
+            _ = writeln!(
+                stores,
+                "llvm.store {value}, %{to}{start} {aligned} : {piece}, !llvm.ptr<{to_space}>"
+            );
         }
         loads + &stores
     };
     format!(
-        "func.func @copy(%in: {global}, %out: {global}) {{
-           scf.forall (%block) in (1) {{
-             %shared = memref.alloc() {{alignment = {row_alignment}}} : {shared}
-             scf.forall (%i) in (64) {{
-               {}
-             }} {{mapping = [#gpu.thread<x>]}}
-             scf.forall (%i) in (64) {{
-               %other = affine.apply affine_map<(i) -> (63 - i)>(%i)
-               {}
-             }} {{mapping = [#gpu.thread<x>]}}
-           }} {{mapping = [#gpu.block<x>]}}
-           return
+        "!row = !llvm.array<{row_bytes} x i8>
+         gpu.module @m {{
+           llvm.mlir.global internal @rows() {{addr_space = 3 : i32, alignment = {row_alignment}}} : !llvm.array<64 x !row>
+           llvm.func @copy(%in: !llvm.ptr<1>, %out: !llvm.ptr<1>) attributes {{gpu.kernel, {dialect}.kernel}} {{
+             %i = {dialect}.{thread_id} : i32
+             %last = llvm.mlir.constant(63 : i32) : i32
+             %j = llvm.sub %last, %i : i32
+             %rows = llvm.mlir.addressof @rows : !llvm.ptr<3>
+             %source = llvm.getelementptr inbounds %in[%i] : (!llvm.ptr<1>, i32) -> !llvm.ptr<1>, !row
+             %own = llvm.getelementptr inbounds %rows[%i] : (!llvm.ptr<3>, i32) -> !llvm.ptr<3>, !row
+             %other = llvm.getelementptr inbounds %rows[%j] : (!llvm.ptr<3>, i32) -> !llvm.ptr<3>, !row
+             %target = llvm.getelementptr inbounds %out[%i] : (!llvm.ptr<1>, i32) -> !llvm.ptr<1>, !row
+             {}
+             {dialect}.{barrier}
+             {}
+             llvm.return
+           }}
          }}",
-        copy("%in[%i", &global, "%shared[%i", &shared),
-        copy("%shared[%other", &shared, "%out[%i", &global),
+        copy("source", 1, "own", 3),
+        copy("other", 3, "target", 1),
     )
 }
 
