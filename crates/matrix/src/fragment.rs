@@ -180,6 +180,7 @@ pub fn sync_lanes(at: Builder<'_>, lanes: u32) {
     simt::SyncLanes::new(at, all_lanes(at, lanes)).build();
 }
 
-fn all_lanes(at: Builder<'_>, lanes: u32) -> Value<'_> {
+/// The mask of a whole warp.
+pub fn all_lanes(at: Builder<'_>, lanes: u32) -> Value<'_> {
     at.int(at.context.int(u64::BITS), (u64::MAX >> (u64::BITS - lanes)) as i64)
 }

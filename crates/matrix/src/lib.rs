@@ -31,6 +31,7 @@ use warpbound_ops::Dialect;
 pub const DIALECTS: &[Dialect] = &[
     Dialect::Amdgpu,
     Dialect::Arith,
+    Dialect::Cf,
     Dialect::Gpu,
     Dialect::Llvm,
     Dialect::Memref,

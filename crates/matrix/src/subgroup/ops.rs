@@ -11,12 +11,15 @@ use crate::{
     method::{Chip, Fit, Method, Sizes, Types},
     spread::{COLUMN, ROW},
 };
+use warpbound_analysis::ranges::WARP_SIZE;
 use warpbound_ir::{Builder, DYNAMIC, Diagnostic, Op, Value};
 use warpbound_ops::{Typed, gpu, prelude::*, vector};
 use warpbound_target::matrix::Shape;
 
 /// The most rows or columns of a matrix, which must fit in a warp's registers.
-const LARGEST_SIDE: u32 = 128;
+const LARGEST_SIDE: u32 = 64;
+/// The warp that most code with these ops is written for.
+const USUAL_LANES: u32 = 32;
 
 /// What a `gpu.subgroup_mma_compute` multiplies.
 pub struct Product<'a> {
@@ -158,7 +161,7 @@ impl<'a> Rewriter<'a, '_> {
             lead: op.lead_dimension(),
             is_transposed: op.transpose(),
         };
-        let tile = Tile::new(at, &place, ty);
+        let tile = self.tile(at, &place, ty);
         let spread = self.spreads.of(ty);
         let values = Cell::all(at, &spread).into_iter().map(|cell| tile.load(at, cell.indices())).collect();
         Fragment { spread, values }.pack(at)
@@ -172,13 +175,26 @@ impl<'a> Rewriter<'a, '_> {
             lead: op.lead_dimension(),
             is_transposed: op.transpose(),
         };
-        let tile = Tile::new(at, &place, type_of(op.src()));
+        let tile = self.tile(at, &place, type_of(op.src()));
         let fragment = self.fragment(at, op.src());
         sync_lanes(at, self.chip.lanes);
         for (cell, value) in Cell::all(at, &fragment.spread).into_iter().zip(fragment.values) {
             tile.store(when_all(at, cell.conditions()), value, cell.indices());
         }
         sync_lanes(at, self.chip.lanes);
+    }
+
+    /// Code that takes each 32 threads for a warp would mix two matrices in a wider one. Only a kernel that
+    /// has been mapped for this chip's warps is sure not to.
+    fn tile(&self, at: Builder<'a>, place: &Place<'a>, ty: MatrixType<'a>) -> Tile<'a> {
+        let tile = Tile::new(at, place, ty);
+        let is_mapped = at.parent().is_some_and(|op| {
+            op.ancestors().chain([op]).any(|outer| outer.is_function() && outer.has(WARP_SIZE))
+        });
+        if self.chip.lanes > USUAL_LANES && !is_mapped {
+            tile.assert_same(at, self.chip.lanes);
+        }
+        tile
     }
 
     /// A fragment is of the matrix itself however that was loaded, so the op's transposes say nothing new.

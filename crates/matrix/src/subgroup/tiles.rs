@@ -2,9 +2,9 @@
 //! the memref's own shape has no say in.
 
 use super::MatrixType;
-use crate::spread::Pair;
+use crate::{fragment::all_lanes, spread::Pair};
 use warpbound_ir::{Builder, DYNAMIC, MemRef, Type, Value};
-use warpbound_ops::{OpKind, llvm, memref, prelude::*};
+use warpbound_ops::{OpKind, Predicate, cf, llvm, memref, prelude::*, simt};
 
 /// What a load or a store says of its matrix.
 pub struct Place<'a> {
@@ -21,6 +21,8 @@ pub struct Tile<'a> {
     /// In elements.
     strides: Pair<i64>,
     start: Start<'a>,
+    /// Of its first element from the memref's base, in the memref's elements.
+    offset: Value<'a>,
 }
 
 enum Start<'a> {
@@ -51,7 +53,15 @@ impl<'a> Tile<'a> {
         } else {
             Start::Pointer(pointer(at, place.memref, &ty, offset))
         };
-        Self { element, strides, start }
+        Self { element, strides, start, offset }
+    }
+
+    /// Stops the kernel unless all lanes of the warp mean the same matrix.
+    pub fn assert_same(&self, at: Builder<'a>, lanes: u32) {
+        let own = at.resize_unsigned(self.offset, at.context.int(u32::BITS));
+        let first = simt::ReadFirstLane::new(at, own.ty(), all_lanes(at, lanes), own).value();
+        let message = format!("all {lanes} lanes of a warp must give one address for a matrix");
+        cf::Assert::new(at, at.compare(Predicate::Eq, own, first), &message).build();
     }
 
     pub fn load(&self, at: Builder<'a>, indices: Pair<Value<'a>>) -> Value<'a> {
