@@ -34,8 +34,26 @@ pub fn our_command(chip: &str) -> Command {
     command
 }
 
+/// Our whole way to assembly.
+pub fn our_command_to_assembly(chip: &str) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_warpbound"));
+    command.args(["compile", "--chip", chip]);
+    command
+}
+
 /// Stock's route for the functions that have the attribute `kind<i>` of each of `kinds`.
 pub fn stock_command(kinds: &[&Kernel], chip: &str) -> Result<Command> {
+    stock_command_with(kinds, chip, "")
+}
+
+/// [`stock_command`], and on to PTX.
+pub fn stock_command_to_ptx(kinds: &[&Kernel], chip: &str) -> Result<Command> {
+    let passes =
+        format!(",nvvm-attach-target{{chip={chip} features=+ptx80 O=3}},gpu-module-to-binary{{format=isa}}");
+    stock_command_with(kinds, chip, &passes)
+}
+
+fn stock_command_with(kinds: &[&Kernel], chip: &str, last_passes: &str) -> Result<Command> {
     let script = saved("script.mlir", &stock_script(kinds))?;
     let conversion = toolchain(chip)?.conversion(chip);
     let mut command = llvm("mlir-opt");
@@ -44,7 +62,7 @@ pub fn stock_command(kinds: &[&Kernel], chip: &str) -> Result<Command> {
          transform-preload-library{{transform-library-paths={}}},transform-interpreter,\
          canonicalize,cse,gpu-launch-sink-index-computations,gpu-kernel-outlining,\
          gpu.module(expand-strided-metadata,lower-affine,convert-scf-to-cf,convert-math-to-llvm,\
-         {conversion},canonicalize,cse,reconcile-unrealized-casts),symbol-dce)",
+         {conversion},canonicalize,cse,reconcile-unrealized-casts),symbol-dce{last_passes})",
         script.display()
     ));
     Ok(command)

@@ -1,7 +1,7 @@
 //! Wall time and memory of the whole tool, from reading the file to writing the result.
 
 use crate::{
-    kernels::{Kernel, our_command, stock_command},
+    kernels::{Kernel, our_command, our_command_to_assembly, stock_command, stock_command_to_ptx},
     process::{median, peak_mebibytes, saved, scratch, seconds},
     sources::{
         call_chain, elementwise_chain, long_kernel, many_kernels, network, shared_stages, updates, view_chain,
@@ -18,8 +18,9 @@ const GROWTH: usize = 10;
 pub fn report(corpus: &[Kernel]) -> Result<()> {
     println!("\nCompile time for {CHIP}.\n\n| Module | Stock | Ours | Ours / stock |\n|---|---|---|---|");
     let kinds = comparable(corpus);
-    Race { label: "1 kernel", kernels: 1, runs: 21 }.print_row(&kinds)?;
-    Race { label: "1000 kernels", kernels: 1000, runs: 5 }.print_row(&kinds)
+    Race { label: "1 kernel", kernels: 1, runs: 21, end: End::Lowered }.print_row(&kinds)?;
+    Race { label: "1000 kernels", kernels: 1000, runs: 5, end: End::Lowered }.print_row(&kinds)?;
+    Race { label: "200 kernels, to PTX", kernels: 200, runs: 5, end: End::Ptx }.print_row(&kinds)
 }
 
 /// One module to time with both tools.
@@ -27,14 +28,25 @@ struct Race {
     label: &'static str,
     kernels: usize,
     runs: usize,
+    end: End,
+}
+
+/// What both tools write.
+enum End {
+    Lowered,
+    Ptx,
 }
 
 impl Race {
     fn print_row(&self, kinds: &[&Kernel]) -> Result<()> {
         let kinds = &kinds[..kinds.len().min(self.kernels)];
         let source = many_kernels(kinds, self.kernels);
-        let mut stock = on(stock_command(kinds, CHIP)?, &source)?;
-        let mut ours = on(our_command(CHIP), &source)?;
+        let (stock, ours) = match self.end {
+            End::Lowered => (stock_command(kinds, CHIP)?, our_command(CHIP)),
+            End::Ptx => (stock_command_to_ptx(kinds, CHIP)?, our_command_to_assembly(CHIP)),
+        };
+        let mut stock = on(stock, &source)?;
+        let mut ours = on(ours, &source)?;
         // They take turns, so that a change in the machine's load falls on both.
         let mut stock_times = Vec::new();
         let mut our_times = Vec::new();
@@ -122,11 +134,7 @@ pub fn report_graphs() -> Result<()> {
     let graphs =
         [("Layers of a network", network as fn(usize) -> String), ("Elementwise chain", elementwise_chain)];
     for (what, source) in graphs {
-        let seconds_for = |count| {
-            let mut command = Command::new(env!("CARGO_BIN_EXE_warpbound"));
-            command.args(["compile", "--chip", CHIP]);
-            median_seconds(on(command, &source(count))?)
-        };
+        let seconds_for = |count| median_seconds(on(our_command_to_assembly(CHIP), &source(count))?);
         let [small, medium, large] = COUNTS.map(seconds_for);
         let (small, medium, large) = (small?, medium?, large?);
         println!("| {what} | {small:.2} s | {medium:.2} s | {large:.2} s | {:.1} |", large / medium);
@@ -146,11 +154,7 @@ fn print_large_kernel(what: &str, source: fn(usize) -> String) -> Result<()> {
     const COUNT: usize = 100;
     print!("| {COUNT} → {} {what} |", GROWTH * COUNT);
     for chip in ["sm_90", "gfx942"] {
-        let seconds_for = |count| {
-            let mut command = Command::new(env!("CARGO_BIN_EXE_warpbound"));
-            command.args(["compile", "--chip", chip]);
-            median_seconds(on(command, &source(count))?)
-        };
+        let seconds_for = |count| median_seconds(on(our_command_to_assembly(chip), &source(count))?);
         let small = seconds_for(COUNT)?;
         let large = seconds_for(GROWTH * COUNT)?;
         print!(" {small:.2} → {large:.2} s | {:.1} |", large / small);

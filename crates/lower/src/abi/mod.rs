@@ -23,5 +23,5 @@ pub use calls::lower_calls_and_returns;
 pub use convention::{Convention, Memrefs};
 pub use functions::{can_lower_functions, lower_function, mark_linkage};
 pub use kernels::lower_kernel;
-pub use parameters::legalize_kernels;
+pub use parameters::{launchable_type, legalize_kernels};
 pub use reuse::reuse_dead_storage;

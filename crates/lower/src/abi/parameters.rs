@@ -38,7 +38,7 @@ fn legalize_kernel(kernel: llvm::Func<'_>, target: Target) -> Result<(), Diagnos
 }
 
 /// The type of a function that takes the arguments of the kernel's body, and returns nothing.
-fn launchable_type(kernel: llvm::Func<'_>) -> Type<'_> {
+pub fn launchable_type(kernel: llvm::Func<'_>) -> Type<'_> {
     let types: Vec<_> = Op::body(*kernel).arguments().into_iter().map(Value::ty).collect();
     kernel.context().llvm_function(&types, None)
 }

@@ -1,4 +1,7 @@
 //! Math that the chips have instructions for, which stock would send to a device library.
+//!
+//! `approximate` and `liberties` change results, where fast math allows that. `exponential` and `error_function`
+//! take a library's place, and `extremes` and `quotients` give the same bits in fewer instructions.
 
 mod approximate;
 mod error_function;

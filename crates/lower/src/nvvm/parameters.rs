@@ -1,10 +1,9 @@
 //! Declares the pointers that a kernel only uses as global ones to be such. The driver passes the same bits, and
 //! the code needs no `cvta` for them.
 
-use warpbound_ir::{Op, Value};
-use warpbound_ops::{OpKind, Space, llvm, prelude::*};
-
-use crate::types::GENERIC_SPACE;
+use crate::{abi::launchable_type, types::GENERIC_SPACE};
+use warpbound_ir::{Op, Type, Value};
+use warpbound_ops::{Space, llvm, prelude::*};
 
 /// Retypes those of a module's lowered kernels.
 pub fn declare_global(device: Op<'_>) {
@@ -12,25 +11,21 @@ pub fn declare_global(device: Op<'_>) {
     let global = device.context().pointer(space);
     let kernels = device.body().ops().into_iter().filter(|op| op.is_defined_function() && op.is_kernel());
     for kernel in kernels.filter_map(Op::cast::<llvm::Func>) {
-        let parameters = Op::body(*kernel).arguments();
-        let is_cast = |user: &Op<'_>| user.is::<llvm::Addrspacecast>() && user.result(0).ty() == global;
-        let signature = || {
-            device
-                .context()
-                .llvm_function(&parameters.iter().copied().map(Value::ty).collect::<Vec<_>>(), None)
-        };
         // Any other kernel is refused later, for its signature.
-        if kernel.function_type() != signature() {
-            continue;
+        if kernel.function_type() == launchable_type(kernel) {
+            Op::body(*kernel).arguments().into_iter().for_each(|parameter| retype(parameter, global));
+            kernel.set_function_type(launchable_type(kernel));
         }
-        for &parameter in parameters.iter().filter(|value| value.ty().pointer_space() == Some(GENERIC_SPACE))
-        {
-            let (casts, others): (Vec<_>, Vec<_>) = parameter.users().into_iter().partition(is_cast);
-            if !casts.is_empty() && others.iter().all(|user| user.kind() == OpKind::LlvmPtrtoint) {
-                parameter.set_type(global);
-                casts.into_iter().for_each(|cast| cast.replace_with(&[parameter]));
-            }
-        }
-        kernel.set_function_type(signature());
+    }
+}
+
+/// Does so for a generic pointer that is only cast to `global`, or to a number.
+fn retype<'a>(parameter: Value<'a>, global: Type<'a>) {
+    let is_cast = |user: &Op<'a>| user.is::<llvm::Addrspacecast>() && user.result(0).ty() == global;
+    let (casts, others): (Vec<_>, Vec<_>) = parameter.users().into_iter().partition(is_cast);
+    let is_generic = parameter.ty().pointer_space() == Some(GENERIC_SPACE);
+    if is_generic && !casts.is_empty() && others.into_iter().all(Op::is::<llvm::Ptrtoint>) {
+        parameter.set_type(global);
+        casts.into_iter().for_each(|cast| cast.replace_with(&[parameter]));
     }
 }
