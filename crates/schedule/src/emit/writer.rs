@@ -171,6 +171,12 @@ impl<'s, 'a> Writer<'s, 'a> {
         })
     }
 
+    /// Tells the back end not to unroll the loop whose body this is.
+    pub fn keep_loop_rolled(&self) {
+        let annotation = self.at.context.parse_attr("#llvm.loop_annotation<unroll = <disable = true>>");
+        self.at.parent().expect("the body of a loop").set_attr("loop_annotation", annotation);
+    }
+
     /// The turns from zero up to a count.
     pub fn up_to(&self, end: Value<'a>) -> Turns<'a> {
         Turns { first: self.at.index(0), end, step: self.at.index(1) }
@@ -192,17 +198,16 @@ impl<'s, 'a> Writer<'s, 'a> {
             return known;
         }
         let at = self.at;
-        let mut sum = None;
-        // The constant comes first among the terms, and is added last, where an address can absorb it.
-        for term in index.terms().iter().rev() {
-            let value = match &term.atom {
-                Atom::One => self.source.sizes.write(at, &term.times),
-                atom if term.times.is(1) => self.atom(atom),
-                atom => at.times(self.atom(atom), self.size(&term.times)),
-            };
-            sum = Some(sum.map_or(value, |sum| at.plus(sum, value)));
-        }
-        let value = sum.unwrap_or_else(|| at.index(0));
+        let Some((first, others)) = index.terms().split_first() else { return at.index(0) };
+        // The constant comes first among the terms, and is added last. So an address can absorb it, and neighbours
+        // share all the rest.
+        let rest = (!others.is_empty()).then(|| self.index(&Index::of_terms(others.to_vec())));
+        let own = match &first.atom {
+            Atom::One => self.source.sizes.write(at, &first.times),
+            atom if first.times.is(1) => self.atom(atom),
+            atom => at.times(self.atom(atom), self.size(&first.times)),
+        };
+        let value = rest.map_or(own, |rest| at.plus(rest, own));
         self.remember(key, value);
         value
     }

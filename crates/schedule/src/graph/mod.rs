@@ -11,7 +11,7 @@ mod products;
 mod size;
 
 pub use index::{Atom, Index, Term};
-pub use products::{Attention, Product};
+pub use products::{Attention, Causal, Product};
 pub use size::{Size, Symbol, TYPICAL_SYMBOL};
 
 /// A node's position in its [`Graph`].

@@ -33,8 +33,19 @@ pub struct Attention {
     pub inner_product: Product,
     /// Whether a row whose scores are all minus infinity has weights of zero. A plain softmax gives it NaNs.
     pub has_safe_softmax: bool,
+    /// If its mask is known to hide the keys after each query.
+    pub causal: Option<Causal>,
     /// The nodes whose work it does.
     pub absorbed: Vec<NodeId>,
+}
+
+/// A key has a score of minus infinity if its position is at least that of its query plus `distance`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Causal {
+    /// The loop whose counter is that position.
+    pub query_loop: usize,
+    /// It is 1 if a query sees its own key, and none after that.
+    pub distance: i64,
 }
 
 impl Attention {

@@ -4,7 +4,7 @@
 //! new node. Those of the softmax lose their last reader.
 
 use super::{Program, Recipe, softmax::Softmax, trace::Place};
-use crate::graph::{Attention, Index, Node, NodeId, Read, Role, TensorId};
+use crate::graph::{Attention, Causal, Index, Node, NodeId, Read, Role, TensorId};
 use std::rc::Rc;
 
 /// The most elements that are looked at between a score and its product.
@@ -79,6 +79,7 @@ impl Program<'_> {
             score: weight,
             inner_product,
             has_safe_softmax: is_safe,
+            causal: Causal::of(self, node, &score),
             absorbed,
         };
         Some(Found { first, scoring, last, score, query, key, attention })

@@ -5,6 +5,7 @@
 mod attention;
 mod body;
 mod buffers;
+mod causal;
 mod piece;
 mod products;
 mod program;

@@ -93,7 +93,7 @@ impl<'a> Matcher<'_, 'a> {
     fn says_all_are_masked(&self, condition: Traced<'a>, score: &Place) -> Option<bool> {
         let of_row = self.truth(condition);
         let term = match of_row.is_negated {
-            false => self.term_of_row(of_row.source, OpKind::ArithAndi, -1.0)?,
+            false => self.term_of_row(of_row.source, OpKind::ArithAndi, 1.0)?,
             true => self.term_of_row(of_row.source, OpKind::ArithOri, 0.0)?,
         };
         let of_score = self.truth(term);

@@ -19,6 +19,8 @@ pub enum Traced<'a> {
     /// It is a result of a node that reduces.
     Reduced(Place),
     Constant(Attr<'a>),
+    /// It is a `linalg.index`.
+    Index(Index),
     Unknown,
 }
 
@@ -46,10 +48,11 @@ impl<'a> Traced<'a> {
         }
     }
 
-    /// The constant that it is. `true` is -1.
+    /// The constant that it is. `true` is 1.
     pub fn number(&self) -> Option<f64> {
         let Self::Constant(constant) = self else { return None };
-        constant.float().or_else(|| Some(constant.int()? as f64))
+        let whole = constant.bool().map(i64::from).or(constant.int());
+        constant.float().or(whole.map(|whole| whole as f64))
     }
 }
 
@@ -95,7 +98,7 @@ impl<'a> Program<'a> {
         match (body.binding_of(value), step) {
             (Some(Binding::Read(read)), _) => self.trace(self.place_of(node, *read, iteration)),
             (Some(Binding::Scalar(scalar)), _) => of_host(*scalar),
-            (Some(Binding::Index(_)), _) => Traced::Unknown,
+            (Some(Binding::Index(index)), _) => Traced::Index(index.substitute(iteration)),
             (None, Some(op)) => Traced::Computed(Computed { node, iteration: iteration.to_vec(), op }),
             (None, None) => of_host(value),
         }

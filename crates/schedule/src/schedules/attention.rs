@@ -2,17 +2,18 @@
 
 use super::{
     Attended, count_of, power_of_two,
-    tiling::{FRAGMENT_LINES, Method, TileSide, Tiling, bytes_of, shared_budget},
+    tiling::{FRAGMENT_LINES, Loads, Method, TileSide, Tiling, bytes_of, shared_budget},
 };
 use crate::{
     Options,
     graph::{Node, Product},
 };
 use std::fmt;
-use warpbound_target::matrix::Element;
+use warpbound_target::matrix::{Element, Family};
 
 const MOST_QUERIES: i64 = 64;
 const MOST_KEYS: i64 = 64;
+const USUAL_KEYS: i64 = 32;
 const LEAST_KEYS: i64 = 16;
 /// Of the part of a value that a block has, as it is summed. Further blocks compute the scores again for the rest.
 const MOST_VALUE_BYTES: i64 = 512;
@@ -39,12 +40,15 @@ pub struct AttentionTiles {
     pub sums: Tiling,
     /// Whether one layer of `scores` has all of a query.
     pub keeps_queries: bool,
+    /// If a block skips the keys that lie at least so far after its last query, since the mask hides them.
+    pub skipped_from: Option<i64>,
 }
 
 impl AttentionTiles {
     pub(super) fn of(node: &Node, operands: &Attended, options: &Options) -> Self {
-        let inner_product = node.attention.as_ref().expect("the node of an attention").inner_product;
-        let products = [inner_product, node.product.expect("an attention ends in a product")];
+        let attention = node.attention.as_ref().expect("the node of an attention");
+        let causal = attention.causal.filter(|causal| operands.queries.loops == [causal.query_loop]);
+        let products = [attention.inner_product, node.product.expect("an attention ends in a product")];
         let working = if products.iter().any(|product| product.sum == Element::F64) {
             Element::F64
         } else {
@@ -67,24 +71,31 @@ impl AttentionTiles {
             scores: Tiling::new(first, [left, right(keys)], depth.max(first.least_depth()), options),
             sums: Tiling::new(second, [left, values], keys, options),
             keeps_queries,
+            skipped_from: causal.map(|causal| causal.distance),
         };
 
-        // A thread's multiply-adds need more registers than its share of a matrix instruction.
-        let most_keys = if let Method::Matrix(_) = first { MOST_KEYS } else { MOST_KEYS / 2 };
-        let least_keys = LEAST_KEYS.max(second.least_depth());
-        let keys = lines(&operands.keys.loops).min(most_keys).max(least_keys);
+        // Multiply-adds need more registers than a matrix instruction, and so do gfx11's copies of each fragment.
+        let is_frugal =
+            matches!(first, Method::Matrix(instruction) if instruction.family != Family::WmmaGfx11);
+        let most_keys = lines(&operands.keys.loops).min(if is_frugal { MOST_KEYS } else { USUAL_KEYS });
+        let with_keys = |keys: i64| keys.min(most_keys).max(second.least_depth()).max(LEAST_KEYS);
         let depth = count_of(node, &operands.keys.terms).known().map(power_of_two);
-        let kept = depth.filter(|depth| depth * first.held_bytes() <= MOST_KEPT_BYTES);
-        let keeping = kept.into_iter().flat_map(|depth| [keys, keys / 2, keys / 4].map(|keys| (keys, depth)));
-        let mut keeping =
-            keeping.filter(|&(keys, _)| keys >= least_keys).map(|(keys, depth)| tiles(keys, depth, true));
-        let budget = shared_budget(options).max(SURE_SHARED_BYTES);
-        keeping.find(|tiles| tiles.shared_bytes() <= budget).unwrap_or_else(|| {
-            let mut layered = tiles(keys.min(MOST_KEYS / 2), LAYER_LINE_BYTES / first.held_bytes(), false);
-            // There is only room for one stage, so a layer that is on its way must wait in registers.
-            layered.scores.copies_asynchronously = false;
-            layered
-        })
+        if let Some(depth) = depth.filter(|depth| depth * first.held_bytes() <= MOST_KEPT_BYTES) {
+            // Fewer keys are worth a second block on each processor, but the fewest only if nothing else fits.
+            let (half, whole) = (shared_budget(options), shared_budget(options).max(SURE_SHARED_BYTES));
+            for (keys, budget) in [(MOST_KEYS, half), (USUAL_KEYS, whole), (LEAST_KEYS, whole)] {
+                let keeping = tiles(with_keys(keys), depth, true);
+                if keeping.shared_bytes() <= budget {
+                    return keeping;
+                }
+            }
+        }
+        let mut layered = tiles(with_keys(USUAL_KEYS), LAYER_LINE_BYTES / first.held_bytes(), false);
+        // There is only room for one stage, so a layer that is on its way must wait in registers.
+        if layered.scores.loads == Loads::Asynchronous {
+            layered.scores.loads = Loads::Aligned;
+        }
+        layered
     }
 
     /// About what a block takes.
@@ -107,6 +118,9 @@ impl fmt::Display for AttentionTiles {
         write!(f, "a block has {} queries, and takes {} keys at a time", scores.left.length(), sums.depth)?;
         if let Method::Matrix(instruction) = scores.method {
             write!(f, " by {instruction}")?;
+        }
+        if self.skipped_from.is_some() {
+            f.write_str(", up to where the causal mask hides them")?;
         }
         f.write_str("; no score goes to memory")
     }

@@ -21,7 +21,7 @@ pub use streams::{Along, Run};
 pub use teams::{Teams, must_split};
 pub use threads::{Sweeps, Threads};
 pub use tiles::Tiles;
-pub use tiling::{FRAGMENT_LINES, Method, TileSide, Tiling};
+pub use tiling::{FRAGMENT_LINES, Loads, Method, TileSide, Tiling};
 pub use transposes::{Planes, Transposes, Turn};
 
 use crate::{Options, fusion::Kernel, graph::Graph};

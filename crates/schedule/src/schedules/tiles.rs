@@ -24,7 +24,8 @@ const USUAL_WARPS: i64 = 4;
 const MOST_RESULT_WORDS: i64 = 64;
 /// Code that is repeated for each result or each copied element of a thread, up to this size.
 const MOST_UNROLLED_STEPS: i64 = 1200;
-/// The most accesses with which a thread copies its share of a layer of one operand.
+/// The most accesses with which a thread copies its share of a layer of one operand. Elements of 16 bits may take
+/// twice as many, or a layer's lines would be too short to fill their sectors.
 const MOST_ACCESSES: i64 = 8;
 /// Of both operands: enough in flight to hide the latency of memory.
 const LAYER_BYTES: i64 = 16 << 10;
@@ -58,6 +59,8 @@ struct Problem {
     method: Method,
     batch: i64,
     lines: Lengths,
+    /// The longest tile along each side. One whose size is not known may well be short.
+    longest: Lengths,
     terms: i64,
     /// The most results of a thread.
     most_results: i64,
@@ -113,7 +116,8 @@ fn is_quick_to_copy(tiling: &Tiling, sides: [&Side; 2], steps: i64) -> bool {
     sides.into_iter().zip([tiling.left, tiling.right]).all(|(side, tile)| {
         let elements = tile.length() * tiling.depth / tiling.threads();
         let accesses = elements / side.run.min(tiling.method.longest_run());
-        accesses <= MOST_ACCESSES && elements * steps <= MOST_UNROLLED_STEPS
+        let most = if tiling.method.held_bytes() <= 2 { 2 * MOST_ACCESSES } else { MOST_ACCESSES };
+        accesses <= most && elements * steps <= MOST_UNROLLED_STEPS
     })
 }
 
@@ -136,6 +140,9 @@ impl Problem {
             method,
             batch: count_of(node, &contraction.batch).estimate(),
             lines: sides.map(|side| count_of(node, &side.loops).estimate()),
+            longest: sides.map(|side| {
+                count_of(node, &side.loops).known().map_or(USUAL_LENGTH, |lines| lines.min(MOST_LENGTH))
+            }),
             terms: kernel.columns.estimate(),
             most_results: power_of_two_in(most_results),
         }
@@ -149,8 +156,7 @@ impl Problem {
     /// About how long one block takes, which its arithmetic or its loads decide.
     fn cycles(&self, [down, across]: Lengths) -> i64 {
         let bytes = self.method.held_bytes();
-        let is_fast = matches!(self.method, Method::Matrix(_)) && bytes <= 2;
-        let rate = if is_fast { MATRIX_MULTIPLY_ADDS } else { MULTIPLY_ADDS };
+        let rate = if self.method.is_fast() { MATRIX_MULTIPLY_ADDS } else { MULTIPLY_ADDS };
         let arithmetic = self.terms.saturating_mul(down * across) / rate;
         arithmetic.max(self.terms.saturating_mul((down + across) * bytes) / LOADED_BYTES)
     }
@@ -171,9 +177,7 @@ impl Problem {
     fn grown(&self, lengths: Lengths) -> Lengths {
         let [down, across] = lengths;
         let fits = |larger: &Lengths| {
-            let is_filled = |side: usize| {
-                larger[side] == lengths[side] || larger[side] <= self.lines[side].min(MOST_LENGTH)
-            };
+            let is_filled = |side: usize| larger[side] == lengths[side] || larger[side] <= self.longest[side];
             is_filled(0)
                 && is_filled(1)
                 && self.fits_registers(*larger)
@@ -186,7 +190,8 @@ impl Problem {
     }
 
     fn shrunk(&self, mut lengths: Lengths) -> Lengths {
-        while self.blocks(lengths) < ENOUGH_BLOCKS
+        // With more blocks than this, some processors would get both halves.
+        while self.blocks(lengths) <= ENOUGH_BLOCKS / 2
             && self.cycles(lengths) > LAUNCH_CYCLES
             && lengths[0] + lengths[1] > LEAST_LINES
         {
@@ -214,12 +219,13 @@ impl Problem {
         [left, right]
     }
 
-    /// The last layer may reach past the end of the sum, but by no more than an eighth of that.
+    /// The last layer may reach past the end of the sum, but only by a part of that which costs less than more layers would.
     fn depth(&self, [down, across]: Lengths) -> i64 {
         let least = self.method.least_depth();
         let fitting = power_of_two_in(LAYER_BYTES / ((down + across) * self.method.held_bytes()));
         let mut depth = fitting.clamp(least, MOST_DEPTH);
-        while depth > least && (depth - self.terms % depth) % depth > self.terms / 8 {
+        let most_wasted = self.terms / if self.method.is_fast() { 3 } else { 8 };
+        while depth > least && (depth - self.terms % depth) % depth > most_wasted {
             depth /= 2;
         }
         depth

@@ -4,7 +4,7 @@ use super::{WIDEST_ACCESS, parts_of};
 use crate::{Options, graph::Product};
 use std::fmt;
 use warpbound_target::{
-    Target,
+    Vendor,
     matrix::{self, Element, Family, Instruction},
 };
 
@@ -40,8 +40,19 @@ pub struct Tiling {
     pub depth: i64,
     /// The most layers that are in shared memory at once.
     pub stages: i64,
-    /// Whether the chip can copy to shared memory while its threads go on.
-    pub copies_asynchronously: bool,
+    /// How the chip gets a run of elements from global memory.
+    pub loads: Loads,
+}
+
+/// What a chip's wide accesses to global memory can do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Loads {
+    /// They must be aligned to their width.
+    Aligned,
+    /// The same, but they can go to shared memory while their thread goes on.
+    Asynchronous,
+    /// They can start at any element.
+    Unaligned,
 }
 
 /// One side of a block's tile of results.
@@ -107,6 +118,11 @@ impl Method {
         self.held().map_or(1, |element| WIDEST_ACCESS / bytes_of(element))
     }
 
+    /// Whether its arithmetic is so fast that a block mostly waits for its operands.
+    pub fn is_fast(self) -> bool {
+        matches!(self, Self::Matrix(instruction) if instruction.a.bits() <= 16)
+    }
+
     /// The threads of a unit.
     pub fn lanes(self) -> i64 {
         if let Self::Matrix(instruction) = self { instruction.lanes.into() } else { 1 }
@@ -154,14 +170,19 @@ pub(super) fn shared_budget(options: &Options) -> i64 {
 impl Tiling {
     /// With one stage.
     pub(super) fn new(method: Method, [left, right]: [TileSide; 2], depth: i64, options: &Options) -> Self {
-        let copies_asynchronously = options.target.is_some_and(Target::has_asynchronous_copies);
-        Self { method, left, right, depth, stages: 1, copies_asynchronously }
+        let loads = match options.target {
+            Some(target) if target.has_asynchronous_copies() => Loads::Asynchronous,
+            Some(target) if target.vendor() == Vendor::Amd => Loads::Unaligned,
+            _ => Loads::Aligned,
+        };
+        Self { method, left, right, depth, stages: 1, loads }
     }
 
     /// With as many stages as fit and help: one to multiply, and one or two whose copies are on their way.
     pub(super) fn with_stages(self, terms: Option<i64>, options: &Options) -> Self {
         let fitting = shared_budget(options) / self.layer_bytes();
-        let stages = if self.copies_asynchronously { fitting.clamp(2, 3) } else { fitting.clamp(1, 2) };
+        let stages =
+            if self.loads == Loads::Asynchronous { fitting.clamp(2, 3) } else { fitting.clamp(1, 2) };
         Self { stages: terms.map_or(stages, |terms| stages.min(parts_of(terms, self.depth))), ..self }
     }
 
@@ -170,10 +191,11 @@ impl Tiling {
         self.left.units * self.right.units * self.method.lanes()
     }
 
-    /// About what one layer of both operands takes in shared memory, with an eighth for padding.
+    /// About what one layer of both operands takes in shared memory, with its padding.
     pub fn layer_bytes(&self) -> i64 {
         let bytes = (self.left.length() + self.right.length()) * self.depth * self.method.held_bytes();
-        bytes + bytes / 8
+        let is_mfma = matches!(self.method, Method::Matrix(Instruction { family: Family::Mfma, .. }));
+        bytes + bytes / if is_mfma { 4 } else { 8 }
     }
 }
 

@@ -43,6 +43,10 @@ pub fn any(random: &mut Rng) -> Case {
     if let Some((mask, _)) = &mask {
         scores = function.binary("arith.addf", &scores, mask);
     }
+    let distance = random.bool().then(|| pick(random, &[1, 1, 2, 33, 0, -70]));
+    if let Some(distance) = distance {
+        scores = hide_later_keys(random, &mut function, &scores, distance);
+    }
     let softmax = pick(random, &[Softmax::Named, Softmax::SpelledOut, Softmax::Safe]);
     let weights = weights_of(random, &mut function, &scores, softmax);
     let (weights, values) = (function.cast(&weights, element), function.arranged(&values, "bje"));
@@ -53,6 +57,9 @@ pub fn any(random: &mut Rng) -> Case {
     let mut expected = Vec::new();
     for row in function.positions("bi") {
         let score = |key: usize| {
+            if distance.is_some_and(|distance| key as i64 >= row[1] as i64 + distance) {
+                return f64::NEG_INFINITY;
+            }
             let product = |d| {
                 [&query_numbers, &key_numbers]
                     .map(|numbers| numbers.at("bijd", &[row[0], row[1], key, d]))
@@ -91,6 +98,25 @@ fn bias_of(query: usize, key: usize, keys: usize) -> f64 {
         _ => key <= query,
     };
     if is_seen { 0.0 } else { f64::NEG_INFINITY }
+}
+
+/// Masks the keys that lie at least so far after their query, by one of four ways to say that.
+fn hide_later_keys(random: &mut Rng, function: &mut Function, scores: &Tensor, distance: i64) -> Tensor {
+    let (test, bound, arms) = pick(
+        random,
+        &[
+            ("sge, %j, %limit", distance, "%hidden, %x0"),
+            ("sle, %j, %limit", distance - 1, "%x0, %hidden"),
+            ("slt, %limit, %j", distance - 1, "%hidden, %x0"),
+            ("sgt, %limit, %j", distance, "%x0, %hidden"),
+        ],
+    );
+    let body = format!(
+        "%i = linalg.index 1 : index\n%j = linalg.index 2 : index\n%bound = arith.constant {bound} : index\n\
+         %limit = arith.addi %i, %bound : index\n%test = arith.cmpi {test} : index\n\
+         %hidden = arith.constant 0xFF800000 : f32\n%y = arith.select %test, {arms} : f32\n%y"
+    );
+    function.map(&[scores], "bij", "f32", &body)
 }
 
 fn weights_of(random: &mut Rng, function: &mut Function, scores: &Tensor, softmax: Softmax) -> Tensor {

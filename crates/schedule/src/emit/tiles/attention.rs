@@ -19,7 +19,7 @@ use crate::{
         vectors::resized,
         writer::{Key, Source, Writer},
     },
-    graph::{Attention, Index},
+    graph::{Attention, Index, Size},
     numbers::Arithmetic,
     schedules::AttentionTiles,
 };
@@ -126,6 +126,7 @@ impl<'a> Attender<'_, 'a> {
             let span = self.span(writer, Index::default());
             self.scoring.copy(writer, &span, &Index::default(), has_keys);
         }
+        let key_tiles = self.visible_tiles(writer).map_or(key_tiles, |visible| at.least(visible, key_tiles));
         let queries = self.sum_engine.grid().rows.offsets.len();
         let initial = State {
             greatest: vec![self.number(at, f64::NEG_INFINITY); queries],
@@ -133,9 +134,19 @@ impl<'a> Attender<'_, 'a> {
             sums: self.sum_engine.grid().zeros(at),
         };
         let last = writer.repeat(writer.up_to(key_tiles), &initial.all(), |writer, tile, carried| {
+            writer.keep_loop_rolled();
             self.take_keys(writer, tile, key_tiles, State::of(carried, queries)).all()
         });
         State::of(&last, queries)
+    }
+
+    /// The tiles of keys that one of the block's queries may see, if a causal mask hides the others.
+    fn visible_tiles(&self, writer: &mut Writer<'_, 'a>) -> Option<Value<'a>> {
+        let (at, rows) = (writer.at, self.block.rows.length);
+        let first_query = self.block.row_tile.times(&Size::constant(rows));
+        let hidden_from =
+            writer.index(&first_query.plus(&Index::constant(rows - 1 + self.tiles.skipped_from?)));
+        Some(at.parts(at.with_constant(OpKind::ArithMaxsi, hidden_from, 0), self.values.terms.length))
     }
 
     /// All layers of the block's queries and of one tile of keys.
@@ -167,7 +178,7 @@ impl<'a> Attender<'_, 'a> {
         arrive(writer, &self.values, &of_values, None, &fetched);
 
         let add_values = |writer: &mut Writer<'_, 'a>| {
-            self.sum_engine.add_layer(writer, &self.weighted, self.values.terms.most_in_tile(), &state.sums)
+            self.sum_engine.add_layer(writer, &self.weighted, &self.values.terms, &state.sums)
         };
         if !self.tiles.keeps_queries || all_tiles.is(1) {
             let sums = add_values(writer);
@@ -191,7 +202,7 @@ impl<'a> Attender<'_, 'a> {
     fn products(&self, writer: &mut Writer<'_, 'a>, tile: &Index) -> Table<'a> {
         let engine = &self.score_engine;
         let zeros = engine.grid().zeros(writer.at);
-        let terms = self.scoring.feeds[0].terms.most_in_tile();
+        let terms = &self.scoring.feeds[0].terms;
         let sums = match self.tiles.keeps_queries {
             true => engine.add_layer(writer, &self.scoring.tiles, terms, &zeros),
             false => {

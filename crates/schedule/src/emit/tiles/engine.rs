@@ -3,6 +3,7 @@
 use super::{
     matrices::Matrices,
     multiply_adds::MultiplyAdds,
+    places::Edge,
     shared::{Lines, SharedTile, Spacing},
 };
 use crate::{
@@ -19,6 +20,9 @@ use warpbound_ops::prelude::*;
 
 /// Steps are unrolled up to this size, at which their loop costs next to nothing.
 const MOST_UNROLLED_INSTRUCTIONS: i64 = 256;
+
+/// The time of so short a sum goes to other things, so its code may as well be quick to compile.
+const SHORT_SUM: i64 = 64;
 
 /// A way to add products to the *sums* in a thread's registers.
 pub trait Engine<'a> {
@@ -42,16 +46,18 @@ pub trait Engine<'a> {
         sums: &[Value<'a>],
     ) -> Vec<Value<'a>>;
 
-    /// Adds at least the first `terms` of a layer.
+    /// Adds the terms of a layer.
     fn add_layer(
         &self,
         writer: &mut Writer<'_, 'a>,
         tiles: &[SharedTile<'a>; 2],
-        terms: i64,
+        terms: &Edge,
         sums: &[Value<'a>],
     ) -> Vec<Value<'a>> {
-        let steps = parts_of(terms, self.step_terms());
-        let most_unrolled = MOST_UNROLLED_INSTRUCTIONS / self.step_instructions();
+        let steps = parts_of(terms.most_in_tile(), self.step_terms());
+        let is_short = terms.count.estimate() <= SHORT_SUM;
+        let most_unrolled =
+            MOST_UNROLLED_INSTRUCTIONS / if is_short { 4 } else { 1 } / self.step_instructions();
         let unrolled = (1..=steps.min(most_unrolled)).rfind(|count| steps % count == 0).unwrap_or(1);
         let take_turn = |writer: &mut Writer<'_, 'a>, turn: &Index, sums: &[Value<'a>]| {
             let first_step = turn.times(&Size::constant(unrolled));
@@ -65,6 +71,7 @@ pub trait Engine<'a> {
             return take_turn(writer, &Index::default(), sums);
         }
         writer.repeat(writer.up_to(writer.at.index(turns)), sums, |writer, turn, sums| {
+            writer.keep_loop_rolled();
             let turn = writer.bind(turn, &Size::constant(turns));
             take_turn(writer, &turn, sums)
         })

@@ -21,13 +21,17 @@ use crate::{
     numbers::Arithmetic,
     schedules::{Side, TileSide, Tiling, parts_of},
 };
-use warpbound_ir::{Builder, Type, Value};
+use warpbound_ir::{Type, Value};
 use warpbound_ops::{Predicate, prelude::*};
 
 /// A thread with more pieces than this copies them in a loop.
 const MOST_PIECES: i64 = 16;
 /// In each turn of that loop.
 const LOADS_AT_ONCE: i64 = 8;
+/// The threads that take neighbouring pieces of a row: a warp, or where single elements are computed, only enough
+/// for a sector. Each thread then has more of one row, whose subscripts may take divisions, as in a convolution.
+const SIDE_BY_SIDE: i64 = 32;
+pub const COMPUTING_SIDE_BY_SIDE: i64 = 8;
 
 /// How one operand gets to shared memory.
 pub struct Feed<'f, 'a> {
@@ -103,7 +107,7 @@ impl<'f, 'a> Feed<'f, 'a> {
             return feed;
         }
 
-        let plain = held.and_then(|_| Plain::of(writer, block, side.read, feed.run));
+        let plain = held.and_then(|_| Plain::of(writer, block, side.read, feed.run, tiling.loads));
         feed.is_in_runs = plain.as_ref().and_then(|plain| plain.is_aligned);
         let run = Size::constant(feed.run);
         for size in side.multiples.iter().filter(|size| size.divided_by(&run).is_none()) {
@@ -112,9 +116,7 @@ impl<'f, 'a> Feed<'f, 'a> {
             feed.is_in_runs = writer.both(feed.is_in_runs, Some(is_multiple));
         }
         feed.route = match plain {
-            Some(plain) if tiling.copies_asynchronously && plain.can_copy_to(feed.element) => {
-                Route::Asynchronous(plain)
-            }
+            Some(plain) if plain.can_copy_to(feed.element) => Route::Asynchronous(plain),
             Some(plain) => Route::Loaded(plain),
             None => Route::Computed,
         };
@@ -233,7 +235,7 @@ impl<'f, 'a> Feed<'f, 'a> {
         let each = parts_of(self.elements(), self.block.threads);
         let at_once = if is_rare { 1 } else { each.min(LOADS_AT_ONCE) };
         let take_turn = |writer: &mut Writer<'_, 'a>, turn: Value<'a>, _: &[Value<'a>]| {
-            keep_rolled(writer.at);
+            writer.keep_loop_rolled();
             let first = writer.bind(turn, &Size::constant(each / at_once)).times(&Size::constant(at_once));
             let pieces = self.pieces_from(writer, layer, &first, at_once, 1);
             let read = |piece: &Piece<'a>| writer.read(self.block.node, self.side.read, &piece.iterations[0]);
@@ -271,16 +273,24 @@ impl<'f, 'a> Feed<'f, 'a> {
         turns: i64,
         run: i64,
     ) -> Vec<Piece<'a>> {
-        let own = self.block.thread.remainder(&Size::constant(self.elements() / run));
-        let number = |turn: i64| {
-            first.plus(&Index::constant(turn)).times(&Size::constant(self.block.threads)).plus(&own)
-        };
-        let numbers: Vec<_> = (0..turns).map(number).collect();
-        let along = if self.side.is_along_depth { &self.terms } else { &self.lines };
-        let in_row = Size::constant(along.length / run);
-        let rows: Vec<_> = numbers.iter().map(|number| number.quotient(&in_row)).collect();
-        let columns: Vec<_> =
-            numbers.iter().map(|number| number.remainder(&in_row).times(&Size::constant(run))).collect();
+        let in_row = if self.side.is_along_depth { self.terms.length } else { self.lines.length } / run;
+        let pieces = self.elements() / run;
+        let threads = self.block.threads.min(pieces);
+        let is_computed = matches!(self.route, Route::Computed) && run == 1 && !self.side.is_along_depth;
+        let enough = if is_computed { COMPUTING_SIDE_BY_SIDE } else { SIDE_BY_SIDE };
+        let side_by_side = in_row.min(threads).min(enough.max(threads * in_row / pieces));
+        let own = self.block.thread.remainder(&Size::constant(threads));
+        let (mut rows, mut columns) = (Vec::new(), Vec::new());
+        for turn in (0..turns).map(|turn| first.plus(&Index::constant(turn))) {
+            let shape = [pieces / threads * side_by_side / in_row, in_row / side_by_side].map(Size::constant);
+            let [turn_down, turn_across] = &turn.subscripts(&shape)[..] else {
+                unreachable!("two subscripts")
+            };
+            let (down, across) = (Size::constant(threads / side_by_side), Size::constant(side_by_side));
+            rows.push(turn_down.times(&down).plus(&own.quotient(&across)));
+            columns
+                .push(turn_across.times(&across).plus(&own.remainder(&across)).times(&Size::constant(run)));
+        }
         let (lines, terms) = if self.side.is_along_depth { (rows, columns) } else { (columns, rows) };
         let (line_run, term_run) = if self.side.is_along_depth { (1, run) } else { (run, 1) };
         let of_lines = self.lines.stretches(writer, &layer.line_tile, &lines, line_run);
@@ -295,12 +305,6 @@ impl<'f, 'a> Feed<'f, 'a> {
             let has_terms = of_terms[number].is_real.filter(|_| self.pads_with_zeros);
             Piece { line: lines[number].clone(), term: terms[number].clone(), iterations, has_terms }
         };
-        (0..numbers.len()).map(piece).collect()
+        (0..turns as usize).map(piece).collect()
     }
-}
-
-/// Tells the back end not to unroll the loop that a builder is in.
-fn keep_rolled(inside: Builder<'_>) {
-    let annotation = inside.context.parse_attr("#llvm.loop_annotation<unroll = <disable = true>>");
-    inside.parent().expect("the body of a loop").set_attr("loop_annotation", annotation);
 }

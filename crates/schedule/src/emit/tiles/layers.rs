@@ -68,6 +68,7 @@ impl<'p, 'a> Pipeline<'p, 'a> {
         let first_stage = writer.at.index(0);
         let last = writer.repeat(turns, &[&[first_stage], initial].concat(), |writer, turn, carried| {
             let at = writer.at;
+            writer.keep_loop_rolled();
             let (&stage, sums) = carried.split_first().expect("a stage and the sums");
             let (filled, following) = self.stage_and_following(at, stage);
             let stages = Size::constant(self.stages);

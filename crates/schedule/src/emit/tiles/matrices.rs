@@ -23,6 +23,8 @@ use warpbound_target::matrix::{Axis, Family, Instruction, Layout, Operand};
 
 /// `ldmatrix` loads four squares of this side.
 const SQUARE: i64 = 8;
+/// What a lane holds of interleaved fragments before it has sorted them.
+const MOST_LOADED_BYTES: i64 = 128;
 
 pub struct Matrices<'a> {
     instruction: Instruction,
@@ -95,14 +97,18 @@ impl<'a> Matrices<'a> {
         let tile_sides = [tiling.left, tiling.right];
         let warps = unit_of(tiling, thread);
         let sides = [0, 1].map(|side| {
-            let most_interleaved = if is_nvidia || are_along_depth[side] { 1 } else { longest_run };
+            let fitting = (MOST_LOADED_BYTES / (lane_terms * repeats * bytes)).min(longest_run);
+            let most_interleaved = if is_nvidia || are_along_depth[side] { 1 } else { fitting };
             Fragments::new(tile_sides[side], &warps[side], most_interleaved)
         });
 
         let spacings = [0, 1].map(|side| {
             let length = tile_sides[side].length();
             if are_along_depth[side] {
-                return Spacing::of_rows(length, tiling.depth, Gaps::for_columns(tiling.depth, bytes, 1));
+                // The lanes that gfx9 serves together have four rows at one run of terms, and four at the next.
+                let gaps = Gaps::for_columns(tiling.depth, bytes, 1);
+                let width = if instruction.family == Family::Mfma { 2 * gaps.width } else { gaps.width };
+                return Spacing::of_rows(length, tiling.depth, Gaps { width, ..gaps });
             }
             // Each sixteen of AMD's lanes read side by side, in rows of their own.
             let side_by_side = FRAGMENT_LINES * sides[side].interleaved % (BANK_BYTES / bytes);
@@ -175,19 +181,25 @@ impl<'a> Matrices<'a> {
         let lane_terms = layout.elements() as usize;
         let first =
             first.plus(&lane_part(&layout, Axis::Column, &self.lane).times(&Size::constant(self.repeats)));
-        let [left, right] = [0, 1].map(|side| {
-            let lines = self.sides[side].lines(&lane_part(&layout, Axis::Row, &self.lane), &[0]);
-            tiles[side].load_lines(writer, &lines, &first, lane_terms as i64 * self.repeats)
-        });
+        let terms = lane_terms as i64 * self.repeats;
+        let [rows, columns] =
+            self.sides.each_ref().map(|side| side.lines(&lane_part(&layout, Axis::Row, &self.lane), &[0]));
+        let left = tiles[0].load_lines(writer, &rows, &first, terms);
 
+        // The right fragments are loaded as late as can be, since gfx11 has no registers for all of them.
         let mut sums = sums.to_vec();
-        for repeat in 0..self.repeats as usize {
-            let fragment = |terms: &Vec<Value<'a>>| packed(at, &terms[repeat * lane_terms..][..lane_terms]);
-            let right: Vec<_> = right.iter().map(fragment).collect();
-            for (left, sums) in left.iter().map(fragment).zip(sums.chunks_mut(right.len())) {
-                sums.iter_mut()
-                    .zip(&right)
-                    .for_each(|(sum, &right)| *sum = self.multiply(at, right, left, *sum));
+        let together = self.sides[1].interleaved as usize;
+        for (group, offsets) in columns.offsets.chunks(together).enumerate() {
+            let lines = Lines { first: columns.at(offsets[0]), offsets: (0..together as i64).collect() };
+            let right = tiles[1].load_lines(writer, &lines, &first, terms);
+            for repeat in 0..self.repeats as usize {
+                let fragment =
+                    |terms: &Vec<Value<'a>>| packed(at, &terms[repeat * lane_terms..][..lane_terms]);
+                let right: Vec<_> = right.iter().map(fragment).collect();
+                for (left, in_row) in left.iter().map(fragment).zip(sums.chunks_mut(columns.offsets.len())) {
+                    let pairs = in_row[group * together..].iter_mut().zip(&right);
+                    pairs.for_each(|(sum, &right)| *sum = self.multiply(at, right, left, *sum));
+                }
             }
         }
         sums
@@ -274,8 +286,11 @@ impl<'a> Engine<'a> for Matrices<'a> {
     }
 
     fn step_instructions(&self) -> i64 {
-        // Each has about one more to load its operands.
-        2 * self.grid.sums.len() as i64 * self.repeats
+        // AMD's back end loads the fragments of all unrolled steps first, so each of their registers weighs more.
+        let weight = if self.instruction.family == Family::MmaSync { 1 } else { 3 };
+        let fragments: usize = self.sides.iter().map(|side| side.origins.len()).sum();
+        let bits = self.instruction.layout(Operand::A).elements() * self.instruction.a.bits();
+        (self.grid.sums.len() as i64 + weight * fragments as i64 * i64::from(bits / u32::BITS)) * self.repeats
     }
 
     fn step(

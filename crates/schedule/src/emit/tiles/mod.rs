@@ -88,7 +88,7 @@ fn write<'a>(source: Source<'_, 'a>, host: Builder<'a>, tiles: &Tiles, sink: Sin
     let mut arena = Arena::new(&block.launch);
     let pipeline = Pipeline::new(&mut arena, feeds, engine.spacings(), tiling.stages);
     let zeros = engine.grid().zeros(writer.at);
-    let terms = pipeline.feeds[0].terms.most_in_tile();
+    let terms = &pipeline.feeds[0].terms;
     let sums = pipeline.run(writer, &span, &zeros, |writer, layer, sums| {
         engine.add_layer(writer, &layer.tiles, terms, sums)
     });

@@ -5,6 +5,7 @@
 
 use super::{
     engine::{Cell, Engine, Grid, unit_of},
+    feed::COMPUTING_SIDE_BY_SIDE,
     shared::{Gaps, Lines, SharedTile, Spacing},
 };
 use crate::{
@@ -41,7 +42,15 @@ impl<'a> MultiplyAdds<'a> {
                 let gaps = Gaps::for_columns(tiling.depth, tiling.method.held_bytes(), runs[side]);
                 Spacing::of_rows(sides[side].length(), tiling.depth, gaps)
             }
-            false => Spacing::of_rows(tiling.depth, sides[side].length(), Gaps::NONE),
+            false => {
+                // Only the copies use several rows at once.
+                let gaps = Gaps::for_columns(sides[side].length(), tiling.method.held_bytes(), 1);
+                Spacing::of_rows(
+                    tiling.depth,
+                    sides[side].length(),
+                    Gaps { width: COMPUTING_SIDE_BY_SIDE, ..gaps },
+                )
+            }
         });
         let mut sums = Vec::new();
         for &row in &rows.offsets {

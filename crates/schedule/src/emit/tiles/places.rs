@@ -130,11 +130,12 @@ impl Edge {
                 is_real: clamped.is_real,
             };
         }
-        // Only a test at run time knows that the runs are whole.
-        let (first, count) = (writer.index(&first), writer.size(&self.count));
-        let clamped = at.least(first, at.binary(OpKind::ArithSubi, count, at.index(run)));
+        // Only a test at run time knows that the runs are whole. As a product, the start is still seen to be aligned.
+        let number = writer.index(&first.quotient(&Size::constant(run)));
+        let runs = at.quotient(writer.size(&self.count), at.index(run));
+        let clamped = at.times(at.least(number, at.with_constant(OpKind::ArithSubi, runs, 1)), at.index(run));
         let positions = (0..run).map(|offset| writer.bind(at.plus(clamped, at.index(offset)), &self.count));
-        Stretch { positions: positions.collect(), is_real: Some(at.compare(Predicate::Slt, first, count)) }
+        Stretch { positions: positions.collect(), is_real: Some(at.compare(Predicate::Slt, number, runs)) }
     }
 }
 

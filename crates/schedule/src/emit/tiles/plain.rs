@@ -6,9 +6,9 @@ use crate::{
     graph::{Index, Size},
     numbers::{Arithmetic, bytes_of},
     read::{Place, element_of},
-    schedules::WIDEST_ACCESS,
+    schedules::{Loads, WIDEST_ACCESS},
 };
-use warpbound_ir::{Builder, DYNAMIC, Type, Value};
+use warpbound_ir::{Builder, DYNAMIC, Op, Type, Value};
 use warpbound_ops::{Dialect, Predicate, arith, bufferization, memref, nvgpu, prelude::*, vector};
 
 /// The least that `cp.async` copies.
@@ -23,13 +23,20 @@ pub struct Plain<'a> {
     position: Index,
     /// The elements of a piece.
     run: i64,
-    /// Whether the buffer starts where a piece may, unless that is sure.
+    loads: Loads,
+    /// Whether the buffer starts where a piece may, unless that is sure or of no matter.
     pub is_aligned: Option<Value<'a>>,
 }
 
 impl<'a> Plain<'a> {
     /// One of the reads of a block's node, if it is such an operand.
-    pub fn of(writer: &Writer<'_, 'a>, block: &Block<'a>, read: usize, run: i64) -> Option<Self> {
+    pub fn of(
+        writer: &Writer<'_, 'a>,
+        block: &Block<'a>,
+        read: usize,
+        run: i64,
+        loads: Loads,
+    ) -> Option<Self> {
         let program = writer.source.program;
         let mut place =
             program.place_of(block.node, read, &Index::counters(&writer.graph.nodes[block.node].loops()));
@@ -46,12 +53,13 @@ impl<'a> Plain<'a> {
         let at = writer.at;
         let bytes = run * bytes_of(element) as i64;
         let promised = buffer.produced_by::<memref::Alloc>().and_then(|allocation| allocation.alignment());
-        let is_aligned = (run > 1 && promised < Some(bytes)).then(|| {
+        let is_in_doubt = run > 1 && loads != Loads::Unaligned && promised < Some(bytes);
+        let is_aligned = is_in_doubt.then(|| {
             let address = memref::ExtractAlignedPointerAsIndex::new(at, buffer).value();
             at.compare(Predicate::Eq, at.remainder(address, at.index(bytes)), at.index(0))
         });
         let position = Index::position(&subscripts, shape);
-        Some(Self { flat: flattened(at, buffer, shape), element, position, run, is_aligned })
+        Some(Self { flat: flattened(at, buffer, shape), element, position, run, loads, is_aligned })
     }
 
     fn piece_bytes(&self) -> i64 {
@@ -60,19 +68,20 @@ impl<'a> Plain<'a> {
 
     /// Whether [`Self::start_copy`] can fill a buffer of this element.
     pub fn can_copy_to(&self, element: Type<'a>) -> bool {
-        element == self.element && self.piece_bytes() >= LEAST_COPIED_BYTES
+        self.loads == Loads::Asynchronous
+            && element == self.element
+            && self.piece_bytes() >= LEAST_COPIED_BYTES
     }
 
     /// The piece that starts in an iteration.
     pub fn load(&self, writer: &mut Writer<'_, 'a>, iteration: &[Index]) -> Value<'a> {
         let subscript = [writer.index(&self.position.substitute(iteration))];
         let ty = run_type(self.element, self.run);
-        match self.run {
-            1 => memref::Load::new(writer.at, ty, self.flat, &subscript).value(),
-            _ => {
-                vector::Load::new(writer.at, ty, self.flat, &subscript).alignment(self.piece_bytes()).value()
-            }
+        if self.run == 1 {
+            return memref::Load::new(writer.at, ty, self.flat, &subscript).value();
         }
+        let alignment = (self.loads != Loads::Unaligned).then(|| self.piece_bytes());
+        vector::Load::new(writer.at, ty, self.flat, &subscript).alignment(alignment).value()
     }
 
     /// Starts to copy that piece to shared memory, or zeros unless `is_real` holds.
@@ -103,7 +112,7 @@ pub fn wait_for_copies(at: Builder<'_>, groups_left: i64) {
 }
 
 /// The tensor or memref that a [`Plain`] reads, if `op` is where it does.
-pub fn flattened_by<'a>(op: warpbound_ir::Op<'a>) -> Option<Value<'a>> {
+pub fn flattened_by<'a>(op: Op<'a>) -> Option<Value<'a>> {
     let buffer = op.cast::<memref::CollapseShape>()?.src();
     Some(buffer.produced_by::<bufferization::ToBuffer>().map_or(buffer, |cast| cast.tensor()))
 }
