@@ -42,11 +42,25 @@ impl<'a> Writer<'_, 'a> {
     fn read_for_all(&mut self, node: NodeId, iterations: &Iterations) {
         let recipe = &self.source.program.origins[node].recipe;
         if let Recipe::Choice { .. } = **recipe {
-            return self.choose_for_runs(node, recipe, iterations);
+            // A member is only at hand at the spot that the writer is at.
+            if !self.reads_member(node) {
+                self.choose_for_runs(node, recipe, iterations);
+            }
+            return;
         }
         for read in sure_reads(recipe) {
             self.read_each(node, read, iterations);
         }
+    }
+
+    /// Whether a node, or one that is computed inside it, reads a member of the kernel.
+    fn reads_member(&self, node: NodeId) -> bool {
+        self.graph.nodes[node].reads.iter().any(|read| {
+            let inlined =
+                self.graph.tensors[read.tensor].source.filter(|_| self.source.buffers[read.tensor].is_none());
+            self.source.kernel.member_of(self.graph, read.tensor).is_some()
+                || inlined.is_some_and(|inner| self.reads_member(inner))
+        })
     }
 
     /// What one of a node's reads gives in several iterations.
