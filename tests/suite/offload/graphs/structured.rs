@@ -356,9 +356,9 @@ impl Writer {
     }
 
     pub fn contraction(&mut self) -> Option<Tensor> {
-        let shape = [self.pick(&[1, 2, 4, 5, 17, 33]), self.pick(&[0, 1, 7, 8, 16, 21, 40])];
+        let shape = [self.pick(&[1, 2, 4, 5, 17, 33]), self.pick(&[0, 1, 7, 8, 16, 21, 40, 72])];
         let left = if self.one_in(3) { self.tensor_of(&shape, None) } else { self.any_tensor() };
-        let n = self.pick(&[0, 1, 4, 5, 16, 19, 40]);
+        let n = self.pick(&[0, 1, 4, 5, 16, 19, 40, 72]);
         match left.shape[..] {
             [k] => self.product("dot", &left, &[k], &[], k),
             [m, k] if self.one_in(6) => self.product("matvec", &left, &[k], &[m], k),
