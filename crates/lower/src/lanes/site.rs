@@ -63,13 +63,22 @@ impl<'a> Site<'a> {
         op: simt::ShuffleIdx<'a>,
         fetch: impl Fn(Value<'a>, Value<'a>) -> Value<'a>,
     ) -> Result<Value<'a>, Diagnostic<'a>> {
+        self.in_words(op.value(), self.shuffle_of_word(op, fetch)?)
+    }
+
+    /// What [`Self::shuffle`] does to each word.
+    pub fn shuffle_of_word(
+        self,
+        op: simt::ShuffleIdx<'a>,
+        fetch: impl Fn(Value<'a>, Value<'a>) -> Value<'a>,
+    ) -> Result<impl Fn(Value<'a>) -> Value<'a>, Diagnostic<'a>> {
         let at = self.at;
         self.check_width(op.width())?;
         let source = self.source_lane(op);
         let mask = self.narrow(op.mask());
         let shifted = at.binary(OpKind::ArithShrui, mask, at.resize_unsigned(source, mask.ty()));
         let is_in_mask = at.resize_unsigned(shifted, at.context.int(1));
-        self.in_words(op.value(), |word| at.select(is_in_mask, fetch(word, source), self.int(0)))
+        Ok(move |word| at.select(is_in_mask, fetch(word, source), self.int(0)))
     }
 
     /// If this op is a shuffle that only flips some bits of the lane's id, those bits.

@@ -1,7 +1,10 @@
 //! NVIDIA's lane ops, whose instructions all take the mask.
 
 use super::Nvvm;
-use crate::lanes::{LaneOps, Lowered, Site};
+use crate::{
+    emit::intrinsic,
+    lanes::{LaneOps, Lowered, Site},
+};
 use warpbound_ir::Value;
 use warpbound_ops::{OpKind, nvvm, prelude::*, simt};
 
@@ -35,11 +38,18 @@ impl LaneOps for Nvvm {
     fn shuffle<'a>(&self, site: Site<'a>, op: simt::ShuffleIdx<'a>) -> Lowered<'a> {
         check_chip(site)?;
         let mask = site.narrow(op.mask());
-        site.shuffle(op, |word, lane| match site.butterfly() {
+        let transfer = site.shuffle_of_word(op, |word, lane| match site.butterfly() {
             Some(distance) => site
                 .call("llvm.nvvm.shfl.sync.bfly.i32", &[mask, word, site.int(distance), site.int(LAST_LANE)]),
             None => fetch(site, mask, word, lane),
-        })
+        })?;
+        let value = op.value();
+        if value.ty().float_bits() != Some(64) {
+            return site.in_words(value, transfer);
+        }
+        // These only name the halves of a register. LLVM would shift and mask to take it apart.
+        let halves = ["llvm.nvvm.d2i.lo", "llvm.nvvm.d2i.hi"].map(|half| transfer(site.call(half, &[value])));
+        Ok(intrinsic(site.at, "llvm.nvvm.lohi.i2d", &halves).results_type(value.ty()).value())
     }
 
     fn sync_lanes<'a>(&self, site: Site<'a>, op: simt::SyncLanes<'a>) -> Lowered<'a, ()> {
