@@ -36,7 +36,7 @@ fn compare_widths(target: Target) -> Result<()> {
     for seed in 0..KERNELS {
         let source = kernel(target, &mut fastrand::Rng::with_seed(seed));
         let module = warpbound::parse(&context, &source, "widths.mlir")?;
-        let code = String::from_utf8(warpbound::compile(&module, &Options::new(target))?.code)?;
+        let code = String::from_utf8(warpbound::compile(&module, Options::new(target))?.code)?;
         let emitted = if target.is_amd() { census_of_amdgcn(&code)? } else { census_of_ptx(&code)? };
 
         let profile = runner.run(&module)?.profile.expect("a profile");

@@ -11,6 +11,7 @@ use crate::{
     spread::Spread,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::hash_map::Entry;
 use warpbound_ir::{Attr, Op, Type, Use, Value};
 use warpbound_ops::{
     Dialect, OpKind, Typed,
@@ -191,8 +192,8 @@ struct Search<'a, 's> {
 impl<'a> Search<'a, '_> {
     /// The first holding that reaches a vector is the one that it keeps.
     fn hold(&mut self, value: Value<'a>, holding: Holding) {
-        if !self.held.holdings.contains_key(&value) {
-            self.held.holdings.insert(value, holding);
+        if let Entry::Vacant(entry) = self.held.holdings.entry(value) {
+            entry.insert(holding);
             self.unvisited.push(value);
         }
     }
