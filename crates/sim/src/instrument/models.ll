@@ -1,12 +1,13 @@
 ; What the vendors' arithmetic intrinsics and library functions compute, in plain LLVM IR. `models.rs` links these.
 ;
-; `@wb.nvvm.NAME` stands for `@llvm.nvvm.NAME`, and likewise for `amdgcn`. `@wb.asm.OPCODE` stands for inline assembly of
-; one instruction. Intrinsics of LLVM's own need no declaration, and the library's usual math comes from the host's.
+; `@wb.nvvm.NAME` stands for `@llvm.nvvm.NAME`, and likewise for `amdgcn`. `@wb.ptx.OPCODE` is an instruction of inline
+; assembly. Intrinsics of LLVM's own need no declaration, and the library's usual math comes from the host's.
 
 declare float @__nv_sinf(float)
 declare float @__nv_cosf(float)
 declare float @__nv_expf(float)
 declare float @__nv_logf(float)
+declare float @__nv_tanhf(float)
 declare float @__nv_nextafterf(float, float)
 declare double @__nv_sin(double)
 declare double @__nv_cos(double)
@@ -99,10 +100,31 @@ define float @wb.nvvm.mul.rm.f(float %a, float %b) { %r = call float @wb.nvvm.fm
 define float @wb.nvvm.fma.rp.f(float %a, float %b, float %c) { %r = call float @fma_toward(float %a, float %b, float %c, float 0x7FF0000000000000)  ret float %r }
 define float @wb.nvvm.add.rp.f(float %a, float %b) { %r = call float @wb.nvvm.fma.rp.f(float %a, float 1.0, float %b)  ret float %r }
 define float @wb.nvvm.mul.rp.f(float %a, float %b) { %r = call float @wb.nvvm.fma.rp.f(float %a, float %b, float -0.0)  ret float %r }
+define float @cut_toward(double %exact, float %goal) {
+  %near = fptrunc double %exact to float
+  %wide_near = fpext float %near to double
+  %wide_goal = fpext float %goal to double
+  %lost = fsub double %exact, %wide_near
+  %steps = call i1 @lies_toward(double %wide_near, double %lost, double %wide_goal)
+  %next = call float @__nv_nextafterf(float %near, float %goal)
+  %rounded = select i1 %steps, float %next, float %near
+  ret float %rounded
+}
+define float @wb.nvvm.d2f.rz(double %a) { %r = call float @cut_toward(double %a, float 0.0)  ret float %r }
+define float @wb.nvvm.i2f.rz(i32 %a) { %b = sitofp i32 %a to double  %r = call float @wb.nvvm.d2f.rz(double %b)  ret float %r }
+define float @wb.nvvm.ui2f.rz(i32 %a) { %b = uitofp i32 %a to double  %r = call float @wb.nvvm.d2f.rz(double %b)  ret float %r }
+define float @wb.nvvm.d2f.rm(double %a) { %r = call float @cut_toward(double %a, float 0xFFF0000000000000)  ret float %r }
+define float @wb.nvvm.i2f.rm(i32 %a) { %b = sitofp i32 %a to double  %r = call float @wb.nvvm.d2f.rm(double %b)  ret float %r }
+define float @wb.nvvm.ui2f.rm(i32 %a) { %b = uitofp i32 %a to double  %r = call float @wb.nvvm.d2f.rm(double %b)  ret float %r }
+define float @wb.nvvm.d2f.rp(double %a) { %r = call float @cut_toward(double %a, float 0x7FF0000000000000)  ret float %r }
+define float @wb.nvvm.i2f.rp(i32 %a) { %b = sitofp i32 %a to double  %r = call float @wb.nvvm.d2f.rp(double %b)  ret float %r }
+define float @wb.nvvm.ui2f.rp(i32 %a) { %b = uitofp i32 %a to double  %r = call float @wb.nvvm.d2f.rp(double %b)  ret float %r }
 
 ; Conversions to integers saturate.
 define i32 @wb.nvvm.f2i.rz(float %a) { %r = call i32 @llvm.fptosi.sat.i32.f32(float %a)  ret i32 %r }
 define i32 @wb.nvvm.f2i.rn(float %a) { %b = call float @llvm.roundeven.f32(float %a)  %r = call i32 @wb.nvvm.f2i.rz(float %b)  ret i32 %r }
+define i32 @wb.nvvm.f2i.rm(float %a) { %b = call float @llvm.floor.f32(float %a)  %r = call i32 @wb.nvvm.f2i.rz(float %b)  ret i32 %r }
+define i32 @wb.nvvm.f2i.rp(float %a) { %b = call float @llvm.ceil.f32(float %a)  %r = call i32 @wb.nvvm.f2i.rz(float %b)  ret i32 %r }
 define i32 @wb.nvvm.f2ui.rz(float %a) { %r = call i32 @llvm.fptoui.sat.i32.f32(float %a)  ret i32 %r }
 define i32 @wb.nvvm.f2ui.rn(float %a) { %b = call float @llvm.roundeven.f32(float %a)  %r = call i32 @wb.nvvm.f2ui.rz(float %b)  ret i32 %r }
 define i64 @wb.nvvm.f2ll.rz(float %a) { %r = call i64 @llvm.fptosi.sat.i64.f32(float %a)  ret i64 %r }
@@ -240,11 +262,36 @@ done:
   ret i32 %now_found
 }
 
-; Inline assembly.
-define float @wb.asm.rcp.approx.ftz.f32(float %a) { %r = call float @llvm.nvvm.rcp.approx.ftz.f(float %a)  ret float %r }
-define double @wb.asm.rsqrt.approx.ftz.f64(double %a) { %r = call double @wb.nvvm.rsqrt.approx.d(double %a)  ret double %r }
-define i32 @wb.asm.mov.u32.laneid() { %r = call i32 @llvm.nvvm.read.ptx.sreg.laneid()  ret i32 %r }
-define i32 @wb.asm.mov.u32.lanemask_lt() { %r = call i32 @llvm.nvvm.read.ptx.sreg.lanemask.lt()  ret i32 %r }
+; Bit fields and funnel shifts of inline assembly.
+define i32 @wb.ptx.bfind(i32 %a) { %b = call i32 @llvm.ctlz.i32(i32 %a, i1 false)  %r = sub i32 31, %b  ret i32 %r }
+define i32 @wb.ptx.bfind.shiftamt(i32 %a) {
+  %zeros = call i32 @llvm.ctlz.i32(i32 %a, i1 false)
+  %is_zero = icmp eq i32 %a, 0
+  %r = select i1 %is_zero, i32 -1, i32 %zeros
+  ret i32 %r
+}
+define i32 @wb.ptx.bfe(i32 %a, i32 %start, i32 %length) {
+  %short_start = and i32 %start, 255
+  %short_length = and i32 %length, 255
+  %moved = call i32 @wb.ptx.shf.r.clamp(i32 %a, i32 0, i32 %short_start)
+  %mask = call i32 @wb.ptx.shf.l.clamp(i32 -1, i32 0, i32 %short_length)
+  %r = and i32 %moved, %mask
+  ret i32 %r
+}
+define i32 @wb.ptx.shf.l.wrap(i32 %low, i32 %high, i32 %by) { %r = call i32 @llvm.fshl.i32(i32 %high, i32 %low, i32 %by)  ret i32 %r }
+define i32 @wb.ptx.shf.r.wrap(i32 %low, i32 %high, i32 %by) { %r = call i32 @llvm.fshr.i32(i32 %high, i32 %low, i32 %by)  ret i32 %r }
+define i32 @wb.ptx.shf.l.clamp(i32 %low, i32 %high, i32 %by) {
+  %moved = call i32 @wb.ptx.shf.l.wrap(i32 %low, i32 %high, i32 %by)
+  %is_far = icmp uge i32 %by, 32
+  %r = select i1 %is_far, i32 %low, i32 %moved
+  ret i32 %r
+}
+define i32 @wb.ptx.shf.r.clamp(i32 %low, i32 %high, i32 %by) {
+  %moved = call i32 @wb.ptx.shf.r.wrap(i32 %low, i32 %high, i32 %by)
+  %is_far = icmp uge i32 %by, 32
+  %r = select i1 %is_far, i32 %high, i32 %moved
+  ret i32 %r
+}
 
 ; NVIDIA's libdevice.
 define i32 @__nv_min(i32 %a, i32 %b) { %r = call i32 @llvm.smin.i32(i32 %a, i32 %b)  ret i32 %r }

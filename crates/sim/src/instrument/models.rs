@@ -1,9 +1,13 @@
-//! Replaces the calls that `models.ll` has a model of, which are those that C and its libraries make most.
+//! Replaces the calls that `models.ll` has a model of, which are those that C and its libraries make most, and
+//! the inline assembly for which a model can be written.
 
-use super::ir::{Module, Value};
+use super::{
+    ir::{Module, Value},
+    vendors::define_model,
+};
 use crate::{error::Error, jit};
 use llvm_sys::LLVMOpcode::LLVMCall;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 const MODELS: &str = include_str!("models.ll");
 
@@ -12,14 +16,23 @@ pub fn inline_models(owner: &mut warpbound_llvm::Module) -> Result<(), Error> {
     let module = Module::of(owner);
     let headers = MODELS.lines().filter(|line| line.starts_with("define "));
     let defined: FxHashSet<_> = headers.filter_map(|line| line.split(['@', '(']).nth(1)).collect();
-    let calls = module.instructions().filter(|instruction| instruction.is(LLVMCall));
-    let mut modelled: Vec<_> = calls.filter_map(|call| Some((call, model_name(call.callee())?))).collect();
-    modelled.retain(|(_, name)| defined.contains(name.as_str()));
+    let mut text = MODELS.to_owned();
+    let mut of_assembly = FxHashMap::default();
+    let mut modelled = Vec::new();
+    for call in module.instructions().filter(|instruction| instruction.is(LLVMCall)) {
+        let name = if call.callee().assembly().is_some() {
+            let number = of_assembly.len();
+            of_assembly.entry(call.callee()).or_insert_with(|| add_model(&mut text, call, number)).clone()
+        } else {
+            model_name(call.callee()).filter(|name| defined.contains(name.as_str()))
+        };
+        modelled.extend(name.map(|name| (call, name)));
+    }
     if modelled.is_empty() {
         return Ok(());
     }
 
-    let mut library = owner.parse_text_sibling(MODELS)?;
+    let mut library = owner.parse_text_sibling(&text)?;
     jit::configure(&mut library)?;
     let mut models = Module::of(&library).functions();
     models.retain(|model| model.is_defined());
@@ -37,6 +50,13 @@ pub fn inline_models(owner: &mut warpbound_llvm::Module) -> Result<(), Error> {
     jit::run_passes(owner, c"always-inline")
 }
 
+/// Adds the model of a call of inline assembly to the text of the others, and gives its name.
+fn add_model(text: &mut String, call: Value, number: usize) -> Option<String> {
+    let name = format!("wb.assembly.{number}");
+    text.push_str(&define_model(call, &name)?);
+    Some(name)
+}
+
 /// The program may define a function of a model's name itself.
 fn linked_name(model: &str) -> String {
     format!("wb.model.{model}")
@@ -44,23 +64,9 @@ fn linked_name(model: &str) -> String {
 
 /// What the model of a callee would be called.
 fn model_name(callee: Value) -> Option<String> {
-    if let Some(text) = callee.assembly() {
-        return assembly_name(&text);
-    }
     let name = (callee.is_function() && !callee.is_defined()).then(|| callee.name())?;
     if name.starts_with("llvm.nvvm.") || name.starts_with("llvm.amdgcn.") {
         return Some(name.replacen("llvm.", "wb.", 1));
     }
     ["__nv_", "__ocml_", "__ockl_"].iter().any(|prefix| name.starts_with(prefix)).then_some(name)
-}
-
-/// That of one instruction with a result, which is followed by its input or by a special register.
-fn assembly_name(text: &str) -> Option<String> {
-    let words: Vec<_> =
-        text.trim().trim_end_matches(';').split([' ', '\t', ',']).filter(|word| !word.is_empty()).collect();
-    match words[..] {
-        [opcode, "$0", "$1"] => Some(format!("wb.asm.{opcode}")),
-        [opcode, "$0", register] => Some(format!("wb.asm.{opcode}.{}", register.strip_prefix('%')?)),
-        _ => None,
-    }
 }

@@ -7,10 +7,12 @@ mod asynchronous;
 mod intrinsic;
 mod nvidia;
 mod nvidia_matrices;
+mod plain_ptx;
 mod signature;
 
 pub use asynchronous::{Action, AsyncCall, Operand, starts_product};
 pub use intrinsic::{BarrierOperands, InstructionSet, Intrinsic, ResourceOp};
+pub use plain_ptx::define_model;
 pub use signature::{Argument, Signature};
 
 use crate::tables::Meeting;
