@@ -13,6 +13,10 @@ const IN_TEXT: &str = "wb.position";
 /// How the paths of compilers' own headers and libraries start.
 const SYSTEM_FOLDERS: [&str; 3] = ["/usr/", "/opt/", "/rustc/"];
 
+/// What such a path holds where a toolkit is installed elsewhere.
+const TOOLKIT_FOLDERS: [&str; 6] =
+    ["/lib/clang/", "/include/hip/", "cuda/include/", "/site-packages/", "/rustlib/", "/.cargo/"];
+
 /// Notes where a function or an instruction is in the text, unless debug info speaks for it.
 pub fn note(module: &Module, value: Value, position: &Position) {
     let function = if value.is_function() { value } else { value.function() };
@@ -56,9 +60,17 @@ fn instruction_in_source(instruction: Value) -> Option<Position> {
         Position::new(file, llvm!(LLVMDILocationGetLine(location)), llvm!(LLVMDILocationGetColumn(location)))
     };
     let positions: Vec<_> = locations.map(read).filter(|position| position.line > 0).collect();
-    let is_own =
-        |position: &&Position| !SYSTEM_FOLDERS.iter().any(|folder| position.file.starts_with(folder));
-    positions.iter().find(is_own).or(positions.first()).cloned()
+    // The user's code may itself lie in such a folder. The function that all is inlined into is then the best guess.
+    let outermost = positions.last()?;
+    positions
+        .iter()
+        .find(|position| position.file == outermost.file || !is_of_a_toolkit(&position.file))
+        .cloned()
+}
+
+fn is_of_a_toolkit(file: &str) -> bool {
+    SYSTEM_FOLDERS.iter().any(|folder| file.starts_with(folder))
+        || TOOLKIT_FOLDERS.iter().any(|folder| file.contains(folder))
 }
 
 fn file_of(scope: LLVMMetadataRef) -> String {

@@ -48,6 +48,6 @@ pub fn text<L: Default + TryInto<usize>>(getter: impl FnOnce(&mut L) -> *const c
     let start = getter(&mut length);
     let Ok(length @ 1..) = length.try_into() else { return String::new() };
     // SAFETY: both come from one of LLVM's string getters.
-    let bytes = unsafe { std::slice::from_raw_parts(start.cast(), length) };
+    let bytes = unsafe { std::slice::from_raw_parts(start.cast::<u8>(), length) };
     String::from_utf8_lossy(bytes).into_owned()
 }
