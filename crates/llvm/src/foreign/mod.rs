@@ -14,6 +14,7 @@
 //! | `read` | Parses and verifies |
 //! | `targets`, `layouts` | Hold what the module says of its target against the chip |
 //! | `symbols` | Leaves nothing for a later link |
+//! | `math` | Sends math to the vendor's library |
 //! | `portable`, `operations` | Give a module with no target one; turn `llvm.gpu.*` into `gpu` and `simt` ops |
 //! | `atomics`, `effects`, `parameters` | Mend what LLVM would get wrong; take apart what a launcher cannot pass |
 //! | `outline`, `stand_in` | Build the outline |
@@ -25,6 +26,7 @@ mod carried;
 mod effects;
 mod ir;
 mod layouts;
+mod math;
 mod operations;
 mod outline;
 mod parameters;
@@ -88,8 +90,10 @@ impl Foreign {
     /// Makes it a module for `target`, or refuses it.
     pub fn adapt(&mut self, target: Target) -> Checked {
         self.check_target(target)?;
-        if self.is_portable() {
+        let is_portable = self.is_portable();
+        if is_portable {
             self.check_portable()?;
+            self.protect_symbols(target);
         }
         self.use_conventions(target);
         let machine = Machine::new(target).map_err(|error| self.refusal(None, error.to_string()))?;
@@ -100,7 +104,9 @@ impl Foreign {
         self.pin_target(target);
         self.move_buffers_to_stack(target);
         self.tidy_symbols();
+        self.align_shared_buffers();
         self.trap_at_panics();
+        self.define_math(target, is_portable);
         self.inline_early()?;
         self.isolate_operations(target)?;
         self.declare_convergence();

@@ -68,6 +68,14 @@ impl Foreign {
         }
     }
 
+    /// AMD's code is a shared object, and can only reach an exported symbol directly if no other object may replace it.
+    pub(super) fn protect_symbols(&self, target: Target) {
+        if target.vendor() == Vendor::Amd {
+            let symbols = [self.module.functions(), self.module.variables()].concat();
+            symbols.into_iter().filter(|symbol| symbol.symbol().is_exported()).for_each(Value::protect);
+        }
+    }
+
     /// AMD's stack has an address space of its own, in which a portable module does not allocate.
     pub(super) fn move_buffers_to_stack(&self, target: Target) {
         if target.vendor() != Vendor::Amd {

@@ -5,7 +5,12 @@ use super::{
     ir::{Builder, Slot, Value},
     places,
 };
-use llvm_sys::{LLVMLinkage::*, LLVMOpcode::LLVMCall, LLVMTypeKind::LLVMVoidTypeKind};
+use llvm_sys::{
+    LLVMLinkage::*,
+    LLVMOpcode::{LLVMAddrSpaceCast, LLVMCall, LLVMGetElementPtr, LLVMLoad, LLVMStore},
+    LLVMTypeKind::LLVMVoidTypeKind,
+};
+use rustc_hash::FxHashSet;
 
 const TRAP: &str = "llvm.trap";
 
@@ -30,6 +35,17 @@ impl Foreign {
         }
     }
 
+    /// Aligns each shared buffer as far as its accesses say that it is. CUB declares less than it then relies on.
+    pub(super) fn align_shared_buffers(&self) {
+        for variable in self.module.variables().into_iter().filter(|variable| variable.symbol().is_shared()) {
+            let claimed = claimed_alignment(variable);
+            // A claim that one instruction can rely on is the program's own to keep.
+            if claimed > DYNAMIC_SHARED_ALIGNMENT.max(variable.alignment()) {
+                variable.set_alignment(claimed);
+            }
+        }
+    }
+
     /// One Rust crate's IR only declares the functions of `core` that panic. On a GPU a panic ends in a trap.
     pub(super) fn trap_at_panics(&self) {
         let is_of_core =
@@ -47,4 +63,24 @@ impl Foreign {
             }
         }
     }
+}
+
+/// The most that a load or a store states of a pointer, or of one that is computed from it.
+fn claimed_alignment(base: Value) -> u32 {
+    let mut claimed = 0;
+    let mut pointers = vec![base];
+    // Code that nothing reaches may compute a pointer from itself.
+    let mut seen = FxHashSet::default();
+    while let Some(pointer) = pointers.pop() {
+        for user in pointer.users() {
+            match user.opcode() {
+                Some(LLVMGetElementPtr | LLVMAddrSpaceCast) if seen.insert(user) => pointers.push(user),
+                Some(LLVMLoad | LLVMStore) if user.operands().last() == Some(&pointer) => {
+                    claimed = claimed.max(user.alignment());
+                }
+                _ => {}
+            }
+        }
+    }
+    claimed
 }

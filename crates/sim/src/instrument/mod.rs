@@ -35,6 +35,7 @@ mod models;
 mod narrow_pointers;
 mod optimizing;
 mod registers;
+mod relative_tables;
 mod resources;
 mod thunks;
 mod vendors;
@@ -71,6 +72,7 @@ pub fn instrument(
     }
     masked::split_accesses(owner)?;
     let module = ir::Module::of(owner);
+    relative_tables::choose_addresses(module);
     let functions = module.functions();
     let definitions: Vec<_> = functions.iter().copied().filter(|function| function.is_defined()).collect();
 

@@ -31,6 +31,20 @@ impl Builder {
         Value::new(llvm!(LLVMBuildPointerCast(self.raw, pointer.raw, ty.raw, UNNAMED)))
     }
 
+    /// The nearest float of type `ty`.
+    pub fn cast_float(&self, float: Value, ty: Type) -> Value {
+        Value::new(llvm!(LLVMBuildFPCast(self.raw, float.raw, ty.raw, UNNAMED)))
+    }
+
+    pub fn element(&self, vector: Value, index: Value) -> Value {
+        Value::new(llvm!(LLVMBuildExtractElement(self.raw, vector.raw, index.raw, UNNAMED)))
+    }
+
+    /// The vector, with one element replaced.
+    pub fn with_element(&self, vector: Value, element: Value, index: Value) -> Value {
+        Value::new(llvm!(LLVMBuildInsertElement(self.raw, vector.raw, element.raw, index.raw, UNNAMED)))
+    }
+
     /// A `getelementptr`.
     pub fn step(&self, element: Type, base: Value, indices: &[Value]) -> Value {
         let start = indices.as_ptr().cast_mut().cast();

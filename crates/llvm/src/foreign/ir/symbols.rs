@@ -2,7 +2,7 @@
 
 use super::{Layout, Type, UNNAMED, Value, list, llvm, present};
 use crate::{Module, Symbol};
-use llvm_sys::{LLVMLinkage, LLVMModuleFlagBehavior, core::*};
+use llvm_sys::{LLVMLinkage, LLVMModuleFlagBehavior, LLVMVisibility, core::*};
 use std::{ffi::CStr, ptr::null_mut};
 
 impl Module {
@@ -61,6 +61,10 @@ impl Module {
 
     pub(crate) fn int(&self, bits: u32) -> Type {
         Type { raw: llvm!(LLVMIntTypeInContext(LLVMGetModuleContext(self.to_raw()), bits)) }
+    }
+
+    pub(crate) fn float(&self) -> Type {
+        Type { raw: llvm!(LLVMFloatTypeInContext(LLVMGetModuleContext(self.to_raw()))) }
     }
 
     pub(crate) fn pointer(&self, space: u32) -> Type {
@@ -161,6 +165,13 @@ impl Value {
     /// Of a function or global.
     pub fn set_linkage(self, linkage: LLVMLinkage) {
         llvm!(LLVMSetLinkage(self.raw, linkage));
+    }
+
+    /// Of an exported function or global: keeps other objects from replacing it. A hidden one stays hidden.
+    pub fn protect(self) {
+        if llvm!(LLVMGetVisibility(self.raw)) == LLVMVisibility::LLVMDefaultVisibility {
+            llvm!(LLVMSetVisibility(self.raw, LLVMVisibility::LLVMProtectedVisibility));
+        }
     }
 
     /// Of a global variable.

@@ -27,6 +27,15 @@ impl Value {
         Self::new(llvm!(LLVMConstInt(ty.raw, value, false.into())))
     }
 
+    pub fn poison(ty: Type) -> Self {
+        Self::new(llvm!(LLVMGetPoison(ty.raw)))
+    }
+
+    /// Of a call or an operation that gives floats: whether it has the flag `afn`.
+    pub fn may_approximate(self) -> bool {
+        llvm!(LLVMGetFastMathFlags(self.raw)) & llvm_sys::LLVMFastMathApproxFunc != 0
+    }
+
     pub fn ty(self) -> Type {
         Type { raw: llvm!(LLVMTypeOf(self.raw)) }
     }
