@@ -22,7 +22,7 @@ use files::{File, write_all};
 use std::{env, process::ExitCode};
 use warpbound::Target;
 
-/// Takes scf.forall loops and gpu dialect kernels to NVIDIA and AMD GPUs
+/// Takes linalg, parallel loops, gpu dialect kernels and LLVM IR to NVIDIA and AMD GPUs
 #[derive(Parser)]
 #[command(
     name = "warpbound",
