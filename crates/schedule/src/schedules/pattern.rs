@@ -18,7 +18,7 @@ pub enum Pattern {
     /// It reduces in an order that must be kept.
     Ordered,
     /// Many results use each element of two operands.
-    Contraction(Contraction),
+    Contraction(Box<Contraction>),
     /// Two contractions, with a softmax between them.
     Attention(Box<Attended>),
 }
@@ -33,7 +33,7 @@ impl Pattern {
         } else if node.partial_bytes.is_none() {
             Self::Ordered
         } else if let Some(contraction) = Contraction::of(graph, node, cone) {
-            Self::Contraction(contraction)
+            Self::Contraction(Box::new(contraction))
         } else if node.rows().is(1) || is_along_reduced(graph, node, cone) {
             Self::AlongColumns
         } else {

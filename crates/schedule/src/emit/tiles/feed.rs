@@ -8,6 +8,7 @@
 //! element that the source would not give it.
 
 use super::{
+    pieces::{COMPUTING_SIDE_BY_SIDE, Deal, Rectangle, SIDE_BY_SIDE},
     places::{Block, Edge},
     plain::Plain,
     shared::SharedTile,
@@ -19,7 +20,7 @@ use crate::{
     },
     graph::{Index, Size},
     numbers::Arithmetic,
-    schedules::{Side, TileSide, Tiling, parts_of},
+    schedules::{Side, TileSide, Tiling},
 };
 use warpbound_ir::{Type, Value};
 use warpbound_ops::{Predicate, prelude::*};
@@ -28,10 +29,6 @@ use warpbound_ops::{Predicate, prelude::*};
 const MOST_PIECES: i64 = 16;
 /// In each turn of that loop.
 const LOADS_AT_ONCE: i64 = 8;
-/// The threads that take neighbouring pieces of a row: a warp, or where single elements are computed, only enough
-/// for a sector. Each thread then has more of one row, whose subscripts may take divisions, as in a convolution.
-const SIDE_BY_SIDE: i64 = 32;
-pub const COMPUTING_SIDE_BY_SIDE: i64 = 8;
 
 /// How one operand gets to shared memory.
 pub struct Feed<'f, 'a> {
@@ -103,7 +100,7 @@ impl<'f, 'a> Feed<'f, 'a> {
             route: Route::Slow,
             is_in_runs: None,
         };
-        if feed.turns() > MOST_PIECES {
+        if feed.deal(feed.run).turns() > MOST_PIECES {
             return feed;
         }
 
@@ -196,7 +193,7 @@ impl<'f, 'a> Feed<'f, 'a> {
             self.pieces(writer, layer).iter().map(|piece| get(writer, piece)).collect()
         };
         let none = |writer: &mut Writer<'_, 'a>| {
-            vec![writer.at.zero(run_type(element, self.run)); self.turns() as usize]
+            vec![writer.at.zero(run_type(element, self.run)); self.deal(self.run).turns() as usize]
         };
         match writer.both(is_wanted, self.is_in_runs) {
             Some(condition) => writer.choose(condition, all, none),
@@ -219,7 +216,7 @@ impl<'f, 'a> Feed<'f, 'a> {
         in_runs: impl FnOnce(&mut Writer<'_, 'a>),
     ) {
         let in_runs = |writer: &mut Writer<'_, 'a>| {
-            let has_piece = self.block.is_among_first(writer, self.elements() / self.run);
+            let has_piece = self.block.is_among_first(writer, self.deal(self.run).threads());
             writer.when(has_piece, in_runs);
         };
         match self.is_in_runs {
@@ -232,67 +229,59 @@ impl<'f, 'a> Feed<'f, 'a> {
     /// loads in flight.
     fn copy_slowly(&self, writer: &mut Writer<'_, 'a>, layer: &Layer<'a>) {
         let is_rare = self.side.multiples.is_empty() && !matches!(self.route, Route::Slow);
-        let each = parts_of(self.elements(), self.block.threads);
+        let deal = self.deal(1);
+        let each = deal.turns();
         let at_once = if is_rare { 1 } else { each.min(LOADS_AT_ONCE) };
         let take_turn = |writer: &mut Writer<'_, 'a>, turn: Value<'a>, _: &[Value<'a>]| {
             writer.keep_loop_rolled();
             let first = writer.bind(turn, &Size::constant(each / at_once)).times(&Size::constant(at_once));
-            let pieces = self.pieces_from(writer, layer, &first, at_once, 1);
+            let pieces = self.pieces_from(writer, layer, deal, &first, at_once);
             let read = |piece: &Piece<'a>| writer.read(self.block.node, self.side.read, &piece.iterations[0]);
             let values: Vec<_> = pieces.iter().map(read).collect();
             pieces.iter().zip(values).for_each(|(piece, value)| self.store(writer, layer, piece, value));
             Vec::new()
         };
-        let has_element = self.block.is_among_first(writer, self.elements());
+        let has_element = self.block.is_among_first(writer, deal.threads());
         writer.when(has_element, |writer| {
             _ = writer.repeat(writer.up_to(writer.at.index(each / at_once)), &[], take_turn)
         });
     }
 
-    /// Of a layer.
-    fn elements(&self) -> i64 {
-        self.lines.length * self.terms.length
-    }
-
-    /// The pieces of a thread.
-    fn turns(&self) -> i64 {
-        parts_of(self.elements() / self.run, self.block.threads)
+    /// Of pieces with so many elements.
+    fn deal(&self, run: i64) -> Deal {
+        let (lines, terms) = (self.lines.length, self.terms.length);
+        if self.side.is_along_depth {
+            return Deal::new(
+                Rectangle { down: lines, across: terms },
+                run,
+                self.block.threads,
+                SIDE_BY_SIDE,
+            );
+        }
+        let computes_elements = matches!(self.route, Route::Computed) && run == 1;
+        let side_by_side = if computes_elements { COMPUTING_SIDE_BY_SIDE } else { SIDE_BY_SIDE };
+        Deal::new(Rectangle { down: terms, across: lines }, run, self.block.threads, side_by_side)
     }
 
     fn pieces(&self, writer: &mut Writer<'_, 'a>, layer: &Layer<'a>) -> Vec<Piece<'a>> {
-        self.pieces_from(writer, layer, &Index::default(), self.turns(), self.run)
+        let deal = self.deal(self.run);
+        self.pieces_from(writer, layer, deal, &Index::default(), deal.turns())
     }
 
-    /// The thread's pieces in some turns, if each has `run` elements. Where there are more threads than pieces,
-    /// the others repeat them, and must store nothing.
+    /// The thread's pieces in some turns of a deal.
     fn pieces_from(
         &self,
         writer: &mut Writer<'_, 'a>,
         layer: &Layer<'a>,
+        deal: Deal,
         first: &Index,
         turns: i64,
-        run: i64,
     ) -> Vec<Piece<'a>> {
-        let in_row = if self.side.is_along_depth { self.terms.length } else { self.lines.length } / run;
-        let pieces = self.elements() / run;
-        let threads = self.block.threads.min(pieces);
-        let is_computed = matches!(self.route, Route::Computed) && run == 1 && !self.side.is_along_depth;
-        let enough = if is_computed { COMPUTING_SIDE_BY_SIDE } else { SIDE_BY_SIDE };
-        let side_by_side = in_row.min(threads).min(enough.max(threads * in_row / pieces));
-        let own = self.block.thread.remainder(&Size::constant(threads));
-        let (mut rows, mut columns) = (Vec::new(), Vec::new());
-        for turn in (0..turns).map(|turn| first.plus(&Index::constant(turn))) {
-            let shape = [pieces / threads * side_by_side / in_row, in_row / side_by_side].map(Size::constant);
-            let [turn_down, turn_across] = &turn.subscripts(&shape)[..] else {
-                unreachable!("two subscripts")
-            };
-            let (down, across) = (Size::constant(threads / side_by_side), Size::constant(side_by_side));
-            rows.push(turn_down.times(&down).plus(&own.quotient(&across)));
-            columns
-                .push(turn_across.times(&across).plus(&own.remainder(&across)).times(&Size::constant(run)));
-        }
+        let corners =
+            (0..turns).map(|turn| deal.corner(&self.block.thread, &first.plus(&Index::constant(turn))));
+        let (rows, columns): (Vec<_>, Vec<_>) = corners.map(|corner| (corner.row, corner.column)).unzip();
         let (lines, terms) = if self.side.is_along_depth { (rows, columns) } else { (columns, rows) };
-        let (line_run, term_run) = if self.side.is_along_depth { (1, run) } else { (run, 1) };
+        let (line_run, term_run) = if self.side.is_along_depth { (1, deal.run) } else { (deal.run, 1) };
         let of_lines = self.lines.stretches(writer, &layer.line_tile, &lines, line_run);
         let of_terms = self.terms.stretches(writer, &layer.term_tile, &terms, term_run);
 

@@ -10,6 +10,7 @@ mod feed;
 mod layers;
 mod matrices;
 mod multiply_adds;
+mod pieces;
 mod places;
 mod plain;
 mod results;

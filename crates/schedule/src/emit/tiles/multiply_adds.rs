@@ -5,7 +5,7 @@
 
 use super::{
     engine::{Cell, Engine, Grid, unit_of},
-    feed::COMPUTING_SIDE_BY_SIDE,
+    pieces::COMPUTING_SIDE_BY_SIDE,
     shared::{Gaps, Lines, SharedTile, Spacing},
 };
 use crate::{

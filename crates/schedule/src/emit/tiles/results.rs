@@ -58,7 +58,7 @@ impl<'a> Results<'_, 'a> {
     ) {
         let element = table[0][0].ty();
         let stored_bytes = self.stored_bytes(writer, element);
-        let widest = (WIDEST_ACCESS / stored_bytes).clamp(1, self.block.columns.length);
+        let widest = self.block.columns.length.min(1 << (WIDEST_ACCESS / stored_bytes).max(1).ilog2());
         let own_run = self.whole_run(writer, grid.columns.run().min(widest));
 
         let count = table.len() * table[0].len();
@@ -90,7 +90,7 @@ impl<'a> Results<'_, 'a> {
         let outputs =
             writer.source.kernel.outputs.iter().map(|&output| writer.graph.tensors[output].element_bytes);
         match self.sink {
-            Sink::Tail => outputs.max().unwrap_or(1) as i64,
+            Sink::Tail => outputs.fold(1, u64::max) as i64,
             Sink::Partials(_) => bytes_of(sum) as i64,
         }
     }
@@ -128,9 +128,8 @@ impl<'a> Results<'_, 'a> {
             }));
         }
         // Runs under one condition share their loads.
-        for alike in runs.chunk_by(|one, next| {
-            (one.row.is_real, one.columns.is_real) == (next.row.is_real, next.columns.is_real)
-        }) {
+        let condition = |run: &Run<'a>| (run.row.is_real, run.columns.is_real);
+        for alike in runs.chunk_by(|one, next| condition(one) == condition(next)) {
             self.store_runs(writer, alike);
         }
     }
@@ -184,15 +183,15 @@ impl<'a> Results<'_, 'a> {
             for run in runs {
                 for (column, &sum) in run.columns.positions.iter().zip(&run.sums) {
                     self.block.go_to(writer, &run.row.positions[0], column);
-                    rows.push(writer.row.clone());
+                    let row = writer.row.clone();
                     match self.sink {
                         Sink::Tail => set_sum(writer, sum),
                         Sink::Partials(buffer) => {
-                            let subscripts =
-                                [writer.index(&self.block.part), writer.index(&rows[rows.len() - 1])];
+                            let subscripts = [writer.index(&self.block.part), writer.index(&row)];
                             memref::Store::new(writer.at, sum, buffer, &subscripts).build();
                         }
                     }
+                    rows.push(row);
                 }
             }
             if let Sink::Tail = self.sink {
