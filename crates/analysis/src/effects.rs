@@ -4,7 +4,7 @@ use crate::calls::{CallGraph, Targets};
 use rustc_hash::{FxHashMap, FxHashSet};
 use warpbound_ir::{EffectKind, Op, Value};
 use warpbound_ops::{
-    Dialect, Group, Id, IdKind, Meaning, OpKind, Space, gpu, meaning,
+    Dialect, Group, Id, IdKind, Meaning, OpKind, Space, gpu, llvm, meaning,
     meaning::{Memory, Role},
     prelude::*,
 };
@@ -35,6 +35,15 @@ fn is_tensor_copy(op: Op<'_>) -> bool {
     matches!(op.kind(), OpKind::NvgpuTmaAsyncLoad | OpKind::NvgpuTmaAsyncStore)
 }
 
+/// Whether `op` is inline assembly that clobbers memory or takes a pointer. MLIR only asks for `has_side_effects`,
+/// but LLVM keeps such assembly in order with all accesses.
+fn is_assembly_on_memory(op: Op<'_>) -> bool {
+    op.cast::<llvm::InlineAsm>().is_some_and(|assembly| {
+        let takes_pointer = op.operands().iter().any(|operand| operand.ty().pointer_space().is_some());
+        takes_pointer || assembly.constraints().contains("~{memory}")
+    })
+}
+
 /// Whether `op` is of the LLVM dialect, touches no memory and means the same on every processor.
 pub fn is_portable_low_level_op(op: Op<'_>) -> bool {
     match op.kind() {
@@ -59,7 +68,8 @@ fn accesses_given(op: Op<'_>, meaning: Meaning) -> Vec<Access<'_>> {
         return Vec::new();
     }
     // A tensor copy declares its tile, but neither its tensor nor its mbarrier.
-    let Some(effects) = op.effects().filter(|_| !is_tensor_copy(op)) else {
+    let declares_too_little = is_tensor_copy(op) || is_assembly_on_memory(op);
+    let Some(effects) = op.effects().filter(|_| !declares_too_little) else {
         return vec![Access { buffer: None, kind: AccessKind::Write }];
     };
     let mut found = Vec::new();

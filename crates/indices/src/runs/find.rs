@@ -1,8 +1,8 @@
 //! Plans the batches of a block.
 //!
 //! An access moves only within its *stretch*: ops that follow each other, and that do nothing but compute, load
-//! and store. So none passes a barrier, an atomic, a call or an assertion. Nor does it pass an access that may
-//! touch the same bytes, if one of the two stores.
+//! and store. So none passes a barrier, an atomic, a call, assembly or an assertion. Nor does it pass an access
+//! that may touch the same bytes, if one of the two stores.
 
 use super::{
     Batch, Run, Seat,
@@ -13,7 +13,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use std::{ops::Range, rc::Rc};
 use warpbound_analysis::{alignment::WIDEST_ACCESS, ranges::Atom};
 use warpbound_ir::{Op, Value};
-use warpbound_ops::{OpKind, prelude::*};
+use warpbound_ops::{OpKind, meaning, prelude::*};
 
 /// Each pair of a stretch's accesses may be compared, so a longer one is cut.
 const MOST_ACCESSES: usize = 256;
@@ -60,7 +60,8 @@ impl<'a> Emitter<'a> {
         if first.line == second.line {
             return distance < first.bytes || distance.wrapping_neg() < second.bytes;
         }
-        // Element 0 of one aligned run is never element 1 of another, whichever buffers they are in.
+        // If both lines start at multiples of a period, so does their unknown distance. The two accesses are then
+        // apart if they take different bytes of a period, whichever buffers they are in.
         let period = first.line_alignment(&self.facts).min(second.line_alignment(&self.facts));
         let ahead = distance % period;
         let are_interleaved = ahead >= first.bytes && period - ahead >= second.bytes;
@@ -82,7 +83,10 @@ fn may_have_run(ops: &[Op<'_>]) -> bool {
 
 /// Whether accesses may move past an op that is none itself.
 fn is_passable(op: Op<'_>) -> bool {
-    let computes = |op: Op<'_>| op.only_computes() && warpbound_ops::meaning(op).together.is_none();
+    // Assembly may read memory without saying so.
+    let computes = |op: Op<'_>| {
+        op.only_computes() && op.kind() != OpKind::LlvmInlineAsm && meaning(op).together.is_none()
+    };
     match op.kind() {
         OpKind::ScfIf => !op.any(|inner| inner.kind() != OpKind::ScfIf && !computes(inner)),
         _ => computes(op),
@@ -147,6 +151,8 @@ impl<'a> Planner<'_, 'a> {
         open.into_iter().for_each(|batch| record(emitter, batch));
     }
 
+    /// Whether a run can share the test of a batch. It has to move to the batch's place, and its address must be
+    /// known there.
     fn can_join(
         &self,
         emitter: &Emitter<'a>,
@@ -206,14 +212,15 @@ fn take_run<'a>(
 /// Whether an access to a vector could be made of accesses of `width` bytes, and does not say so.
 fn is_underaligned(site: &Site<'_>, width: u64) -> bool {
     let has_several = site.moved.scalar().layout().is_some_and(|element| element.bytes < width);
-    has_several && site.alignment < width && site.bytes % width == 0 && site.start as u64 % width == 0
+    let is_whole = site.bytes.is_multiple_of(width) && (site.start as u64).is_multiple_of(width);
+    has_several && site.alignment < width && is_whole
 }
 
 /// An access for each element of the aligned `width` bytes around one, by address. All can move to that one.
 fn neighbours(accesses: &[Movable<'_>], number: usize, width: u64, is_taken: &[bool]) -> Option<Vec<usize>> {
     let head = &accesses[number].site;
     let is_whole_bytes = head.lane_type().scalar_bits().is_some_and(|bits| u64::from(bits) == 8 * head.bytes);
-    if !is_whole_bytes || head.bytes >= width || head.start as u64 % head.bytes != 0 {
+    if !is_whole_bytes || head.bytes >= width || !(head.start as u64).is_multiple_of(head.bytes) {
         return None;
     }
     let first = head.start & -(width as i64);
@@ -231,6 +238,7 @@ fn neighbours(accesses: &[Movable<'_>], number: usize, width: u64, is_taken: &[b
     (0..width / head.bytes).map(at).collect()
 }
 
+/// The run of these members, unless its alignment is neither known, nor needless, nor can be tested.
 fn aligned_run<'a>(emitter: &mut Emitter<'a>, members: Vec<Site<'a>>, width: u64) -> Option<Run<'a>> {
     let mut run = Run { members, alignment: width, doubts: Vec::new() };
     // Only the anchor's promises are sure to have been made by the time that the run is written.
@@ -252,6 +260,7 @@ fn aligned_run<'a>(emitter: &mut Emitter<'a>, members: Vec<Site<'a>>, width: u64
     Some(run)
 }
 
+/// Gives each member of a batch its seat, unless a test would cost more than it saves.
 fn record<'a>(emitter: &mut Emitter<'a>, batch: Batch<'a>) {
     let is_tested = !batch.runs[0].doubts.is_empty();
     if is_tested && batch.runs.iter().map(Run::saved_accesses).sum::<u64>() < LEAST_SAVED_ACCESSES {
