@@ -3,9 +3,12 @@
 //! Alignment starts at an allocation, a global, a parameter's `llvm.align` or a `memref.assume_alignment`, and
 //! passes through views. It says nothing of a view's offset, which the indices' ranges take care of.
 
-use crate::views::{View, ViewKind};
+use crate::{
+    usage::uses_of_holders,
+    views::{View, ViewKind},
+};
 use rustc_hash::FxHashMap;
-use warpbound_ir::{DYNAMIC, Op, Symbols, Value};
+use warpbound_ir::{DYNAMIC, Op, Symbols, Use, Value};
 use warpbound_ops::{
     Typed, attrs, gpu,
     kernels::{BodyArguments, SHARED_ALIGNMENT},
@@ -88,6 +91,17 @@ fn promised(memref: Value<'_>) -> Option<u64> {
     Some(greatest_power_in(alignment).min(greatest_power_in(offset_bytes)))
 }
 
+/// The greatest alignment that any code takes a buffer to have. `of_use` answers for code that the buffer cannot
+/// be followed into, such as a kernel.
+pub fn greatest_promise<'a>(buffer: Value<'a>, of_use: impl Fn(Use<'a>) -> Option<i64>) -> Option<i64> {
+    let promised_by = |operand: Use<'a>| match operand.user.cast::<memref::AssumeAlignment>() {
+        Some(promise) => Some(promise.alignment()),
+        None => of_use(operand),
+    };
+    let declared = buffer.producer().is_none().then(|| of_argument(buffer)).flatten();
+    uses_of_holders(buffer).into_iter().filter_map(promised_by).chain(declared).max()
+}
+
 /// What a kernel declares of a parameter, or of a shared buffer.
 fn of_argument(argument: Value<'_>) -> Option<i64> {
     let block = argument.block()?;
@@ -96,5 +110,7 @@ fn of_argument(argument: Value<'_>) -> Option<i64> {
     if let Some(position) = arguments.shared.iter().position(|&shared| shared == argument) {
         return kernel.ints(SHARED_ALIGNMENT)?.get(position).copied();
     }
-    kernel.arg_attrs()?.items().get(argument.position())?.get(attrs::llvm::ALIGN)?.int()
+    let declared = kernel.arg_attrs()?.items().get(argument.position())?.get(attrs::llvm::ALIGN)?.int();
+    // To LLVM, zero promises nothing.
+    declared.filter(|&bytes| bytes > 0)
 }

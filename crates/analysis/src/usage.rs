@@ -86,6 +86,19 @@ impl Usage {
     }
 }
 
+/// The uses of a buffer and of all its holders.
+pub fn uses_of_holders(buffer: Value<'_>) -> Vec<Use<'_>> {
+    let mut chase =
+        Chase { summaries: &mut Summaries::default(), work: Vec::new(), seen: FxHashSet::default() };
+    chase.follow([buffer], false);
+    let mut uses = Vec::new();
+    while let Some(holding) = chase.work.pop() {
+        uses.push(holding.operand);
+        chase.visit(holding);
+    }
+    uses
+}
+
 /// A use of a holder.
 #[derive(Clone, Copy)]
 struct Holding<'a> {

@@ -1,10 +1,10 @@
 //! What the pipeline decided, as plain data for `explain` and the manifest.
 
 use std::{collections::HashSet, fmt};
-use warpbound_analysis::{calls::CallGraph, ranges::Range};
+use warpbound_analysis::{alignment::greatest_promise, calls::CallGraph, ranges::Range};
 use warpbound_bounds::{Analysis, Scope, Source};
 use warpbound_indices::Wide;
-use warpbound_ir::{Op, Position, Type};
+use warpbound_ir::{Op, Position, Type, Value};
 use warpbound_map::REPORT_INDEX;
 use warpbound_ops::{Id, func};
 
@@ -33,6 +33,8 @@ pub struct KernelReport {
     pub position: Option<Position>,
     /// Its arguments.
     pub arguments: Vec<WrittenArgument>,
+    /// For each argument, the alignment that it is promised to have, if it is a memref.
+    pub alignments: Vec<Option<i64>>,
     /// Its block, if there is only one.
     pub block: Option<[i32; 3]>,
     /// Its position in [`Lowered::mappings`].
@@ -125,10 +127,13 @@ pub(crate) fn add_wide_math(kernels: &mut [KernelReport], scope: &Scope<'_>, wid
 fn describe_kernel(kernel: &Scope<'_>, callees: &[&Scope<'_>]) -> KernelReport {
     let mapping = kernel.op.int(REPORT_INDEX).map(|index| index as usize);
     kernel.op.remove_attr(REPORT_INDEX);
+    let alignment_of =
+        |argument: Value<'_>| argument.ty().memref().and_then(|_| greatest_promise(argument, |_| None));
     KernelReport {
         name: kernel.op.symbol_name().unwrap_or_default().to_owned(),
         position: kernel.op.location().position(),
         arguments: argument_types(kernel.op).into_iter().map(WrittenArgument::of).collect(),
+        alignments: kernel.op.body().arguments().into_iter().map(alignment_of).collect(),
         block: kernel.bounds.exact_block(),
         mapping,
         ids: describe_ids(kernel, callees),

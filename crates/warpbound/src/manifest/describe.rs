@@ -49,7 +49,8 @@ impl Manifest {
                 let Launched { ops, all: launches } = launched.unwrap_or_default();
                 let arguments = parameters::arguments(function, report, ops.first().copied(), target);
                 let usages = parameters::usages(function, &arguments);
-                let kernel = LaunchedKernel { position: kernels.len(), usages };
+                let kernel =
+                    LaunchedKernel { position: kernels.len(), usages, alignments: report.alignments.clone() };
                 by_launch.extend(ops.iter().map(|op| (op.untyped(), kernel.clone())));
                 kernels.push(Kernel {
                     name,

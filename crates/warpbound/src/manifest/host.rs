@@ -2,11 +2,11 @@
 
 use super::{
     Buffer, Bytes, Formula, Function, Operand, Origin,
-    steps::{Reader, host_step},
+    steps::{LaunchedKernel, Reader, host_step},
 };
-use warpbound_analysis::usage::Usage;
+use warpbound_analysis::{alignment::greatest_promise, usage::Usage};
 use warpbound_ir::{Op, Use, Value};
-use warpbound_ops::{Typed, func, memref, prelude::*};
+use warpbound_ops::{Typed, func, gpu, memref, prelude::*};
 
 /// What `gpu.alloc` gives on both vendors' drivers.
 const DEVICE_ALIGNMENT: i64 = 256;
@@ -78,15 +78,18 @@ impl<'a> Reader<'_, 'a> {
             Typed::FuncReturn(_) | Typed::GpuHostRegister(_) | Typed::GpuHostUnregister(_) => {
                 Some(Usage::default())
             }
-            Typed::GpuLaunchFunc(launch) => {
-                let position = launch.kernel_operands_uses().iter().position(|&other| other == operand)?;
-                Some(self.kernels.get(&operand.user)?.usage(position))
-            }
-            _ => None,
+            _ => self.receiver_of(operand).map(|(kernel, argument)| kernel.usage(argument)),
         })
     }
 
-    /// What the code may rely on: what the op declares or gives, or what an assumption says of an argument.
+    /// The kernel that a launch passes this operand to, and as which of its arguments.
+    fn receiver_of(&self, operand: Use<'a>) -> Option<(&LaunchedKernel, usize)> {
+        let launch = operand.user.cast::<gpu::LaunchFunc>()?;
+        let argument = launch.kernel_operands_uses().iter().position(|&other| other == operand)?;
+        Some((self.kernels.get(&operand.user)?, argument))
+    }
+
+    /// What the code may rely on: what the op declares or gives, or what the host or a kernel assumes of it.
     fn alignment(&self, memref: Value<'a>) -> u64 {
         let declared = match memref.producer().map(|op| op.typed()) {
             Some(Typed::MemrefAlloc(alloc)) => alloc.alignment().max(Some(HEAP_ALIGNMENT)),
@@ -94,7 +97,10 @@ impl<'a> Reader<'_, 'a> {
             Some(Typed::GpuAlloc(_)) => Some(DEVICE_ALIGNMENT),
             _ => self.global(memref).and_then(|global| global.alignment()),
         };
-        let assumed = greatest_promise(memref);
+        let assumed = greatest_promise(memref, |operand| {
+            let (kernel, argument) = self.receiver_of(operand)?;
+            *kernel.alignments.get(argument)?
+        });
         let of_element =
             memref.ty().memref().and_then(|ty| ty.element.layout()).map_or(1, |layout| layout.alignment);
         declared.max(assumed).map_or(of_element, |bytes| of_element.max(bytes as u64))
@@ -103,22 +109,4 @@ impl<'a> Reader<'_, 'a> {
 
 fn contents_of(global: memref::Global<'_>) -> Option<Bytes> {
     global.initial_value()?.contents().or_else(|| global.resource_contents()).map(Bytes)
-}
-
-/// The greatest alignment that is assumed of a memref, or of any view of it.
-fn greatest_promise(memref: Value<'_>) -> Option<i64> {
-    let mut greatest = None;
-    let mut work = vec![memref];
-    while let Some(memref) = work.pop() {
-        for Use { user, position } in memref.uses() {
-            greatest =
-                greatest.max(user.cast::<memref::AssumeAlignment>().map(|promise| promise.alignment()));
-            if user.is::<memref::DistinctObjects>() {
-                work.push(user.result(position));
-            } else if user.view_source() == Some(memref) {
-                work.push(user.result(0));
-            }
-        }
-    }
-    greatest
 }

@@ -18,6 +18,8 @@ pub struct LaunchedKernel {
     pub position: usize,
     /// What it does to each argument.
     pub usages: Vec<Usage>,
+    /// The alignment that it takes each argument to have.
+    pub alignments: Vec<Option<i64>>,
 }
 
 impl LaunchedKernel {
