@@ -6,6 +6,8 @@
 // RUN: warpbound explain %s --chip gfx90a --fast-math | FileCheck %s --check-prefixes CHECK,FAST -DBY='mfma 16x16x16 (f16 * f16 + f32)'
 // RUN: warpbound run %s --entry linear --chip sm_90 --check --profile | grep -c 'no line wastes'
 // RUN: warpbound run %s --entry linear --chip gfx942 --check --profile > profile.txt && ! grep 'bank conflicts' profile.txt
+// RUN: for f in narrow_sum narrow_sum_from_zero; do warpbound run %s --entry $f --chip sm_90 --check --tolerance 0 | grep -c 'check passed'; done
+// RUN: warpbound compile %s --entry narrow_sum_from_zero_kernel --chip sm_80 | grep -c 'fma.rn.bf16x2'
 // RUN: warpbound run %s --entry misaligned --chip sm_90 --check --strict | grep -c 'check passed'
 
 // NVIDIA-DAG: cp.async.cg.shared.global
@@ -33,6 +35,12 @@ func.func @linear(%x: tensor<64x128xf16>, %weights: tensor<64x128xf16>) -> tenso
 func.func @narrow_sum(%a: tensor<32x32xf16>, %b: tensor<32x32xf16>, %c: tensor<32x32xf16>) -> tensor<32x32xf16> {
   %y = linalg.matmul ins(%a, %b : tensor<32x32xf16>, tensor<32x32xf16>) outs(%c : tensor<32x32xf16>) -> tensor<32x32xf16>
   return %y : tensor<32x32xf16>
+}
+
+func.func @narrow_sum_from_zero(%a: tensor<40x100xbf16>, %b: tensor<100x32xbf16>) -> tensor<40x32xbf16> {
+  %zeros = arith.constant dense<0.0> : tensor<40x32xbf16>
+  %y = linalg.matmul ins(%a, %b : tensor<40x100xbf16>, tensor<100x32xbf16>) outs(%zeros : tensor<40x32xbf16>) -> tensor<40x32xbf16>
+  return %y : tensor<40x32xbf16>
 }
 
 // Row-major operands, of which one starts four bytes into its buffer.

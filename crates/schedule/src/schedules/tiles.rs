@@ -78,7 +78,8 @@ impl Tiles {
         let usual = problem.grown(problem.usual_lengths());
         let small = problem.shrunk(usual);
 
-        let can_split = node.product.is_some() && node.loops().iter().all(|count| count.known().is_some());
+        let can_split =
+            problem.method.sum().is_some() && node.loops().iter().all(|count| count.known().is_some());
         let is_idle = problem.blocks(small) < ENOUGH_BLOCKS / 2 && problem.cycles(small) > 2 * LAUNCH_CYCLES;
         let (lengths, parts) = if can_split && is_idle { (usual, problem.parts(usual)) } else { (small, 1) };
 
@@ -129,12 +130,11 @@ impl Problem {
         let [left_bytes, right_bytes] = sides.map(|side| bytes(node.reads[side.read].tensor));
         let words: i64 = node.results.iter().map(|&result| parts_of(bytes(result), 4)).sum();
         let fitting = MOST_RESULT_WORDS / words.max(1);
-        let (method, most_results) = match node.product {
-            Some(product) => (Method::of(product, options), fitting),
-            None => {
-                let unrolled = MOST_UNROLLED_STEPS / kernel.steps() as i64;
-                (Method::Body(left_bytes.max(right_bytes).max(1)), fitting.min(unrolled))
-            }
+        let of_body = Method::Body(left_bytes.max(right_bytes).max(1));
+        let method = node.product.map_or(of_body, |product| Method::of(product, options));
+        let most_results = match method {
+            Method::Body(_) => fitting.min(MOST_UNROLLED_STEPS / kernel.steps() as i64),
+            _ => fitting,
         };
         Self {
             method,

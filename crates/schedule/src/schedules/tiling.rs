@@ -79,16 +79,21 @@ pub fn bytes_of(element: Element) -> i64 {
 impl Method {
     /// The fastest that keeps the product's meaning.
     ///
-    /// A sum of 16 bits is rounded at each term, and no matrix instruction does that.
+    /// A sum of 16 bits is rounded at each term, and no matrix instruction does that. It also keeps its order, which
+    /// shows in so few bits. So only the body can start it from other values than zero.
     pub fn of(product: Product, options: &Options) -> Self {
         let is_narrow = product.sum.bits() < Element::F32.bits();
+        let plain = match is_narrow && !product.starts_at_zero {
+            true => Self::Body(bytes_of(product.sum)),
+            false => Self::MultiplyAdd(product.sum),
+        };
         if is_narrow && !options.fast_math {
-            return Self::MultiplyAdd(product.sum);
+            return plain;
         }
         let sum = if is_narrow { Element::F32 } else { product.sum };
         let found =
             [product.factor, sum].into_iter().find_map(|factor| instruction_for(factor, sum, options));
-        found.map_or(Self::MultiplyAdd(product.sum), Self::Matrix)
+        found.map_or(plain, Self::Matrix)
     }
 
     /// The type of the operands in shared memory, unless they keep their own.

@@ -9,11 +9,11 @@ use super::{
     shared::{Gaps, Lines, SharedTile, Spacing},
 };
 use crate::{
-    emit::{vectors::packed_as, writer::Writer},
+    emit::{copies::allow_contraction, vectors::packed_as, writer::Writer},
     graph::{Index, Size},
     schedules::{TileSide, Tiling},
 };
-use warpbound_ir::{Type, Value};
+use warpbound_ir::{Builder, Type, Value};
 use warpbound_ops::{OpKind, prelude::*, vector};
 
 pub struct MultiplyAdds<'a> {
@@ -98,13 +98,25 @@ impl<'a> Engine<'a> for MultiplyAdds<'a> {
             for (row, sums) in rows.iter().zip(sums.chunks_mut(runs.len())) {
                 let left = packed_as(at, ty, &vec![row[term]; run]);
                 for (sum, &right) in sums.iter_mut().zip(&runs) {
-                    *sum = match ty.scalar().float_bits() {
-                        Some(_) => vector::Fma::new(at, ty, left, right, *sum).value(),
-                        None => at.binary(OpKind::ArithAddi, *sum, at.binary(OpKind::ArithMuli, left, right)),
-                    };
+                    *sum = multiply_add(at, left, right, *sum);
                 }
             }
         }
         sums
+    }
+}
+
+/// Whether a product of 16-bit floats keeps its rounding is left to the back end, as it is in a body. The simulator keeps
+/// it, and so gives the source's bits.
+fn multiply_add<'a>(at: Builder<'a>, left: Value<'a>, right: Value<'a>, sum: Value<'a>) -> Value<'a> {
+    match sum.ty().scalar().float_bits() {
+        None => at.binary(OpKind::ArithAddi, sum, at.binary(OpKind::ArithMuli, left, right)),
+        Some(16) => {
+            let product = at.binary(OpKind::ArithMulf, left, right);
+            let next = at.binary(OpKind::ArithAddf, sum, product);
+            [product, next].into_iter().filter_map(Value::producer).for_each(allow_contraction);
+            next
+        }
+        Some(_) => vector::Fma::new(at, sum.ty(), left, right, sum).value(),
     }
 }
