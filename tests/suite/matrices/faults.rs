@@ -71,6 +71,16 @@ const WMMA_WITH_STRIDE: &str =
     "%m = gpu.subgroup_mma_load_matrix %in[%c0, %c0] {leadDimension = 64 : index} : !in -> !sum
     gpu.subgroup_mma_store_matrix %m, %out[%c0] {leadDimension = $ : index} : !sum, !out // here";
 
+/// In `nvvm`, since the `gpu` dialect's ops avoid `wmma` for a stride that it cannot take.
+const NVVM_WITH_STRIDE: &str = "%stride = arith.constant $ : i32
+    %start = memref.extract_aligned_pointer_as_index %out : !out -> index
+    %address = arith.index_cast %start : index to i64
+    %pointer = llvm.inttoptr %address : i64 to !llvm.ptr
+    %pair = arith.constant dense<1.0> : vector<2xf16>
+    nvvm.wmma.store %pointer, %stride, %pair, %pair, %pair, %pair // here
+      {m = 16 : i32, n = 16 : i32, k = 16 : i32, eltype = #nvvm.mma_type<f16>, layout = #nvvm.mma_layout<row>}
+      : !llvm.ptr, vector<2xf16>, vector<2xf16>, vector<2xf16>, vector<2xf16>";
+
 const WMMA_BY_WARP: &str = "%from = affine.apply affine_map<(l) -> (l floordiv 32 * 16)>(%lane)
     %to = affine.apply affine_map<(l) -> (l floordiv 32 * $)>(%lane)
     %m = gpu.subgroup_mma_load_matrix %in[%c0, %from] {leadDimension = 64 : index} : !in -> !sum
@@ -172,7 +182,7 @@ const PLANTED: &[Planted] = &[
     planted(
         "stride_is_misaligned",
         WARP,
-        WMMA_WITH_STRIDE,
+        NVVM_WITH_STRIDE,
         ["24", "20"],
         Memory,
         "its rows are 40 bytes apart",
