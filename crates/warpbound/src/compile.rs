@@ -108,6 +108,7 @@ pub(crate) fn lower_copy<'c>(
         warpbound_schedule::Options { label: Some(warpbound_map::LABEL), ..options.scheduling() };
     let mut has_gpu_code = false;
     let lowered = on_copy(module, |root| {
+        root.edit(crate::transform::warn_of_unapplied);
         let offloaded =
             if offloads { warpbound_schedule::offload(root, &scheduling)? } else { Default::default() };
         // Asked before lowering, since a mapped loop that never runs leaves no kernel.

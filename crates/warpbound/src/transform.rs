@@ -1,5 +1,9 @@
 //! Applying a transform script.
 
+mod unapplied;
+
+pub(crate) use unapplied::warn_of_unapplied;
+
 use crate::{Diagnostic, Error, copy::on_copy};
 use melior::ir::Module;
 use warpbound_ir::{Failed, Op, Root};

@@ -16,6 +16,7 @@ pub fn compile(module: &Module<'_>, options: &Options) -> Result<Compiled, Error
         return Ok(Compiled { warnings: [outlined.warnings, compiled.warnings].concat(), ..compiled });
     }
     let offloaded = on_copy(module, |root| {
+        root.edit(crate::transform::warn_of_unapplied);
         if root.edit(|module| options.offloads(module)) {
             warpbound_schedule::offload(root, &options.scheduling())?;
         }

@@ -113,6 +113,7 @@ impl Runner {
     ) -> Result<Prepared<'c>, Error> {
         let entry_name = entry.or_else(|| inspect_op(&module.as_operation(), obvious_function));
         let Changed { mut module, mut warnings, .. } = on_copy(module, |root| {
+            root.edit(crate::transform::warn_of_unapplied);
             root.edit(warpbound_driver::check_lowerable)?;
             self.replace_tensors(root, mode)
         })?;
