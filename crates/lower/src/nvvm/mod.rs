@@ -60,6 +60,7 @@ impl Backend for Nvvm {
         asynchronous::legalize(device)?;
         private_atomics::avoid(device);
         orderings::keep_as_written(device, target)?;
+        wmma::name_orders(device);
         matrices::lower_elementwise(device)
     }
 

@@ -1,11 +1,15 @@
-//! Whether `wmma` can serve a module's `gpu.subgroup_mma_*`.
+//! Whether `wmma` can serve a module's `gpu.subgroup_mma_*`, and what it then needs of them.
 //!
 //! PTX does not say which lane holds which element of its matrices. So they serve only a module that
 //! never needs to know, and any other has all of its matrices held in layouts that are known.
 
 use warpbound_ir::{Op, Value};
 use warpbound_matrix::subgroup::{MatrixType, is_matrix_op};
-use warpbound_ops::{Typed, gpu::MMAElementwiseOp, prelude::*};
+use warpbound_ops::{
+    Typed,
+    gpu::{self, MMAElementwiseOp},
+    prelude::*,
+};
 use warpbound_target::{
     Target,
     matrix::{Operand, Shape},
@@ -13,6 +17,8 @@ use warpbound_target::{
 
 /// The rows of a matrix in memory must be a multiple of this many bits apart.
 const ROW_ALIGNMENT_BITS: i64 = 128;
+/// A factor of `f16` must start at a multiple of this many elements.
+const HALVES_IN_ALIGNMENT: u32 = 16;
 
 /// The products of one type of factor.
 struct Products {
@@ -38,10 +44,52 @@ const PRODUCTS: &[Products] = &[
 
 /// Whether the chip has an instruction for each such op of a module, which stock lowers it to.
 pub fn serves(device: Op<'_>, target: Target) -> bool {
-    !device.any(|op| is_matrix_op(op) && !serves_op(op, target))
+    let loads = device.find_all::<gpu::SubgroupMmaLoadMatrix>();
+    !device.any(|op| is_matrix_op(op) && !serves_op(op, &loads, target))
 }
 
-fn serves_op(op: Op<'_>, target: Target) -> bool {
+/// `wmma.mma` must name the order in which each factor was loaded. The op's own transposes are only hints
+/// of that, which stock's `--convert-vector-to-gpu` leaves out.
+pub fn name_orders(device: Op<'_>) {
+    let loads = device.find_all::<gpu::SubgroupMmaLoadMatrix>();
+    for product in device.find_all::<gpu::SubgroupMmaCompute>() {
+        if let Some([a, b]) = transposes(product, &loads) {
+            product.set_a_transpose(a);
+            product.set_b_transpose(b);
+        }
+    }
+}
+
+/// Whether A and B were loaded transposed. A factor that has been handed on may come from any of the module's
+/// `loads` of its type, so it is `None` if those differ. If there are none, the product's hint stands.
+fn transposes<'a>(
+    product: gpu::SubgroupMmaCompute<'a>,
+    loads: &[gpu::SubgroupMmaLoadMatrix<'a>],
+) -> Option<[bool; 2]> {
+    let is_transposed = |factor: Value<'a>, hint: bool| {
+        if let Some(load) = factor.produced_by::<gpu::SubgroupMmaLoadMatrix>() {
+            return Some(load.transpose());
+        }
+        let mut orders =
+            loads.iter().filter(|load| load.res().ty() == factor.ty()).map(|load| load.transpose());
+        let first = orders.next().unwrap_or(hint);
+        orders.all(|other| other == first).then_some(first)
+    };
+    Some([
+        is_transposed(product.op_a(), product.a_transpose())?,
+        is_transposed(product.op_b(), product.b_transpose())?,
+    ])
+}
+
+/// Whether it takes a narrow factor out of a wider matrix. Of such tiles side by side, every other one is misaligned.
+fn is_narrow_part(load: gpu::SubgroupMmaLoadMatrix<'_>, matrix: MatrixType<'_>) -> bool {
+    let [rows, columns] = matrix.size;
+    let width = if load.transpose() { rows } else { columns };
+    let is_factor_of_halves = matrix.operand != Operand::C && matrix.element.to_string() == "f16";
+    is_factor_of_halves && width < HALVES_IN_ALIGNMENT && load.lead_dimension() > width.into()
+}
+
+fn serves_op<'a>(op: Op<'a>, loads: &[gpu::SubgroupMmaLoadMatrix<'a>], target: Target) -> bool {
     let values = op.operands().into_iter().chain(op.results());
     let matrices: Vec<_> = values.map(Value::ty).filter_map(MatrixType::of).collect();
     let has_rows_apart = |lead: i64| {
@@ -49,9 +97,11 @@ fn serves_op(op: Op<'_>, target: Target) -> bool {
         i32::try_from(lead).is_ok() && lead * i64::from(bits) % ROW_ALIGNMENT_BITS == 0
     };
     let is_lowered = match op.typed() {
-        Typed::GpuSubgroupMmaLoadMatrix(load) => has_rows_apart(load.lead_dimension()),
+        Typed::GpuSubgroupMmaLoadMatrix(load) => {
+            has_rows_apart(load.lead_dimension()) && !is_narrow_part(load, matrices[0])
+        }
         Typed::GpuSubgroupMmaStoreMatrix(store) => has_rows_apart(store.lead_dimension()),
-        Typed::GpuSubgroupMmaCompute(_) => true,
+        Typed::GpuSubgroupMmaCompute(product) => transposes(product, loads).is_some(),
         Typed::GpuSubgroupMmaElementwise(elementwise) => elementwise.op_type() != MMAElementwiseOp::Extf,
         // Stock does not pack a value into the integers that hold the other factors.
         Typed::GpuSubgroupMmaConstantMatrix(_) => {

@@ -5,6 +5,7 @@ use super::{
     flow::{self, Item, Loop},
     instrumenter::{Instrumenter, WORD_BYTES},
     ir::{Block, Value},
+    orders,
 };
 use crate::{
     runtime::hooks,
@@ -20,6 +21,7 @@ impl Instrumenter<'_> {
         self.position = function.position();
         let blocks = function.blocks();
         aggregates::dissolve(&blocks);
+        self.misordered_products = orders::misordered_products(&blocks);
         let accumulators = self.follow_accumulators(&blocks);
         self.visit_items(&flow::order(&blocks));
         self.check_accumulators(accumulators);

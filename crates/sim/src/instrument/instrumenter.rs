@@ -75,6 +75,8 @@ pub struct Instrumenter<'t> {
     pub ranges: FxHashMap<RangeAttribute, Option<Bounds>>,
     /// The index in the tables of each matrix instruction so far, by its name and signature.
     pub matrix_ops: FxHashMap<(String, Signature), usize>,
+    /// The calls of `wmma.mma` in the function at hand that are faults, each with its message.
+    pub misordered_products: FxHashMap<Value, String>,
 }
 
 impl<'t> Instrumenter<'t> {
@@ -93,6 +95,7 @@ impl<'t> Instrumenter<'t> {
             convergent_ops: 0,
             ranges: FxHashMap::default(),
             matrix_ops: FxHashMap::default(),
+            misordered_products: FxHashMap::default(),
         }
     }
 

@@ -34,6 +34,7 @@ mod merged;
 mod models;
 mod narrow_pointers;
 mod optimizing;
+mod orders;
 mod registers;
 mod relative_tables;
 mod resources;

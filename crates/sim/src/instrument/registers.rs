@@ -7,6 +7,7 @@ use super::{
     vendors::{Argument, Signature},
 };
 use crate::{
+    error::FaultKind,
     runtime::hooks,
     tables::{LaneOp, Meeting, Role},
 };
@@ -17,6 +18,9 @@ impl Instrumenter<'_> {
     /// Replaces a call if it is of a matrix instruction that the simulator models, and says whether it is.
     pub fn try_matrix_call(&mut self, call: Value, name: &str) -> bool {
         let Some(index) = self.matrix_op(call, name) else { return false };
+        if let Some(message) = self.misordered_products.remove(&call) {
+            self.fault(FaultKind::Matrix, message);
+        }
         self.through_registers(call, |this| {
             this.meet(Meeting::Convergent(LaneOp::Matrix), vec![this.word(index as u64)]);
         });
