@@ -48,7 +48,7 @@ def Wb_MapNestedForallToThreads : Wb_TransformOp<"map_nested_forall_to_threads">
 
 def Wb_Offload : Wb_TransformOp<"offload"> {
   let summary = "Turns the parallel work of a module or of functions into mapped loops, and returns the module";
-  let arguments = (ins TransformHandleTypeInterface:$target, OptionalAttr<StrAttr>:$chip);
+  let arguments = (ins TransformHandleTypeInterface:$target, OptionalAttr<StrAttr>:$chip, UnitAttr:$fast_math);
   let assemblyFormat = "$target (`chip` `=` $chip^)? attr-dict `:` functional-type($target, $result)";
 }
 

@@ -159,7 +159,7 @@ fn a_divided_block_keeps_its_wide_stores() -> Result<()> {
 
 /// Squares each element of a thread's own part of the buffer, in which all offsets are constants.
 fn a_long_block_of_updates_stays_wide() -> Result<()> {
-    let count = 520;
+    let count = 4 * 520;
     let ty = format!("memref<4x{count}xi32>");
     let steps = repeated(count, |i| {
         format!(

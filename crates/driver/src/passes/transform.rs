@@ -9,9 +9,6 @@ use warpbound_target::Target;
 /// On a function that is marked [`SEQUENTIAL`] only while others are offloaded.
 const SET_ASIDE: &str = "wb.set_aside";
 
-/// On a `transform.wb.offload` whose schedules may regroup and rescale floats.
-const FAST_MATH: &str = "fast_math";
-
 /// Applies any of them.
 pub fn apply<'a>(transform: Op<'a>, targets: &[Op<'a>]) -> Result<Applied<'a>, Vec<Diagnostic<'a>>> {
     match transform.cast::<WbOffload>() {
@@ -60,7 +57,7 @@ fn offload<'a>(transform: WbOffload<'a>, targets: &[Op<'a>]) -> Result<Applied<'
     let options = warpbound_schedule::Options {
         target: named.or_else(|| chip_of(module)),
         label: None,
-        fast_math: transform.has(FAST_MATH),
+        fast_math: transform.fast_math(),
     };
     Ok(Applied::Rewrite { module, work: Box::new(move |root| offload_the_rest(root, &options)) })
 }

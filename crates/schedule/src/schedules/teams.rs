@@ -16,8 +16,10 @@ const SHORT_ROW: i64 = 8;
 const SHORT_STRIDED_ROW: i64 = 32;
 /// The columns of a thread, if that leaves enough threads. Else it has half as many.
 const COLUMNS_OF_A_THREAD: i64 = 8;
-/// With partial results of this many bytes, joining them costs as much as those columns, so a thread has twice as many.
+/// With partial results of this many bytes, joining them costs as much as those columns. In a row of this many
+/// columns, which still needs several warps then, a thread has twice as many.
 const COSTLY_PARTIAL_BYTES: u64 = 16;
+const LONG_ROW: i64 = 1024;
 /// Neighbouring words that fill a sector of memory, and those that fill a line.
 const SECTOR_WORDS: i64 = 8;
 const LINE_WORDS: i64 = 32;
@@ -79,7 +81,9 @@ impl Teams {
             let elements = kernel.rows.estimate().saturating_mul(columns);
             let each = match elements / COLUMNS_OF_A_THREAD {
                 threads if threads < ENOUGH_THREADS / 4 => COLUMNS_OF_A_THREAD / 2,
-                ENOUGH_THREADS.. if partial_bytes >= COSTLY_PARTIAL_BYTES => 2 * COLUMNS_OF_A_THREAD,
+                ENOUGH_THREADS.. if partial_bytes >= COSTLY_PARTIAL_BYTES && columns >= LONG_ROW => {
+                    2 * COLUMNS_OF_A_THREAD
+                }
                 _ => COLUMNS_OF_A_THREAD,
             };
             return (columns > SHORT_ROW)
