@@ -15,9 +15,7 @@ use warpbound_ops::{
     memref,
     prelude::*,
 };
-
-/// The bytes of the widest access of any chip. No code needs more alignment, so no more is tracked.
-pub const WIDEST_ACCESS: u64 = 16;
+use warpbound_target::WIDEST_ACCESS;
 
 /// The alignments that have been worked out.
 #[derive(Default)]
@@ -76,7 +74,7 @@ fn view_of(memref: Value<'_>) -> Option<View<'_>> {
     memref.producer().filter(|_| memref.position() == 0).and_then(View::of)
 }
 
-/// The greatest alignment that a number of bytes has.
+/// The greatest alignment that a number of bytes has. No access needs more than its width, so no more is tracked.
 pub fn greatest_power_in(bytes: i64) -> u64 {
     1 << bytes.trailing_zeros().min(WIDEST_ACCESS.ilog2())
 }

@@ -17,6 +17,9 @@ pub use shared::{SharedLayout, SharedVariable};
 use chips::Chip;
 use std::{fmt, str::FromStr};
 
+/// The most bytes that one access of a thread takes.
+pub const WIDEST_ACCESS: u64 = 16;
+
 /// Who makes a chip.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]

@@ -6,9 +6,6 @@
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
-/// In bytes.
-const WIDEST_ACCESS: u64 = 16;
-
 /// A variable in shared memory.
 #[derive(Clone, Copy, Debug)]
 pub struct SharedVariable {
@@ -35,7 +32,7 @@ impl SharedLayout {
         // The positions of the variables that have no place yet, by alignment. The next to take is last.
         let mut waiting = BTreeMap::<u64, Vec<usize>>::new();
         for (position, variable) in variables.iter().enumerate().rev() {
-            let for_access = variable.bytes.min(WIDEST_ACCESS).next_power_of_two();
+            let for_access = variable.bytes.min(crate::WIDEST_ACCESS).next_power_of_two();
             waiting.entry(variable.alignment.max(for_access)).or_default().push(position);
         }
         for queue in waiting.values_mut() {

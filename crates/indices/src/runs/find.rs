@@ -11,9 +11,10 @@ use super::{
 use crate::{access::Access, emitter::Emitter};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::{ops::Range, rc::Rc};
-use warpbound_analysis::{alignment::WIDEST_ACCESS, ranges::Atom};
+use warpbound_analysis::ranges::Atom;
 use warpbound_ir::{Op, Value};
 use warpbound_ops::{OpKind, meaning, prelude::*};
+use warpbound_target::WIDEST_ACCESS;
 
 /// Each pair of a stretch's accesses may be compared, so a longer one is cut.
 const MOST_ACCESSES: usize = 256;

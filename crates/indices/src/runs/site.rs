@@ -7,11 +7,12 @@ use crate::{
 use std::collections::BTreeMap;
 use warpbound_analysis::{
     aliases::Origin,
-    alignment::{WIDEST_ACCESS, greatest_power_in},
+    alignment::greatest_power_in,
     ranges::{Atom, AtomId, Expr, Facts},
 };
 use warpbound_ir::{Op, Type, Value};
 use warpbound_ops::{Space, prelude::*};
+use warpbound_target::WIDEST_ACCESS;
 
 /// Addresses that differ only by constants. Like addresses, its numbers wrap at 64 bits.
 #[derive(Clone, PartialEq, Eq, Hash)]

@@ -1,12 +1,10 @@
 //! Unrolls the short loops that walk along aligned elements, so that their accesses can form runs.
 
 use crate::{emitter::Emitter, tuning::Tuning};
-use warpbound_analysis::{
-    alignment::WIDEST_ACCESS,
-    ranges::{Atom, Facts},
-};
+use warpbound_analysis::ranges::{Atom, Facts};
 use warpbound_ir::{Builder, Op, Value};
 use warpbound_ops::{prelude::*, scf};
+use warpbound_target::WIDEST_ACCESS;
 
 const MOST_TURNS: i64 = 16;
 /// Of all turns together.

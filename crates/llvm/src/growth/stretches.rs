@@ -9,6 +9,7 @@ use crate::{
 };
 use llvm_sys::{LLVMAttributeFunctionIndex, LLVMInlineAsmDialect, core::*, prelude::*};
 use rustc_hash::FxHashSet;
+use warpbound_target::WIDEST_ACCESS;
 
 /// The most stores and atomic updates of a block that stays whole.
 const MOST_STORES: usize = 512;
@@ -26,9 +27,6 @@ const FEWEST_ACCESSES: usize = 64;
 /// The most loads that may wait for their first use at the end of a stretch. The scheduler cannot move
 /// those down to it any more, so each holds its registers.
 const MOST_WAITING_LOADS: usize = 32;
-
-/// In bytes.
-const WIDEST_ACCESS: u32 = 16;
 
 /// LLVM's encoding of `memory(inaccessiblemem: readwrite)`, by which a marker touches no buffer.
 const NO_VISIBLE_MEMORY: u64 = 0b1100;
@@ -117,7 +115,7 @@ struct Stretch<'m> {
 impl Stretch<'_> {
     fn should_end_before(&self, alignment: u32) -> bool {
         // A less aligned access may be the middle of what will become one wide access.
-        let starts_vector = alignment >= self.alignment.min(WIDEST_ACCESS);
+        let starts_vector = alignment >= self.alignment.min(WIDEST_ACCESS as u32);
         let is_good_place = starts_vector && self.waiting_loads.len() <= MOST_WAITING_LOADS;
         self.accesses >= if is_good_place { FEWEST_ACCESSES } else { MOST_ACCESSES }
     }

@@ -4,12 +4,10 @@ use super::{convention::Convention, descriptor::Descriptor};
 use crate::types::{SHARED_SPACE, array_of};
 use warpbound_ir::{Builder, Diagnostic, Layout, MemRef, Op, Symbols, Type, Value};
 use warpbound_ops::{OpKind, Space, llvm, memref, prelude::*};
+use warpbound_target::WIDEST_ACCESS;
 
 /// The name of a shared buffer's global, before any suffix.
 const SHARED_NAME: &str = "__wb_shared";
-
-/// In bytes: what the widest vector access wants.
-const WIDEST_ACCESS: u64 = 16;
 
 /// On a `gpu.func` or `gpu.launch`: the least alignment in bytes of each of its first private buffers.
 pub const PRIVATE_ALIGNMENT: &str = "wb.private_alignment";

@@ -34,7 +34,7 @@ const BLOCK_THREADS: i64 = 256;
 pub const ENOUGH_BLOCKS: i64 = 128;
 
 /// In bytes: the most that one access of a thread takes.
-pub const WIDEST_ACCESS: i64 = warpbound_analysis::alignment::WIDEST_ACCESS as i64;
+pub const WIDEST_ACCESS: i64 = warpbound_target::WIDEST_ACCESS as i64;
 
 /// As many threads as keep the largest chips busy.
 const ENOUGH_THREADS: i64 = 65536;

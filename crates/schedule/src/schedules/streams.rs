@@ -9,7 +9,7 @@ use crate::{
     fusion::{Kernel, Leaf, Level, Member},
     graph::{Atom, Graph, Index, Layout, Size, TYPICAL_SYMBOL},
 };
-use warpbound_analysis::alignment::WIDEST_ACCESS;
+use warpbound_target::WIDEST_ACCESS;
 
 /// A run-time size that no run divides.
 const ODD_SYMBOL: i64 = 1021;

@@ -6,7 +6,7 @@ use crate::{
     graph::{Graph, Index, Layout, Size},
 };
 use std::fmt;
-use warpbound_analysis::alignment::WIDEST_ACCESS;
+use warpbound_target::WIDEST_ACCESS;
 
 /// In a plane with a shorter side or fewer elements than these, the cache already holds what neighbours need.
 const LEAST_SIDE: i64 = 8;

@@ -6,9 +6,9 @@
 use super::grid::over_all_threads;
 use crate::{emit::Copies, nests::counted::Bounds, numbers::Arithmetic, schedules::MOST_UNROLLED_WEIGHT};
 use rustc_hash::FxHashSet;
-use warpbound_analysis::alignment::WIDEST_ACCESS;
 use warpbound_ir::{Builder, DYNAMIC, Op, Value};
 use warpbound_ops::{OpKind, Predicate, Typed, prelude::*};
+use warpbound_target::WIDEST_ACCESS;
 
 /// With fewer iterations than this, a kernel gains more from threads than from wide accesses.
 const LEAST_ITERATIONS: i64 = 1 << 15;

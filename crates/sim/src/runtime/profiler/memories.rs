@@ -8,11 +8,10 @@
 //! | gfx950, gfx125x | The same | 64 |
 
 use crate::profile::{AccessKind, MemoryKind};
-use warpbound_target::{Target, Vendor};
+use warpbound_target::{Target, Vendor, WIDEST_ACCESS};
 
 /// The size of a bank's word. Private memory also interleaves its threads by such words.
 const WORD_BYTES: u64 = 4;
-pub const WIDEST_ACCESS: u64 = 16;
 const MOST_BANKS: usize = 64;
 
 const GFX9: u32 = 90;

@@ -14,10 +14,10 @@ use crate::{
     profile::{AccessKind, MemoryKind, Profile},
     tables::{Access, AsyncOp, Mark, Role, SiteId, Tables},
 };
-use memories::{Memories, Piece, WIDEST_ACCESS};
+use memories::{Memories, Piece};
 use tally::{Request, Tally};
 use trace::{Event, Fork, Paths, Place, Touch, Trace};
-use warpbound_target::Target;
+use warpbound_target::{Target, WIDEST_ACCESS};
 
 /// The state of a profiled run.
 pub struct Profiler {
