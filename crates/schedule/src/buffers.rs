@@ -7,8 +7,11 @@ use crate::{
     rewrites::rewrite_strided_copy,
     stock, temporaries,
 };
-use warpbound_ir::{Failed, Op, Root};
-use warpbound_ops::{memref, prelude::*};
+use warpbound_ir::{Builder, Failed, Op, Root, Value};
+use warpbound_ops::{arith, bufferization, func, memref, prelude::*, tensor};
+
+/// Stock's bufferization takes time for each pair of a tensor's uses. This many cost little.
+const FEW_READS: usize = 256;
 
 /// Whether `op` makes a tensor, or takes one as a block's argument.
 pub(crate) fn has_tensor(op: Op<'_>) -> bool {
@@ -54,6 +57,7 @@ pub(crate) fn replace_tensors(
     })?;
     root.edit(privatize_tensors);
     if copies == Copies::Parallel {
+        root.edit(read_shared_inputs_as_buffers);
         stock::compute_shared_outputs_in_place(root)?;
     }
     stock::bufferize(root)?;
@@ -67,4 +71,31 @@ pub(crate) fn replace_tensors(
         module.find(is_like_ours).into_iter().for_each(|op| op.remove_attr(USERS_OWN));
     });
     Ok(())
+}
+
+/// Makes one use of all the reads of an argument or a constant that has very many. Nothing writes those tensors.
+fn read_shared_inputs_as_buffers(module: Op<'_>) {
+    for op in own_ops(module) {
+        if op.is::<arith::Constant>() {
+            read_as_buffer(Builder::after(op), op.result(0));
+        } else if op.is::<func::Func>() && op.is_defined_function() {
+            let start = Builder::at_start(op.body(), op.location());
+            op.body().arguments().into_iter().for_each(|argument| read_as_buffer(start, argument));
+        }
+    }
+}
+
+fn read_as_buffer<'a>(at: Builder<'a>, input: Value<'a>) {
+    let Some(ty) = input.ty().tensor() else { return };
+    let reads: Vec<_> = input.users().into_iter().filter_map(Op::cast::<tensor::Extract>).collect();
+    if reads.len() <= FEW_READS {
+        return;
+    }
+    let buffer =
+        bufferization::ToBuffer::new(at, ty.element.buffer(&ty.shape, None), input).read_only(true).value();
+    for read in reads {
+        read.replace_with(&[
+            memref::Load::new(Builder::before(*read), ty.element, buffer, &read.indices()).value()
+        ]);
+    }
 }
