@@ -1,7 +1,7 @@
 // An argument and a constant that a function reads in hundreds of places keep their values, and are not copied.
 // RUN: python3 -c "reads = ''.join(f'%a{i} = tensor.extract %x[%i] : !t\n%b{i} = tensor.extract %k[%i] : !t\n' \
 // RUN:   f'%c{i} = arith.addi %a{i}, %b{i} : i32\n%u{i + 1} = arith.addi %u{i}, %c{i} : i32\n' for i in range(300)); \
-// RUN:   print(open('%s').read().replace('//' + ' READS', reads))" > many.mlir
+// RUN:   print(open(0).read().replace('//' + ' READS', reads))" < %s > many.mlir
 // RUN: warpbound run many.mlir --chip sm_90 --args =2 | FileCheck %s
 // CHECK: argument 0: 4xi32 [2, 2, 2, 2]
 // CHECK: result 0: 4xi32 [902, 1202, 1502, 1802]
