@@ -1,6 +1,6 @@
 //! The mapped loops and the buffers of a launch.
 
-use crate::numbers::Arithmetic;
+use crate::{numbers::Arithmetic, read::shaped, rewrites::tensor_type};
 use warpbound_ir::{Builder, DYNAMIC, Op, Type, Value};
 use warpbound_ops::{
     Counted, OpKind,
@@ -8,7 +8,7 @@ use warpbound_ops::{
     mapping::{self, Item, MappedDim, Processor},
     memref,
     prelude::*,
-    scf,
+    scf, tensor,
 };
 
 /// The alignment that stock's bufferization gives its buffers.
@@ -69,6 +69,22 @@ pub fn allocate<'a>(at: Builder<'a>, element: Type<'a>, shape: &[i64], sizes: &[
         .dynamic_sizes(sizes)
         .alignment(BUFFER_ALIGNMENT)
         .value()
+}
+
+/// A row-major tensor or memref, with one dimension.
+pub fn flat_view<'a>(at: Builder<'a>, buffer: Value<'a>) -> Value<'a> {
+    let context = at.context;
+    let ty = shaped(buffer).expect("a ranked type");
+    let count = if ty.shape.contains(&DYNAMIC) { DYNAMIC } else { ty.shape.iter().product() };
+    let dimensions: Vec<_> = (0..ty.shape.len() as i64).map(|dimension| context.i64(dimension)).collect();
+    let groups = context.array(&[context.array(&dimensions)]);
+    match buffer.ty().memref() {
+        Some(ty) => {
+            memref::CollapseShape::new(at, ty.element.buffer(&[count], ty.memory_space), buffer, groups)
+                .value()
+        }
+        None => tensor::CollapseShape::new(at, tensor_type(&[count], ty.element), buffer, groups).value(),
+    }
 }
 
 fn mapped_loop<'a>(at: Builder<'a>, processor: Processor, count: Value<'a>) -> Counted<'a> {

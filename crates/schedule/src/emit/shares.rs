@@ -9,7 +9,7 @@ use crate::{
     numbers::Arithmetic,
     schedules::{Run, parts_of},
 };
-use warpbound_ir::Value;
+use warpbound_ir::{Builder, Value};
 use warpbound_ops::{Predicate, prelude::*};
 
 /// One thread's columns.
@@ -26,6 +26,15 @@ pub struct Taken<'a> {
     pub columns: Vec<Index>,
     /// Whether it lies before the end; `None` if it does in all threads.
     pub is_real: Option<Value<'a>>,
+}
+
+/// A loop over some of a thread's runs.
+struct Loop<'a> {
+    /// Its counter numbers runs.
+    turns: Turns<'a>,
+    run: Run,
+    /// From the counter to each run of a turn.
+    offsets: Vec<Value<'a>>,
 }
 
 impl<'s, 'a> Share<'s, 'a> {
@@ -66,55 +75,78 @@ impl<'s, 'a> Share<'s, 'a> {
             return take(writer, kept, initial);
         }
         let at = writer.at;
-        let teams = self.team.teams;
-        let sharers = teams.parts * teams.lanes;
-        let sharer = at.plus(at.times(self.team.part, at.index(teams.lanes)), self.team.lane);
+        let sharer = self.sharer(at);
         let columns = writer.size(self.columns);
         let runs = at.quotient(columns, at.index(self.run.length));
-        let in_loop =
-            |writer: &mut Writer<'_, 'a>, turns, run: &Run, offsets: &[Value<'a>], carried: &[Value<'a>]| {
-                writer.repeat(turns, carried, |writer, counter, carried| {
-                    let at = writer.at;
-                    let bind = |&offset| Taken {
-                        columns: writer.bind_run(at.plus(counter, offset), run, self.columns),
-                        is_real: None,
-                    };
-                    let taken: Vec<_> = offsets.iter().map(bind).collect();
-                    take(writer, &taken, carried)
-                })
-            };
-        let [zero, step] = [0, sharers].map(|number| at.index(number));
-        if self.team.keeps_order {
-            let length = at.parts(runs, sharers);
-            let first = at.times(sharer, length);
-            let turns = Turns { first, end: at.least(at.plus(first, length), runs), step: at.index(1) };
-            return in_loop(writer, turns, &self.run, &[zero], initial);
-        }
-
-        // First come the sweeps in which every thread has all its runs, then single runs, then single columns.
-        let sweep = sharers * teams.runs_at_once;
-        let is_swept_whole = self.columns.factor() % (sweep * self.run.length) == 0;
-        let mut swept = zero;
+        let loops = if self.team.keeps_order {
+            vec![self.own_stretch(at, sharer, runs)]
+        } else {
+            self.interleaved(at, sharer, runs, columns)
+        };
         let mut carried = initial.to_vec();
-        if is_swept_whole || teams.runs_at_once > 1 {
+        for Loop { turns, run, offsets } in loops {
+            carried = writer.repeat(turns, &carried, |writer, counter, carried| {
+                let mut taken = Vec::new();
+                for &offset in &offsets {
+                    let number = writer.at.plus(counter, offset);
+                    taken.push(Taken { columns: writer.bind_run(number, &run, self.columns), is_real: None });
+                }
+                take(writer, &taken, carried)
+            });
+        }
+        carried
+    }
+
+    /// How many threads share a row, in all its blocks.
+    fn sharers(&self) -> i64 {
+        self.team.teams.parts * self.team.teams.lanes
+    }
+
+    /// This thread's number among those.
+    fn sharer(&self, at: Builder<'a>) -> Value<'a> {
+        at.plus(at.times(self.team.part, at.index(self.team.teams.lanes)), self.team.lane)
+    }
+
+    /// Where the order must be kept, each thread has runs that follow each other.
+    fn own_stretch(&self, at: Builder<'a>, sharer: Value<'a>, runs: Value<'a>) -> Loop<'a> {
+        let length = at.parts(runs, self.sharers());
+        let first = at.times(sharer, length);
+        let turns = Turns { first, end: at.least(at.plus(first, length), runs), step: at.index(1) };
+        Loop { turns, run: self.run.clone(), offsets: vec![at.index(0)] }
+    }
+
+    /// Otherwise neighbouring threads have neighbouring runs. First come the sweeps in which every thread has all
+    /// the runs of a turn, then single runs, then the columns after the last run.
+    fn interleaved(
+        &self,
+        at: Builder<'a>,
+        sharer: Value<'a>,
+        runs: Value<'a>,
+        columns: Value<'a>,
+    ) -> Vec<Loop<'a>> {
+        let sharers = self.sharers();
+        let runs_at_once = self.team.teams.runs_at_once;
+        let [zero, step] = [0, sharers].map(|number| at.index(number));
+        let sweep = sharers * runs_at_once;
+        let is_swept_whole = self.columns.factor() % (sweep * self.run.length) == 0;
+
+        let mut loops = Vec::new();
+        let mut swept = zero;
+        if is_swept_whole || runs_at_once > 1 {
             swept = at.times(at.quotient(runs, at.index(sweep)), at.index(sweep));
-            let offsets: Vec<_> =
-                (0..teams.runs_at_once).map(|run| at.plus(sharer, at.index(run * sharers))).collect();
+            let offsets = (0..runs_at_once).map(|run| at.plus(sharer, at.index(run * sharers))).collect();
             let turns = Turns { first: zero, end: swept, step: at.index(sweep) };
-            carried = in_loop(writer, turns, &self.run, &offsets, &carried);
+            loops.push(Loop { turns, run: self.run.clone(), offsets });
         }
         if !is_swept_whole {
             let turns = Turns { first: at.plus(swept, sharer), end: runs, step };
-            carried = in_loop(writer, turns, &self.run, &[zero], &carried);
+            loops.push(Loop { turns, run: self.run.clone(), offsets: vec![zero] });
         }
         if !self.run.goes_into(self.columns) {
-            let turns = Turns {
-                first: at.plus(at.times(runs, at.index(self.run.length)), sharer),
-                end: columns,
-                step,
-            };
-            carried = in_loop(writer, turns, &Run::SINGLE, &[zero], &carried);
+            let in_runs = at.times(runs, at.index(self.run.length));
+            let turns = Turns { first: at.plus(in_runs, sharer), end: columns, step };
+            loops.push(Loop { turns, run: Run::SINGLE, offsets: vec![zero] });
         }
-        carried
+        loops
     }
 }

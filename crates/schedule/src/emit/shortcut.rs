@@ -1,18 +1,18 @@
 //! The host's test for the fast version of a kernel, and what that version is given.
 
-use super::guard::Guard;
+use super::{guard::Guard, launch::flat_view};
 use crate::{
     fusion::Kernel,
     graph::{Layout, Size, TensorId},
     numbers::Arithmetic,
     read::{Program, Sizes, shaped},
-    rewrites::{shape_text, tensor_type},
+    rewrites::shape_text,
     schedules::Shortcut,
 };
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 use warpbound_ir::{Builder, DYNAMIC, Value};
-use warpbound_ops::{OpKind, Predicate, memref, prelude::*, tensor};
+use warpbound_ops::{OpKind, Predicate, memref, prelude::*};
 
 /// What the fast version of a kernel is written from.
 pub struct Fast<'a> {
@@ -154,18 +154,4 @@ fn with_unit_stride<'a>(at: Builder<'a>, buffer: Value<'a>) -> Value<'a> {
     let cast =
         at.context.parse_type(&format!("memref<{shape}, strided<[{outer}1], offset: {offset}>{space}>"));
     memref::Cast::new(at, cast, buffer).value()
-}
-
-fn flat_view<'a>(at: Builder<'a>, buffer: Value<'a>) -> Value<'a> {
-    let context = at.context;
-    let ty = shaped(buffer).expect("a ranked type");
-    let dimensions: Vec<_> = (0..ty.shape.len() as i64).map(|dimension| context.i64(dimension)).collect();
-    let groups = context.array(&[context.array(&dimensions)]);
-    match buffer.ty().memref() {
-        Some(ty) => {
-            memref::CollapseShape::new(at, ty.element.buffer(&[DYNAMIC], ty.memory_space), buffer, groups)
-                .value()
-        }
-        None => tensor::CollapseShape::new(at, tensor_type(&[DYNAMIC], ty.element), buffer, groups).value(),
-    }
 }

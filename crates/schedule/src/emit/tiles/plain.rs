@@ -2,13 +2,13 @@
 
 use super::places::Block;
 use crate::{
-    emit::{vectors::run_type, writer::Writer},
-    graph::{Index, Size},
+    emit::{launch::flat_view, vectors::run_type, writer::Writer},
+    graph::Index,
     numbers::{Arithmetic, bytes_of},
     read::{Place, element_of},
     schedules::{Loads, WIDEST_ACCESS},
 };
-use warpbound_ir::{Builder, DYNAMIC, Op, Type, Value};
+use warpbound_ir::{Builder, Op, Type, Value};
 use warpbound_ops::{Dialect, Predicate, arith, bufferization, memref, nvgpu, prelude::*, vector};
 
 /// The least that `cp.async` copies.
@@ -59,7 +59,7 @@ impl<'a> Plain<'a> {
             at.compare(Predicate::Eq, at.remainder(address, at.index(bytes)), at.index(0))
         });
         let position = Index::position(&subscripts, shape);
-        Some(Self { flat: flattened(at, buffer, shape), element, position, run, loads, is_aligned })
+        Some(Self { flat: flat_view(at, buffer), element, position, run, loads, is_aligned })
     }
 
     fn piece_bytes(&self) -> i64 {
@@ -134,13 +134,4 @@ fn row_major<'a>(host: Builder<'a>, buffer: Value<'a>) -> Option<Value<'a>> {
     };
     let ty = tensor.element.buffer(&tensor.shape, None);
     will_be_row_major.then(|| bufferization::ToBuffer::new(host, ty, buffer).read_only(true).value())
-}
-
-fn flattened<'a>(at: Builder<'a>, buffer: Value<'a>, shape: &[Size]) -> Value<'a> {
-    let context = at.context;
-    let ty = buffer.ty().memref().expect("a ranked memref");
-    let count = if ty.shape.contains(&DYNAMIC) { DYNAMIC } else { ty.shape.iter().product() };
-    let dimensions: Vec<_> = (0..shape.len()).map(|dimension| context.i64(dimension as i64)).collect();
-    let groups = context.array(&[context.array(&dimensions)]);
-    memref::CollapseShape::new(at, ty.element.buffer(&[count], ty.memory_space), buffer, groups).value()
 }
